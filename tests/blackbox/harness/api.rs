@@ -1,0 +1,88 @@
+//! HTTP over the daemon's socket, written out by hand so that a test can send what the client never would.
+
+use std::io::{Read, Write};
+use std::os::unix::net::UnixStream;
+use std::path::PathBuf;
+
+use serde_json::Value;
+
+use super::{PATIENCE, Sandbox, run::parse};
+
+#[must_use = "nothing is sent until `send` is called"]
+pub struct Request {
+    socket: PathBuf,
+    line: String,
+    headers: Vec<(String, String)>,
+    body: Vec<u8>,
+}
+
+#[derive(Debug)]
+pub struct Response {
+    pub status: u16,
+    /// The status line and the headers, in lower case.
+    pub head: String,
+    pub body: String,
+}
+
+impl Sandbox {
+    /// The `agent` or the `admin` token.
+    pub fn token(&self, name: &str) -> String {
+        self.read(&format!("~/.memward/tokens/{name}")).trim().into()
+    }
+
+    /// A request without a token, such as `request("GET /v1/status")`. It does not start the daemon.
+    pub fn request(&self, line: &str) -> Request {
+        Request { socket: self.state("run/daemon.sock"), line: line.into(), headers: Vec::new(), body: Vec::new() }
+            .header("Host", "localhost")
+            .header("Connection", "close")
+    }
+
+    /// A request with the admin token.
+    pub fn admin(&self, line: &str) -> Request {
+        self.request(line).bearer(&self.token("admin"))
+    }
+}
+
+impl Request {
+    /// Sets a header, replacing any of that name.
+    pub fn header(mut self, name: &str, value: &str) -> Self {
+        self.headers.retain(|(known, _)| known != name);
+        self.headers.push((name.into(), value.into()));
+        self
+    }
+
+    pub fn bearer(self, token: &str) -> Self {
+        self.header("Authorization", &format!("Bearer {token}"))
+    }
+
+    /// A body that claims to be JSON.
+    pub fn body(mut self, body: impl ToString) -> Self {
+        self.body = body.to_string().into_bytes();
+        let length = self.body.len().to_string();
+        self.header("Content-Type", "application/json").header("Content-Length", &length)
+    }
+
+    #[track_caller]
+    pub fn send(self) -> Response {
+        let mut stream = UnixStream::connect(&self.socket).expect("the daemon listens");
+        stream.set_read_timeout(Some(PATIENCE)).unwrap();
+        stream.set_write_timeout(Some(PATIENCE)).unwrap();
+        let headers: String = self.headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
+        let head = format!("{} HTTP/1.1\r\n{headers}\r\n", self.line);
+        // A refusal can close the connection before the body is through, and reset it after the answer.
+        let _ = stream.write_all(&[head.as_bytes(), &self.body].concat());
+        let mut answer = Vec::new();
+        let _ = stream.read_to_end(&mut answer);
+        let answer = String::from_utf8(answer).unwrap();
+        let (head, body) = answer.split_once("\r\n\r\n").unwrap_or_else(|| panic!("no answer to {}", self.line));
+        let status = head.split(' ').nth(1).unwrap().parse().unwrap();
+        Response { status, head: head.to_lowercase(), body: body.into() }
+    }
+}
+
+impl Response {
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        parse(&self.body)
+    }
+}
