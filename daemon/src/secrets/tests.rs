@@ -1,0 +1,223 @@
+//! In an example the secret stands between `«` and `»`. `{N}` becomes N generated characters, which keeps whole keys
+//! out of the repository.
+
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use regex::{Captures, Regex};
+
+use super::{MARKER, Scrubber, pattern};
+
+const HEX: &str = "0123456789abcdef";
+const MIXED: &str = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789";
+
+fn scrubber() -> Scrubber {
+    Scrubber::new(&[]).unwrap()
+}
+
+fn noise(alphabet: &str, length: usize) -> String {
+    let states =
+        std::iter::successors(Some(length as u64), |state| Some(state.wrapping_mul(0x5851_f42d_4c95_7f2d) ^ 1));
+    states
+        .skip(2)
+        .take(length)
+        .map(|state| alphabet.as_bytes()[(state >> 33) as usize % alphabet.len()] as char)
+        .collect()
+}
+
+fn fill(example: &str, generate: impl Fn(usize) -> String) -> String {
+    static SLOT: std::sync::LazyLock<Regex> = std::sync::LazyLock::new(|| Regex::new(r"\{([0-9]+)\}").unwrap());
+    SLOT.replace_all(example, |slot: &Captures| generate(slot[1].parse().unwrap())).into_owned()
+}
+
+/// What is wrong with the scrubbing of one example, if anything.
+fn fault(example: &str) -> Option<String> {
+    let text = example.replace(['«', '»'], "");
+    let pieces = example.split(['«', '»']).enumerate();
+    let expected: String = pieces.map(|(index, piece)| if index % 2 == 0 { piece } else { MARKER }).collect();
+    let (scrubbed, count) = scrubber().scrub(&text);
+    (scrubbed != expected || count != example.matches('«').count())
+        .then(|| format!("{example:?} became {scrubbed:?} ({count} replaced)"))
+}
+
+#[track_caller]
+fn check(alphabet: &str, examples: &[&str]) {
+    let filled = examples.iter().map(|example| fill(example, |length| noise(alphabet, length)));
+    let faults: Vec<String> = filled.filter_map(|example| fault(&example)).collect();
+    assert!(faults.is_empty(), "\n{}", faults.join("\n"));
+}
+
+#[test]
+fn every_rule_scrubs_its_examples_however_little_entropy_they_have() {
+    assert!(pattern::RULES.iter().all(|rule| !rule.examples.is_empty()));
+    let examples: Vec<&str> = pattern::RULES.iter().flat_map(|rule| rule.examples).copied().collect();
+    check(HEX, &examples);
+    check("0", &examples);
+}
+
+#[test]
+fn the_catalogue_covers_other_vendors_whatever_follows_the_key() {
+    check(MIXED, &["(«gsk_{52}»)", "use «dckr_pat_{27}», then", "«lin_api_{40}».", "é «pplx-{48}» é"]);
+    check(HEX, &["«dop_v1_{64}»", "«shpat_{32}»", "«dapi{32}»", "«pul-{40}»"]);
+}
+
+#[test]
+fn an_allow_comment_switches_nothing_off() {
+    check(MIXED, &["gitleaks:allow «gsk_{52}»", "betterleaks:allow «gsk_{52}»", "«ghp_{36}» # gitleaks:allow"]);
+}
+
+#[test]
+fn values_given_to_secret_names_go_and_the_names_stay() {
+    check(
+        MIXED,
+        &[
+            "export DB_PASSWORD=«abc» && run",
+            "PGPASSWORD=«postgres» psql",
+            "AWS_SECRET_ACCESS_KEY=«{20}/{19}»",
+            "aws_secret_access_key = «{20}/{19}»",
+            r"A=1\nTOKEN=«abc»\nB=2",
+            "API_KEY_PROD='«two words»'",
+            "ENV API_TOKEN «abc»",
+            r#"{"password":"«a\"b»","user":"ann"}"#,
+            r#"{\"clientSecret\": \"«a\\\"b»\", \"user\": \"ann\"}"#,
+            r#"{"password": "«cut-of»"#,
+            r#"{"auth": "«{40}»"}"#,
+            "db:\n  password: «swordfish»\n  user: ann",
+            "  password: «123456» # weak",
+            "  password: «pässwörd»",
+            "password: |\n  «one\n  two»\nuser: ann",
+            "- name: DB_PASSWORD\n  value: «hunter»",
+            "passphrase = \"«correct horse battery»\"",
+            "password = «hunter2»",
+            "DB_PASS=«x» PASSWORD=«ox(!W)4n»",
+            "password: «my.pass1»",
+            "     3\tpassword = «swordfish»",
+            "[db]\npassword = «swordfish»\n",
+            "  client_secret: «open_sesame»",
+            "const password = `«abc»`;",
+            "const PASSWORD: &str = \"«abc»\";",
+            "token := \"«abc123»\"",
+            "'secret' => '«abc»',",
+            "os.environ[\"API_KEY\"] = \"«abc»\"",
+            "connect(user=\"ann\", password=\"«abc»\")",
+            "Server=db;Password=«a!b»;Database=app",
+            "//example.com/:_authToken=«{36}»",
+            "-H \"X-Api-Key: «abcdef»\"",
+            "run --password «x1» --token=«abc» --api-key '«a b»' --verbose",
+            "https://example.com/?access_token=«abc»&page=2",
+            "the password: «hunter2» did not work",
+            "PASSWORD=«[redacted]real»",
+            "PASSWORD=«{900}» next",
+        ],
+    );
+}
+
+#[test]
+fn code_prose_and_public_identifiers_are_left_alone() {
+    check(
+        HEX,
+        &[
+            "commit {40} in sourcegraph, checksum = \"{64}\", id {8}-{4}-{4}-{4}-{12}",
+            "cache_key = \"{64}\"; key: {40}",
+            "ann@example.com, git@example.com:ann/app.git, ssh://git@example.com:22/app",
+            "http://localhost:3000/@scope/name and postgres://app:${DB_PASSWORD}@db/app",
+            "/home/ann/src/secrets/token.rs:12:5 PWD=/home/ann",
+            "AbstractSingletonProxyFactoryBeanDefinitionReader task-runner-with-a-very-long-name",
+            "token = lexer.next()",
+            "let token = tokens[0];",
+            "password: str",
+            "password: SecretString,",
+            "password: Option<String>",
+            "fn login(password: &str, secret: [u8; 32], api_key: u64) {",
+            "api_key = os.environ[\"K\"]",
+            "connect(password=password, token=self.token, secret=s)",
+            "self.password = password",
+            "if password == other || token::is_valid() {",
+            "print(\"password: \" + hint + \"!\")",
+            "    user, password = pair\n    secret = other\n    api_key: SecretStr\n",
+            "const CLR_TOKEN: u8 = 0x6B; token = 1*tchar",
+            "    RegEnumKey = win32api.RegEnumKey",
+            "max_tokens: 4096",
+            "TOKEN=$TOKEN PASSWORD=\"${PASSWORD}\" SECRET=$(cat file) API_KEY= run",
+            "token: ${{ secrets.GITHUB_TOKEN }}",
+            "the token: it expires",
+            "The secret: nobody reads the manual.",
+            "secret_name = \"db\"",
+            "\"password\": \"Enter your password\"",
+            "\"token\": \"identifier\", \"password\": \"\", \"secret\": null",
+            "pass --password to log in, or --password-stdin; usage: --token TOKEN --secret <value>",
+            "Authorization: Bearer $TOKEN",
+            "mysql -u root -p app; mkdir -p out; docker run -u 1000:1000 app",
+            "if line == \"-----BEGIN {0}PRIVATE KEY-----\" { read(); } else { \"-----END {0}PRIVATE KEY-----\" }",
+        ],
+    );
+    check(MIXED, &["-----BEGIN CERTIFICATE-----\n{64}\n{64}\n-----END CERTIFICATE-----", "integrity sha512-{86}=="]);
+}
+
+#[test]
+fn private_keys_go_whole_cut_off_escaped_or_prefixed() {
+    for label in ["PRIVATE KEY", "RSA PRIVATE KEY", "OPENSSH PRIVATE KEY", "PGP PRIVATE KEY BLOCK"] {
+        for gap in ["\n", "\r\n", r"\n", r"\\n", "\n+", "\n-", "\n    12\t", "\n  7→"] {
+            let (begin, end) = (format!("-----BEGIN {label}-----"), format!("-----END {label}-----"));
+            let body = ["{64}", "{70}", "{64}", "Q{9}=="].join(gap);
+            check(
+                MIXED,
+                &[
+                    &format!("key: «{begin}{gap}{body}{gap}{end}» and more"),
+                    &format!("see «{begin}{gap}{body}»\nand some more"),
+                    &format!("«{begin}{gap}{{12}}»"),
+                    &format!("«Q{{7}}{gap}{body}{gap}{end}» and more"),
+                    &format!("«b3BlbnNzaC1{{0}}rZXktdjE{{50}}{gap}{body}»"),
+                ],
+            );
+        }
+    }
+}
+
+#[test]
+fn an_administrators_patterns_apply_and_a_bad_one_is_named() {
+    let scrubber = Scrubber::new(&["ACME-[0-9]+".into(), "act".into(), "z*".into()]).unwrap();
+    assert_eq!(scrubber.scrub("a ACME-12 b"), ("a [redacted] b".into(), 1));
+    let error = Scrubber::new(&["fine".into(), "broken(".into()]).err().unwrap();
+    assert!(error.to_string().contains("`broken(`"), "{error}");
+}
+
+#[test]
+fn text_that_exposes_one_more_secret_with_each_pass_is_dropped() {
+    let scrubber = Scrubber::new(&[r"(?:^|\])a".into()]).unwrap();
+    assert_eq!(scrubber.scrub("aa kept").0, "[redacted] kept");
+    assert_eq!(scrubber.scrub(&"a".repeat(100)).0, MARKER);
+}
+
+/// Text made of the pieces that the finders look for, so that their edges meet.
+fn fragments() -> impl Strategy<Value = String> {
+    let pieces = "password|TOKEN|--secret|key|=|: | |\n|\\|\\n|\"|'|&|;|@|é|…|://|a:b|hunter2|[redacted]|$|(|>|\n  |\
+        Cookie: a=|curl -u |mysql -p|ghp_{36}|gsk_{52}|{64}|-----BEGIN {0}PRIVATE KEY-----|-----END {0}PRIVATE KEY-----";
+    let pieces: Vec<String> = pieces.split('|').map(|piece| fill(piece, |length| noise(MIXED, length))).collect();
+    prop::collection::vec(prop::sample::select(pieces), 0..24).prop_map(|pieces| pieces.concat())
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn a_second_pass_changes_nothing(text in fragments()) {
+        let (once, count) = scrubber().scrub(&text);
+        prop_assert_eq!(count == 0, once == text);
+        prop_assert_eq!(scrubber().scrub(&once), (once.clone(), 0));
+    }
+
+    #[test]
+    fn a_key_goes_whatever_surrounds_it(before in fragments(), key in "[A-Za-z0-9]{36}", after in fragments()) {
+        let text = format!("{before}ghp_{key}{after}");
+        prop_assert!(!scrubber().scrub(&text).0.contains(&key));
+    }
+
+    #[test]
+    fn a_password_in_json_goes_at_any_depth_of_escaping(password in "[a-z]{3}[0-9][ -~]{0,20}", depth in 0..3) {
+        let encode = |password: &str| {
+            let object = serde_json::json!({"password": password, "user": "ann"}).to_string();
+            (0..depth).fold(object, |text, _| serde_json::Value::from(text).to_string())
+        };
+        prop_assert_eq!(scrubber().scrub(&encode(&password)).0.into_owned(), encode(MARKER));
+    }
+}
