@@ -1,0 +1,120 @@
+//! The folder that holds everything of memward's.
+
+use crate::owned::{self, FileError};
+use std::path::{Path, PathBuf};
+
+#[derive(Clone, Debug)]
+pub struct Home(PathBuf);
+
+memward_protocol::named_enum! {
+    /// The two tokens that the client keeps. Hooks and MCP use `Agent`.
+    TokenName, "token" { Agent = "agent", Admin = "admin" }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum HomeError {
+    #[error("neither HOME nor MEMWARD_HOME is set: set one, so that memward can find its folder")]
+    Unset,
+    #[error("{0} must be an absolute path: a relative one would put memory inside a working tree")]
+    Relative(&'static str),
+    #[error("{} is too long a path to hold a Unix socket: set MEMWARD_HOME to a shorter one", .0.display())]
+    TooLong(PathBuf),
+}
+
+impl Home {
+    pub const VARIABLE: &str = "MEMWARD_HOME";
+    /// The size of `sun_path` on macOS, less its terminator. Linux allows four more.
+    const SOCKET_PATH_BYTES: usize = 103;
+
+    /// HOME is the anchor, not the XDG variables, which some agents remove when they start an MCP server.
+    pub fn locate() -> Result<Self, HomeError> {
+        let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+        let (name, folder) = match variable(Self::VARIABLE) {
+            Some(folder) => (Self::VARIABLE, folder),
+            None => ("HOME", variable("HOME").ok_or(HomeError::Unset)?.join(".memward")),
+        };
+        let home = Self(folder);
+        if home.0.is_relative() {
+            Err(HomeError::Relative(name))
+        } else if home.socket().as_os_str().len() > Self::SOCKET_PATH_BYTES {
+            Err(HomeError::TooLong(home.0))
+        } else {
+            Ok(home)
+        }
+    }
+
+    pub fn at(folder: PathBuf) -> Self {
+        Self(folder)
+    }
+
+    /// Makes the folders that are missing, and refuses any that another user could enter or have swapped.
+    pub fn prepare(&self) -> Result<(), FileError> {
+        owned::make_home(&self.0)?;
+        self.folders().iter().try_for_each(|folder| owned::make_folder(folder))
+    }
+
+    pub fn folders(&self) -> [PathBuf; 5] {
+        [self.data(), self.keys(), self.tokens(), self.run(), self.spool()]
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.0
+    }
+
+    pub fn config(&self) -> PathBuf {
+        self.0.join("config.toml")
+    }
+
+    /// Present while capture is paused. It is the client's, so that a pause holds while the daemon is down.
+    pub fn pause_marker(&self) -> PathBuf {
+        self.0.join("paused")
+    }
+
+    pub fn data(&self) -> PathBuf {
+        self.0.join("data")
+    }
+
+    pub fn database(&self) -> PathBuf {
+        self.data().join("memward.db")
+    }
+
+    pub fn keys(&self) -> PathBuf {
+        self.0.join("keys")
+    }
+
+    pub fn database_key(&self) -> PathBuf {
+        self.keys().join("database.json")
+    }
+
+    pub fn token_hashes(&self) -> PathBuf {
+        self.keys().join("token-hashes.json")
+    }
+
+    pub fn spool_key(&self) -> PathBuf {
+        self.keys().join("spool.pub")
+    }
+
+    pub fn tokens(&self) -> PathBuf {
+        self.0.join("tokens")
+    }
+
+    pub fn token(&self, name: TokenName) -> PathBuf {
+        self.tokens().join(name.as_str())
+    }
+
+    pub fn run(&self) -> PathBuf {
+        self.0.join("run")
+    }
+
+    pub fn socket(&self) -> PathBuf {
+        self.run().join("daemon.sock")
+    }
+
+    pub fn daemon_lock(&self) -> PathBuf {
+        self.run().join("daemon.lock")
+    }
+
+    pub fn spool(&self) -> PathBuf {
+        self.0.join("spool")
+    }
+}

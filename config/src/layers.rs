@@ -1,0 +1,160 @@
+//! The sources of settings, and which one wins.
+
+use crate::table::{Settings, Spec, TABLE, Write};
+use memward_protocol::settings::{Overrides, Setting, Source};
+use memward_protocol::text::{one_line, shorten};
+use serde_json::{Map, Value};
+use std::{io::ErrorKind, path::Path};
+
+#[derive(Debug, thiserror::Error)]
+pub enum SettingError {
+    #[error("there is no setting `{}`: the settings are {}", shorten(&one_line(.0), 60), keys())]
+    Unknown(String),
+    #[error("{name} must be {allowed}")]
+    NotAllowed { name: String, allowed: String },
+    #[error("{path}: {cause}; correct the file")]
+    InFile { path: String, cause: String },
+}
+
+fn keys() -> String {
+    TABLE.iter().map(|spec| spec.key).collect::<Vec<_>>().join(", ")
+}
+
+impl Spec {
+    pub fn find(key: &str) -> Result<&'static Self, SettingError> {
+        TABLE.iter().find(|spec| spec.key == key).ok_or_else(|| SettingError::Unknown(key.into()))
+    }
+
+    /// `name` is how the user wrote the setting: its key, or a variable.
+    fn accept(&self, name: &str, value: &Value) -> Result<Value, SettingError> {
+        self.shape.accept(value).ok_or_else(|| SettingError::NotAllowed { name: name.into(), allowed: self.shape.describe() })
+    }
+}
+
+/// Values from one source, each known to be allowed.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Layer(Overrides);
+
+impl Layer {
+    pub fn new(values: Overrides) -> Result<Self, SettingError> {
+        let checked = values.into_iter().map(|(key, value)| Ok((key.clone(), Spec::find(&key)?.accept(&key, &value)?)));
+        checked.collect::<Result<_, _>>().map(Self)
+    }
+
+    /// A missing file is an empty layer.
+    pub fn from_file(path: &Path) -> Result<Self, SettingError> {
+        Self::new(Self::read_unchecked(path)?)
+            .map_err(|cause| SettingError::InFile { path: path.display().to_string(), cause: cause.to_string() })
+    }
+
+    /// The values of a TOML file by dotted key, allowed or not.
+    pub fn read_unchecked(path: &Path) -> Result<Overrides, SettingError> {
+        let in_file = |cause: String| SettingError::InFile { path: path.display().to_string(), cause };
+        let text = match std::fs::read_to_string(path) {
+            Ok(text) => text,
+            Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(Overrides::new()),
+            Err(cause) => return Err(in_file(cause.to_string())),
+        };
+        // The parser's own message quotes the line, where a pasted key could stand.
+        let tree = toml_edit::de::from_str(&text).map_err(|cause| {
+            let before = cause.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
+            in_file(format!("line {}: {}", before.matches('\n').count() + 1, cause.message()))
+        })?;
+        Ok(flatten(tree))
+    }
+
+    /// The variables of the settings that `wanted` picks. One that is not allowed is returned as an error beside
+    /// the rest, so that a hook can go on without it.
+    pub fn from_environment(wanted: impl Fn(&Spec) -> bool) -> (Self, Vec<SettingError>) {
+        let (mut values, mut errors) = (Overrides::new(), Vec::new());
+        for spec in TABLE.iter().filter(|spec| wanted(spec)) {
+            let mut names = [spec.variable()].into_iter().chain(spec.claude_mem.map(String::from));
+            let set = names.find_map(|name| Some((std::env::var(&name).ok().filter(|text| !text.is_empty())?, name)));
+            match set.map(|(text, name)| spec.accept(&name, &text.into())) {
+                Some(Ok(value)) => drop(values.insert(spec.key.into(), value)),
+                Some(Err(error)) => errors.push(error),
+                None => {}
+            }
+        }
+        (Self(values), errors)
+    }
+
+    pub fn values(&self) -> &Overrides {
+        &self.0
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Layers {
+    pub environment: Layer,
+    pub saved: Layer,
+    pub file: Layer,
+}
+
+impl Layers {
+    /// These layers under the variables of a client.
+    pub fn overridden(&self, variables: Layer) -> Self {
+        let mut layers = self.clone();
+        layers.environment.0.extend(variables.0);
+        layers
+    }
+
+    /// The sources that give `spec` a value, strongest first. The default is always the last.
+    fn sources(&self, spec: &Spec) -> Vec<(Source, Value)> {
+        [(Source::Environment, &self.environment), (Source::Saved, &self.saved), (Source::File, &self.file)]
+            .into_iter()
+            .filter_map(|(source, layer)| Some((source, layer.0.get(spec.key)?.clone())))
+            .chain([(Source::Default, spec.default_value())])
+            .collect()
+    }
+
+    /// The values in force, nested as in the TOML file.
+    pub fn tree(&self) -> Value {
+        nest(TABLE.iter().map(|spec| (spec.key.into(), self.sources(spec).swap_remove(0).1)).collect())
+    }
+
+    pub fn settings(&self) -> Settings {
+        serde_json::from_value(self.tree()).expect("every layer holds allowed values only")
+    }
+
+    pub fn explain(&self) -> Vec<Setting> {
+        let explain = |spec: &Spec| {
+            let mut sources = self.sources(spec);
+            let (source, value) = sources.remove(0);
+            Setting {
+                key: spec.key.into(),
+                value,
+                source,
+                shadows: sources.into_iter().map(|(source, _)| source).filter(|source| *source != Source::Default).collect(),
+                allowed: spec.shape.describe(),
+                help: spec.help.into(),
+                writable: spec.write == Write::Api,
+            }
+        };
+        TABLE.iter().map(explain).collect()
+    }
+}
+
+/// `{"a": {"b": 1}}` as `{"a.b": 1}`.
+pub fn flatten(tree: Map<String, Value>) -> Overrides {
+    let mut flat = Overrides::new();
+    for (section, value) in tree {
+        match value {
+            Value::Object(values) => flat.extend(values.into_iter().map(|(name, value)| (format!("{section}.{name}"), value))),
+            value => drop(flat.insert(section, value)),
+        }
+    }
+    flat
+}
+
+/// `{"a.b": 1}` as `{"a": {"b": 1}}`.
+pub fn nest(flat: Overrides) -> Value {
+    let mut tree = Value::Object(Map::new());
+    for (key, value) in flat {
+        match key.split_once('.') {
+            Some((section, name)) => tree[section][name] = value,
+            None => tree[key] = value,
+        }
+    }
+    tree
+}

@@ -1,0 +1,118 @@
+//! Files and folders that belong to this user and that nobody else can open.
+
+use nix::{fcntl::OFlag, unistd::Uid};
+use std::fs::{self, DirBuilder, File, Metadata, OpenOptions, Permissions, TryLockError};
+use std::io::{self, ErrorKind, Read, Write};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+#[derive(Debug, thiserror::Error)]
+pub enum FileError {
+    #[error("cannot {action} {}: {cause}: {}", path.display(), remedy(cause))]
+    Io { action: &'static str, path: PathBuf, cause: io::Error },
+    #[error("{} belongs to another user (uid {owner}): use a folder of your own, or have it given back with chown", path.display())]
+    Foreign { path: PathBuf, owner: u32 },
+    #[error("{path} is open to other users: run `chmod go-rwx {path}`", path = .0.display())]
+    Open(PathBuf),
+    #[error("{} is a symbolic link or a special file: put the real {} in its place", .0.display(), .1)]
+    Swapped(PathBuf, &'static str),
+}
+
+fn remedy(cause: &io::Error) -> &'static str {
+    match cause.kind() {
+        ErrorKind::StorageFull | ErrorKind::QuotaExceeded => "free some disk space",
+        ErrorKind::ReadOnlyFilesystem => "make the file system writable",
+        _ => "check that the path exists and is yours",
+    }
+}
+
+pub fn failed(action: &'static str, path: &Path) -> impl FnOnce(io::Error) -> FileError {
+    move |cause| FileError::Io { action, path: path.into(), cause }
+}
+
+fn check_access(path: &Path, found: &Metadata) -> Result<(), FileError> {
+    if found.uid() != Uid::effective().as_raw() {
+        Err(FileError::Foreign { path: path.into(), owner: found.uid() })
+    } else if found.mode() & 0o077 != 0 {
+        Err(FileError::Open(path.into()))
+    } else {
+        Ok(())
+    }
+}
+
+/// The home itself may be a link to another disk. A home that the user made by hand for `config.toml` has their
+/// umask's mode and no secret yet, so it is closed rather than refused.
+pub(crate) fn make_home(path: &Path) -> Result<(), FileError> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path).map_err(failed("create", path))?;
+    match check_access(path, &fs::metadata(path).map_err(failed("inspect", path))?) {
+        Err(FileError::Open(_)) if !path.join("keys").exists() => {
+            fs::set_permissions(path, Permissions::from_mode(0o700)).map_err(failed("close", path))
+        }
+        outcome => outcome,
+    }
+}
+
+pub fn make_folder(path: &Path) -> Result<(), FileError> {
+    match DirBuilder::new().mode(0o700).create(path) {
+        Err(cause) if cause.kind() != ErrorKind::AlreadyExists => Err(failed("create", path)(cause)),
+        _ => check_folder(path),
+    }
+}
+
+pub fn check_folder(path: &Path) -> Result<(), FileError> {
+    let found = fs::symlink_metadata(path).map_err(failed("inspect", path))?;
+    if found.is_dir() { check_access(path, &found) } else { Err(FileError::Swapped(path.into(), "folder")) }
+}
+
+/// Checks the open file, not its path, so that a swap between the check and the use gains nothing.
+fn open_with(options: &mut OpenOptions, path: &Path) -> Result<File, FileError> {
+    let flags = OFlag::O_NOFOLLOW | OFlag::O_NONBLOCK;
+    let file = options.mode(0o600).custom_flags(flags.bits()).open(path).map_err(|cause| match cause.raw_os_error() {
+        Some(nix::libc::ELOOP) => FileError::Swapped(path.into(), "file"),
+        _ => failed("open", path)(cause),
+    })?;
+    let found = file.metadata().map_err(failed("inspect", path))?;
+    if !found.is_file() {
+        return Err(FileError::Swapped(path.into(), "file"));
+    }
+    check_access(path, &found).map(|()| file)
+}
+
+/// `None` if there is no such file.
+pub fn open(path: &Path) -> Result<Option<File>, FileError> {
+    match open_with(OpenOptions::new().read(true), path) {
+        Err(FileError::Io { cause, .. }) if cause.kind() == ErrorKind::NotFound => Ok(None),
+        outcome => outcome.map(Some),
+    }
+}
+
+/// `None` if there is no such file.
+pub fn read(path: &Path) -> Result<Option<Vec<u8>>, FileError> {
+    let Some(mut file) = open(path)? else { return Ok(None) };
+    let mut bytes = Vec::new();
+    file.read_to_end(&mut bytes).map_err(failed("read", path))?;
+    Ok(Some(bytes))
+}
+
+/// Replaces the file whole or not at all, and returns once that is on disk.
+pub fn write(path: &Path, bytes: &[u8]) -> Result<(), FileError> {
+    let folder = path.parent().unwrap_or(Path::new("/"));
+    let replace = || {
+        let mut draft = tempfile::NamedTempFile::new_in(folder)?;
+        draft.as_file_mut().write_all(bytes)?;
+        draft.as_file().sync_all()?;
+        draft.persist(path)?;
+        File::open(folder)?.sync_all()
+    };
+    replace().map_err(failed("write", path))
+}
+
+/// An exclusive lock that lasts until the file is dropped or the process ends. `None` if another process has it.
+pub fn try_lock(path: &Path) -> Result<Option<File>, FileError> {
+    let file = open_with(OpenOptions::new().write(true).create(true), path)?;
+    match file.try_lock() {
+        Ok(()) => Ok(Some(file)),
+        Err(TryLockError::WouldBlock) => Ok(None),
+        Err(TryLockError::Error(cause)) => Err(failed("lock", path)(cause)),
+    }
+}

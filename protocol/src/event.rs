@@ -1,0 +1,140 @@
+//! What a hook reports, in terms that belong to no one agent.
+
+use crate::{is_false, settings::Overrides};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+/// Paths, relative to the project where they lie inside it, with the hash of each one's contents if it has one.
+pub type FileHashes = BTreeMap<String, Option<String>>;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Event {
+    /// Two events with one id in one session are stored once.
+    pub id: String,
+    /// The absolute folder that identifies the project.
+    pub folder: String,
+    pub session: String,
+    pub agent: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub branch: Option<String>,
+    pub at: Timestamp,
+    /// The `capture.*` variables of the hook's environment. They travel with the event, through the spool too.
+    #[serde(default, skip_serializing_if = "Overrides::is_empty")]
+    pub overrides: Overrides,
+    pub action: Action,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Action {
+    SessionStart {
+        /// The agent has lost what it was told earlier in this session.
+        #[serde(default, skip_serializing_if = "is_false")]
+        compacted: bool,
+    },
+    Prompt {
+        text: String,
+    },
+    Tool(ToolCall),
+    SubagentEnd {
+        message: String,
+    },
+    Compaction {
+        summary: String,
+    },
+    TurnEnd {
+        message: String,
+        /// The turn's files as it left them: a formatter or a script may have run since the last edit.
+        #[serde(default, skip_serializing_if = "FileHashes::is_empty")]
+        files: FileHashes,
+    },
+    SessionEnd,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ToolCall {
+    pub name: String,
+    pub class: ToolClass,
+    /// The MCP server that offers the tool.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub server: Option<String>,
+    /// The command, the pattern, the address, or the diff of an edit.
+    #[serde(default)]
+    pub input: String,
+    #[serde(default)]
+    pub output: String,
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub failed: bool,
+    #[serde(default, skip_serializing_if = "FileHashes::is_empty")]
+    pub files: FileHashes,
+}
+
+crate::named_enum! {
+    ToolClass, "tool class" {
+        Read = "read",
+        Search = "search",
+        Edit = "edit",
+        Shell = "shell",
+        /// A subagent, a plan, a task list: the agent's own words.
+        Internal = "internal",
+        Web = "web",
+        Mcp = "mcp",
+        Unknown = "unknown",
+    }
+}
+
+impl Action {
+    /// Every free text of the action.
+    pub fn texts_mut(&mut self) -> Vec<&mut String> {
+        match self {
+            Self::SessionStart { .. } | Self::SessionEnd => vec![],
+            Self::Prompt { text }
+            | Self::SubagentEnd { message: text }
+            | Self::Compaction { summary: text }
+            | Self::TurnEnd { message: text, .. } => vec![text],
+            Self::Tool(call) => vec![&mut call.input, &mut call.output],
+        }
+    }
+
+    pub fn files_mut(&mut self) -> Option<&mut FileHashes> {
+        match self {
+            Self::Tool(ToolCall { files, .. }) | Self::TurnEnd { files, .. } => Some(files),
+            _ => None,
+        }
+    }
+}
+
+/// The body of `POST /v1/events`. The sealed events are older, and are stored first.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Delivery {
+    /// Spool files, in base64.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sealed: Vec<String>,
+    #[serde(default)]
+    pub events: Vec<Event>,
+}
+
+/// Sent once the delivery is on disk.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Receipt {
+    /// Events that were new, and that no setting skips.
+    pub stored: usize,
+    /// The positions in `sealed` of the files that this daemon cannot accept.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unreadable: Vec<usize>,
+}
+
+/// The query of `GET /v1/turn-files`.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct SessionAddress {
+    pub folder: String,
+    pub session: String,
+}
+
+/// The files that a session's current turn has touched.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct TurnFiles {
+    pub paths: Vec<String>,
+}

@@ -1,0 +1,35 @@
+//! Every limit that a user can meet. `docs/reference.md` lists them.
+
+use std::time::Duration;
+
+const KIB: usize = 1024;
+const MIB: usize = 1024 * KIB;
+
+pub const HOOK_INPUT_BYTES: usize = 64 * MIB;
+pub const EVENT_TEXT_BYTES: usize = 32 * KIB;
+/// What the client sends of one text. The margin lets the daemon see a secret whole before it cuts.
+pub const LOOSE_TEXT_BYTES: usize = EVENT_TEXT_BYTES + 8 * KIB;
+pub const EVENT_FILES: usize = 100;
+pub const RECORD_BYTES: usize = 256 * KIB;
+pub const REQUEST_BYTES: usize = MIB;
+/// An id, a session, a branch, a tool's or a project's name.
+pub const LABEL_BYTES: usize = 256;
+pub const PATH_BYTES: usize = 4 * KIB;
+
+pub const CONTEXT_BYTES: usize = 9_500;
+pub const HOOK_DEADLINE: Duration = Duration::from_secs(1);
+pub const SESSION_START_DEADLINE: Duration = Duration::from_secs(3);
+
+pub const QUERY_BYTES: usize = 8 * KIB;
+pub const QUERY_TERMS: usize = 48;
+pub const SEARCH_RESULTS: usize = 200;
+pub const TIMELINE_DEPTH: usize = 50;
+pub const RECORDS_AT_ONCE: usize = 200;
+/// About 1,000 tokens.
+pub const SHOWN_RECORD_BYTES: usize = 4_000;
+/// Under the 50,000 characters at which Claude Code moves a tool's answer to a file.
+pub const TOOL_ANSWER_BYTES: usize = 40_000;
+
+pub const SPOOL_FILES: usize = 20_000;
+pub const HEADER_TIMEOUT: Duration = Duration::from_secs(10);
+pub const BODY_TIMEOUT: Duration = Duration::from_secs(10);

@@ -1,0 +1,244 @@
+//! Observations, session summaries and prompts.
+
+use crate::is_false;
+use jiff::Timestamp;
+use serde::{Deserialize, Deserializer, Serialize};
+use std::collections::BTreeMap;
+
+crate::named_enum! {
+    #[derive(Default)]
+    Kind, "kind" { #[default] Observation = "observation", Summary = "summary", Prompt = "prompt" }
+}
+
+crate::named_enum! {
+    #[derive(Default)]
+    RecordType, "type" {
+        Decision = "decision",
+        Bugfix = "bugfix",
+        Feature = "feature",
+        Refactor = "refactor",
+        #[default]
+        Discovery = "discovery",
+        Change = "change",
+    }
+}
+
+crate::named_enum! {
+    /// The concepts that memward assigns. An import may bring others.
+    Concept, "concept" {
+        HowItWorks = "how-it-works",
+        WhyItExists = "why-it-exists",
+        WhatChanged = "what-changed",
+        ProblemSolution = "problem-solution",
+        Gotcha = "gotcha",
+        Pattern = "pattern",
+        TradeOff = "trade-off",
+    }
+}
+
+crate::named_enum! {
+    /// Whose words a record holds. Code sets it, never a model.
+    #[derive(Default)]
+    Origin, "origin" { User = "user", Agent = "agent", External = "external", #[default] Imported = "imported" }
+}
+
+/// What a record says. A field that is `null` or missing is empty.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Content {
+    #[serde(default, deserialize_with = "or_default")]
+    pub kind: Kind,
+    #[serde(default, rename = "type", deserialize_with = "or_default")]
+    pub record_type: RecordType,
+    pub title: String,
+    #[serde(default, deserialize_with = "or_default")]
+    pub facts: Vec<String>,
+    #[serde(default, deserialize_with = "or_default")]
+    pub narrative: String,
+    #[serde(default, deserialize_with = "or_default")]
+    pub concepts: Vec<String>,
+    #[serde(default, deserialize_with = "or_default")]
+    pub files_read: Vec<String>,
+    #[serde(default, deserialize_with = "or_default")]
+    pub files_modified: Vec<String>,
+    /// The files that the record is about, as they were when it was made.
+    #[serde(default, deserialize_with = "or_default", skip_serializing_if = "BTreeMap::is_empty")]
+    pub file_hashes: BTreeMap<String, String>,
+    /// It reports something that was tried or suspected, and ruled out.
+    #[serde(default, deserialize_with = "or_default", skip_serializing_if = "is_false")]
+    pub dead_end: bool,
+    /// Its turn broke off before the agent's closing message.
+    #[serde(default, deserialize_with = "or_default", skip_serializing_if = "is_false")]
+    pub unfinished: bool,
+    #[serde(flatten)]
+    pub summary: SummaryFields,
+}
+
+/// Present on a summary, absent on the other kinds.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct SummaryFields {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub request: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub investigated: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub learned: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub completed: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub next_steps: Option<String>,
+}
+
+impl SummaryFields {
+    /// The fields that say something, each with its heading.
+    pub fn labelled(&self) -> impl Iterator<Item = (&'static str, &str)> {
+        [
+            ("Request", &self.request),
+            ("Investigated", &self.investigated),
+            ("Learned", &self.learned),
+            ("Completed", &self.completed),
+            ("Next steps", &self.next_steps),
+        ]
+        .into_iter()
+        .filter_map(|(label, text)| Some((label, text.as_deref().filter(|text| !text.is_empty())?)))
+    }
+
+    pub fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
+        [&mut self.request, &mut self.investigated, &mut self.learned, &mut self.completed, &mut self.next_steps]
+            .into_iter()
+            .flatten()
+    }
+}
+
+impl Content {
+    /// The facts, the narrative and a summary's fields.
+    pub fn prose(&self) -> impl Iterator<Item = &str> {
+        let facts = self.facts.iter().map(String::as_str);
+        facts.chain([self.narrative.as_str()]).chain(self.summary.labelled().map(|(_, text)| text))
+    }
+
+    pub fn files(&self) -> impl Iterator<Item = &String> {
+        self.files_modified.iter().chain(&self.files_read)
+    }
+
+    pub fn has(&self, concept: Concept) -> bool {
+        self.concepts.iter().any(|name| name == concept.as_str())
+    }
+
+    /// What counts against `limits::RECORD_BYTES`.
+    pub fn bytes(&self) -> usize {
+        let lists = self.files().chain(&self.concepts).chain(self.file_hashes.iter().flat_map(|(path, hash)| [path, hash]));
+        self.title.len() + self.prose().map(str::len).sum::<usize>() + lists.map(|item| item.len() + 1).sum::<usize>()
+    }
+}
+
+/// How far to trust a record.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Standing {
+    #[serde(default, deserialize_with = "or_default")]
+    pub origin: Origin,
+    /// The agent wrote it in a turn that had read external text.
+    #[serde(default, deserialize_with = "or_default", skip_serializing_if = "is_false")]
+    pub exposed: bool,
+    /// A person has read it and vouches for it.
+    #[serde(default, deserialize_with = "or_default", skip_serializing_if = "is_false")]
+    pub approved: bool,
+    #[serde(default, deserialize_with = "or_default", skip_serializing_if = "is_false")]
+    pub pinned: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Record {
+    pub id: i64,
+    pub uid: String,
+    #[serde(flatten)]
+    pub content: Content,
+    #[serde(flatten)]
+    pub standing: Standing,
+    pub project: String,
+    pub session: Option<String>,
+    pub agent: Option<String>,
+    pub branch: Option<String>,
+    pub created_at: Timestamp,
+    /// The id of the record that took its place.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub superseded_by: Option<i64>,
+    /// The files that no longer match `file_hashes`. The client fills it in; the daemon cannot see them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub changed_since: Vec<String>,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Records<T = Record> {
+    pub records: Vec<T>,
+}
+
+/// A line of an export or an import. It has no ids, which mean nothing in another store.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Portable {
+    #[serde(default)]
+    pub uid: Option<String>,
+    #[serde(flatten)]
+    pub content: Content,
+    #[serde(flatten)]
+    pub standing: Standing,
+    #[serde(default)]
+    pub project: Option<String>,
+    #[serde(default)]
+    pub session: Option<String>,
+    #[serde(default)]
+    pub agent: Option<String>,
+    #[serde(default)]
+    pub branch: Option<String>,
+    #[serde(default, deserialize_with = "crate::when::lenient")]
+    pub created_at: Option<Timestamp>,
+}
+
+/// Names a project: by its label, or by the folder that identifies it. With neither, all projects are meant.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Within {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub project: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub folder: Option<String>,
+}
+
+/// The body of `POST /v1/records`.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Note {
+    #[serde(flatten)]
+    pub within: Within,
+    pub text: String,
+    #[serde(default)]
+    pub title: Option<String>,
+    #[serde(default, rename = "type")]
+    pub record_type: Option<RecordType>,
+    /// A person typed it. Needs the `admin` scope.
+    #[serde(default)]
+    pub by_user: bool,
+}
+
+/// The body of `POST /v1/import`. Lines that name no project go `within`.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Import {
+    #[serde(flatten)]
+    pub within: Within,
+    pub records: Vec<Portable>,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Imported {
+    pub added: usize,
+    /// Already present, or forgotten here.
+    pub skipped: usize,
+}
+
+/// A page of `GET /v1/export`. Pass `next` as `after` until there is none.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct ExportPage {
+    pub records: Vec<Portable>,
+    pub next: Option<i64>,
+}
+
+fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(input: D) -> Result<T, D::Error> {
+    Ok(Option::deserialize(input)?.unwrap_or_default())
+}

@@ -1,0 +1,73 @@
+//! The first two layers of retrieval: search and timeline.
+
+use crate::is_false;
+use crate::record::{Kind, RecordType, Standing};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+crate::named_enum! {
+    Order, "order" { Relevance = "relevance", Newest = "newest", Oldest = "oldest" }
+}
+
+/// The query string of `GET /v1/search`, beside a `Within`. The lists are separated by commas.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Search {
+    pub query: Option<String>,
+    pub limit: Option<usize>,
+    pub offset: Option<usize>,
+    pub order: Option<Order>,
+    pub kind: Option<String>,
+    #[serde(rename = "type")]
+    pub record_type: Option<String>,
+    pub origin: Option<String>,
+    pub concept: Option<String>,
+    /// Any part of a path.
+    pub file: Option<String>,
+    pub agent: Option<String>,
+    pub session: Option<String>,
+    pub since: Option<String>,
+    pub until: Option<String>,
+}
+
+/// The query string of `GET /v1/timeline`, beside a `Within`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Timeline {
+    pub anchor: i64,
+    pub before: Option<usize>,
+    pub after: Option<usize>,
+}
+
+/// Enough of a record to decide whether to fetch it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Brief {
+    pub id: i64,
+    pub uid: String,
+    pub kind: Kind,
+    #[serde(rename = "type")]
+    pub record_type: RecordType,
+    pub title: String,
+    pub created_at: Timestamp,
+    pub project: String,
+    #[serde(flatten)]
+    pub standing: Standing,
+    /// In a search, the words that matched; in a timeline, the facts.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub fragment: String,
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub dead_end: bool,
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub unfinished: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub superseded_by: Option<i64>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub file_hashes: BTreeMap<String, String>,
+    /// Filled in by the client, as in a `Record`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub changed_since: Vec<String>,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Results {
+    pub results: Vec<Brief>,
+}

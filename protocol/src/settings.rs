@@ -1,0 +1,33 @@
+//! Settings as the API shows them.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use std::collections::BTreeMap;
+
+/// Values by dotted key, as in `context.observations`.
+pub type Overrides = BTreeMap<String, Value>;
+
+crate::named_enum! {
+    /// Where a value comes from, weakest first.
+    Source, "source" { Default = "default", File = "config.toml", Saved = "saved", Environment = "environment" }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Setting {
+    pub key: String,
+    pub value: Value,
+    pub source: Source,
+    /// Weaker sources that also give a value, to no effect.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub shadows: Vec<Source>,
+    pub allowed: String,
+    pub help: String,
+    /// Whether `PATCH /v1/settings` may write it.
+    pub writable: bool,
+}
+
+/// The answer of `GET /v1/settings/sources`.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct SettingList {
+    pub settings: Vec<Setting>,
+}

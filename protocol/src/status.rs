@@ -1,0 +1,41 @@
+//! What the daemon has observed about itself.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Status {
+    pub pid: u32,
+    pub version: String,
+    pub events: EventCounts,
+    pub observations: u64,
+    pub summaries: u64,
+    pub prompts: u64,
+    pub projects: u64,
+    /// Secrets replaced on the way in.
+    pub redactions: u64,
+    pub last_event_at: Option<Timestamp>,
+    pub last_injection_at: Option<Timestamp>,
+    pub troubles: Vec<Trouble>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct EventCounts {
+    /// Each distinct event ever stored.
+    pub captured: u64,
+    /// Stored, and not yet turned into records.
+    pub pending: u64,
+}
+
+/// Something that stops memory from working as the user expects.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Trouble {
+    /// One line with the cause and the remedy.
+    pub message: String,
+}
+
+impl Trouble {
+    pub fn new(message: impl std::fmt::Display) -> Self {
+        Self { message: crate::text::one_line(&format!("{message:#}")) }
+    }
+}

@@ -1,0 +1,82 @@
+//! Dates as people and other programs write them.
+
+use jiff::{Timestamp, civil, tz::TimeZone};
+use serde::{Deserialize, Deserializer, de::Error};
+
+#[derive(Debug, thiserror::Error)]
+#[error("the date is not understood: write it year first, as 2026-03-31 or 2026-03-31T14:05:00Z")]
+pub struct BadDate;
+
+/// The first instant that `text` names. Without an offset it is UTC, so that a file reads the same everywhere.
+pub fn parse(text: &str) -> Result<Timestamp, BadDate> {
+    let text = text.trim();
+    // Eight digits are a compact date, not a moment in the spring of 1970.
+    if let Some(number) = text.parse::<i64>().ok().filter(|_| text.len() > 8) {
+        return from_epoch(number);
+    }
+    if let Ok(moment) = jiff::fmt::rfc2822::parse(text) {
+        return Ok(moment.timestamp());
+    }
+    let text = text.replacen('/', "-", 2).replace(" UTC", "Z").replace(" +", "+").replace(" -", "-");
+    text.parse::<Timestamp>()
+        .or_else(|_| text.parse::<civil::DateTime>().and_then(|time| TimeZone::UTC.to_timestamp(time)))
+        .ok()
+        .filter(|moment| moment.as_second() >= 0)
+        .ok_or(BadDate)
+}
+
+/// The last instant that `text` names: a bare date includes its whole day.
+pub fn parse_end(text: &str) -> Result<Timestamp, BadDate> {
+    let start = parse(text)?;
+    let bare_date = !text.contains(':') && (text.trim().len() == 8 || text.trim().parse::<i64>().is_err());
+    let day = jiff::SignedDuration::from_micros(if bare_date { 86_400_000_000 - 1 } else { 0 });
+    start.checked_add(day).map_err(|_| BadDate)
+}
+
+/// Seconds or milliseconds since 1970: as seconds, the boundary is the year 5138; as milliseconds, 1973.
+pub fn from_epoch(number: i64) -> Result<Timestamp, BadDate> {
+    match number {
+        ..0 => Err(BadDate),
+        0..100_000_000_000 => Timestamp::from_second(number).map_err(|_| BadDate),
+        _ => Timestamp::from_millisecond(number).map_err(|_| BadDate),
+    }
+}
+
+pub(crate) fn lenient<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Timestamp>, D::Error> {
+    use serde_json::Value;
+    match Value::deserialize(input)? {
+        Value::Null => Ok(None),
+        Value::String(text) if text.trim().is_empty() => Ok(None),
+        Value::String(text) => parse(&text).map(Some),
+        Value::Number(number) => from_epoch(number.as_f64().unwrap_or(-1.0) as i64).map(Some),
+        _ => Err(BadDate),
+    }
+    .map_err(D::Error::custom)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn spellings_of_one_moment_agree() {
+        for text in [
+            "2026-03-31T14:05:00Z",
+            "2026-03-31 14:05",
+            "2026/03/31 14:05:00",
+            "2026-03-31 16:05:00 +0200",
+            "2026-03-31 14:05:00 UTC",
+            "Tue, 31 Mar 2026 14:05:00 GMT",
+            "1774965900",
+            "1774965900000",
+        ] {
+            assert_eq!(parse(text).unwrap().to_string(), "2026-03-31T14:05:00Z", "{text}");
+        }
+    }
+
+    #[test]
+    fn an_ambiguous_date_is_refused_and_a_bare_one_ends_with_its_day() {
+        assert!(parse("01/02/2026").is_err());
+        assert_eq!(parse_end("2026-03-31").unwrap().to_string(), "2026-03-31T23:59:59.999999Z");
+    }
+}
