@@ -1,1 +1,21 @@
-//! client
+//! The library behind `memward`: hook adapters, the MCP server and the commands.
+//!
+//! It knows no SQL, no ranking and no database key. It does what the daemon must not: it reads the working tree.
+
+mod api;
+mod cli;
+mod commands;
+mod context;
+mod credentials;
+mod exclusion;
+mod freshness;
+mod hook;
+mod launch;
+mod mcp;
+mod render;
+mod spool;
+mod terminal;
+mod troubles;
+mod workspace;
+
+pub use cli::main;

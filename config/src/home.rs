@@ -114,6 +114,16 @@ impl Home {
         self.run().join("daemon.lock")
     }
 
+    /// Held by the one client that is starting the daemon.
+    pub fn start_lock(&self) -> PathBuf {
+        self.run().join("start.lock")
+    }
+
+    /// Why a hook last lost an event, until a session start has said so.
+    pub fn loss_note(&self) -> PathBuf {
+        self.run().join("lost")
+    }
+
     pub fn spool(&self) -> PathBuf {
         self.0.join("spool")
     }

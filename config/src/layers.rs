@@ -27,7 +27,9 @@ impl Spec {
 
     /// `name` is how the user wrote the setting: its key, or a variable.
     fn accept(&self, name: &str, value: &Value) -> Result<Value, SettingError> {
-        self.shape.accept(value).ok_or_else(|| SettingError::NotAllowed { name: name.into(), allowed: self.shape.describe() })
+        self.shape
+            .accept(value)
+            .ok_or_else(|| SettingError::NotAllowed { name: name.into(), allowed: self.shape.describe() })
     }
 }
 
@@ -125,7 +127,11 @@ impl Layers {
                 key: spec.key.into(),
                 value,
                 source,
-                shadows: sources.into_iter().map(|(source, _)| source).filter(|source| *source != Source::Default).collect(),
+                shadows: sources
+                    .into_iter()
+                    .map(|(source, _)| source)
+                    .filter(|source| *source != Source::Default)
+                    .collect(),
                 allowed: spec.shape.describe(),
                 help: spec.help.into(),
                 writable: spec.write == Write::Api,
@@ -140,7 +146,9 @@ pub fn flatten(tree: Map<String, Value>) -> Overrides {
     let mut flat = Overrides::new();
     for (section, value) in tree {
         match value {
-            Value::Object(values) => flat.extend(values.into_iter().map(|(name, value)| (format!("{section}.{name}"), value))),
+            Value::Object(values) => {
+                flat.extend(values.into_iter().map(|(name, value)| (format!("{section}.{name}"), value)))
+            }
             value => drop(flat.insert(section, value)),
         }
     }

@@ -67,10 +67,11 @@ pub fn check_folder(path: &Path) -> Result<(), FileError> {
 /// Checks the open file, not its path, so that a swap between the check and the use gains nothing.
 fn open_with(options: &mut OpenOptions, path: &Path) -> Result<File, FileError> {
     let flags = OFlag::O_NOFOLLOW | OFlag::O_NONBLOCK;
-    let file = options.mode(0o600).custom_flags(flags.bits()).open(path).map_err(|cause| match cause.raw_os_error() {
-        Some(nix::libc::ELOOP) => FileError::Swapped(path.into(), "file"),
-        _ => failed("open", path)(cause),
-    })?;
+    let file =
+        options.mode(0o600).custom_flags(flags.bits()).open(path).map_err(|cause| match cause.raw_os_error() {
+            Some(nix::libc::ELOOP) => FileError::Swapped(path.into(), "file"),
+            _ => failed("open", path)(cause),
+        })?;
     let found = file.metadata().map_err(failed("inspect", path))?;
     if !found.is_file() {
         return Err(FileError::Swapped(path.into(), "file"));

@@ -131,9 +131,10 @@ impl Shape {
                 let number = value.as_u64().or_else(|| text?.replace('_', "").parse().ok())?;
                 (least..=most).contains(&number).then(|| number.into())
             }
-            Self::Choice(names) => {
-                names.iter().find(|name| text.is_some_and(|text| name.eq_ignore_ascii_case(text))).map(|name| (*name).into())
-            }
+            Self::Choice(names) => names
+                .iter()
+                .find(|name| text.is_some_and(|text| name.eq_ignore_ascii_case(text)))
+                .map(|name| (*name).into()),
             Self::Names => list(value).map(Value::from),
             Self::Folders => list(value)
                 .filter(|folders| folders.iter().all(|folder| folder.starts_with('/') || folder.starts_with("~/")))
@@ -149,7 +150,8 @@ fn list(value: &Value) -> Option<Vec<String>> {
         Some(text) => text.split(',').map(String::from).collect(),
         None => Vec::deserialize(value).ok()?,
     };
-    let items: Vec<String> = items.iter().map(|item| item.trim().into()).filter(|item: &String| !item.is_empty()).collect();
+    let items: Vec<String> =
+        items.iter().map(|item| item.trim().into()).filter(|item: &String| !item.is_empty()).collect();
     let modest = |item: &String| item.len() <= memward_protocol::limits::PATH_BYTES && !item.contains(char::is_control);
     (items.len() <= LIST_ITEMS && items.iter().all(modest)).then_some(items)
 }

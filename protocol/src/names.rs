@@ -34,7 +34,7 @@ macro_rules! named_enum {
         impl std::str::FromStr for $name {
             type Err = $crate::UnknownName;
 
-            fn from_str(text: &str) -> Result<Self, Self::Err> {
+            fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
                 let found = Self::ALL.iter().find(|value| value.as_str().eq_ignore_ascii_case(text.trim()));
                 found.copied().ok_or($crate::UnknownName { what: $what, allowed: Self::NAMES })
             }

@@ -56,7 +56,8 @@ fn tag_at(text: &str, name: &str) -> Option<Tag> {
     let window = crate::text::head(text, LONGEST_TAG);
     let inside = window[1..].trim_start_matches(' ');
     let (closing, inside) = inside.strip_prefix('/').map_or((false, inside), |rest| (true, rest.trim_start()));
-    let rest = inside.get(..name.len()).filter(|word| word.eq_ignore_ascii_case(name)).map(|_| &inside[name.len()..])?;
+    let rest =
+        inside.get(..name.len()).filter(|word| word.eq_ignore_ascii_case(name)).map(|_| &inside[name.len()..])?;
     let end = rest.find(['<', '>']).filter(|end| rest[*end..].starts_with('>'))?;
     let attributes = &rest[..end];
     let well_formed = attributes.trim().is_empty()

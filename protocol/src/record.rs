@@ -126,7 +126,8 @@ impl Content {
 
     /// What counts against `limits::RECORD_BYTES`.
     pub fn bytes(&self) -> usize {
-        let lists = self.files().chain(&self.concepts).chain(self.file_hashes.iter().flat_map(|(path, hash)| [path, hash]));
+        let lists =
+            self.files().chain(&self.concepts).chain(self.file_hashes.iter().flat_map(|(path, hash)| [path, hash]));
         self.title.len() + self.prose().map(str::len).sum::<usize>() + lists.map(|item| item.len() + 1).sum::<usize>()
     }
 }
@@ -191,6 +192,23 @@ pub struct Portable {
     pub branch: Option<String>,
     #[serde(default, deserialize_with = "crate::when::lenient")]
     pub created_at: Option<Timestamp>,
+}
+
+impl Portable {
+    /// The client checks each line so that it can name it; the daemon checks again because it trusts no client.
+    pub fn check(&self) -> Result<(), String> {
+        use crate::limits::{LABEL_BYTES, RECORD_BYTES};
+        let labels = [&self.uid, &self.project, &self.session, &self.agent, &self.branch];
+        if self.content.title.trim().is_empty() {
+            Err("the title is empty: give it one".into())
+        } else if self.content.bytes() > RECORD_BYTES {
+            Err(format!("a record may have {RECORD_BYTES} bytes: split it"))
+        } else if labels.into_iter().flatten().any(|label| label.len() > LABEL_BYTES) {
+            Err(format!("a uid, project, session, agent or branch may have {LABEL_BYTES} bytes: shorten it"))
+        } else {
+            Ok(())
+        }
+    }
 }
 
 /// Names a project: by its label, or by the folder that identifies it. With neither, all projects are meant.

@@ -71,3 +71,33 @@ pub struct Brief {
 pub struct Results {
     pub results: Vec<Brief>,
 }
+
+impl Search {
+    /// From the parameters of claude-mem's `search`, but for the limit and the offset.
+    pub fn in_claude_mem_terms(parameter: impl Fn(&str) -> Option<String>) -> Self {
+        let (kind, record_type) = match parameter("type").as_deref() {
+            Some("observations" | "observation") => (Some(Kind::Observation), None),
+            Some("sessions" | "summaries" | "summary") => (Some(Kind::Summary), None),
+            Some("prompts" | "prompt") => (Some(Kind::Prompt), None),
+            // Models often put `obs_type` here.
+            other => (None, other.map(String::from)),
+        };
+        Self {
+            query: parameter("query").map(|query| crate::text::head(&query, crate::limits::QUERY_BYTES).into()),
+            order: match parameter("orderBy").as_deref() {
+                Some("date_desc") => Some(Order::Newest),
+                Some("date_asc") => Some(Order::Oldest),
+                _ => None,
+            },
+            kind: kind.map(|kind| kind.to_string()),
+            record_type: parameter("obs_type").or(record_type),
+            concept: parameter("concept"),
+            file: parameter("file"),
+            agent: parameter("platformSource")
+                .map(|agent| if agent == "claude" { "claude-code".into() } else { agent }),
+            since: parameter("dateStart"),
+            until: parameter("dateEnd"),
+            ..Self::default()
+        }
+    }
+}

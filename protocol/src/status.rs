@@ -39,3 +39,16 @@ impl Trouble {
         Self { message: crate::text::one_line(&format!("{message:#}")) }
     }
 }
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Project {
+    pub name: String,
+    /// Empty for a project that an import made and nobody has linked yet.
+    pub folders: Vec<String>,
+    pub records: u64,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Projects {
+    pub projects: Vec<Project>,
+}

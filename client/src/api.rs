@@ -1,0 +1,215 @@
+//! Calls to the daemon. It is started if it is down, and replaced if it is older than this client.
+
+use crate::launch::{self, Inherit};
+use http_body_util::{BodyExt, Full};
+use hyper::client::conn::http1::{self, SendRequest};
+use hyper::{Method, Request, Response, body::Bytes, header};
+use hyper_util::rt::TokioIo;
+use memward_config::{Home, TokenName, owned};
+use memward_protocol::{problem::Problem, token::Token, version};
+use serde::{Serialize, de::DeserializeOwned};
+use std::io::ErrorKind;
+use std::time::{Duration, Instant};
+use tokio::net::UnixStream;
+
+/// How long a command waits for one answer.
+const PATIENCE: Duration = Duration::from_secs(30);
+/// The daemon closes a connection that has been idle for somewhat longer.
+const REUSE_WITHIN: Duration = Duration::from_secs(5);
+
+#[derive(Debug, thiserror::Error)]
+pub enum ApiError {
+    #[error(transparent)]
+    Refused(#[from] Problem),
+    #[error("the daemon does not answer: run `memward daemon stop`, and it starts afresh")]
+    Silent,
+    #[error("the daemon closed the connection: try again, then run `memward doctor`")]
+    HungUp,
+    #[error(
+        "another user (uid {0}) is listening on memward's socket, so nothing was sent: remove {1} and check who can write there"
+    )]
+    Stranger(u32, String),
+    #[error("{0}")]
+    Unreachable(String),
+}
+
+impl From<owned::FileError> for ApiError {
+    fn from(error: owned::FileError) -> Self {
+        Self::Unreachable(error.to_string())
+    }
+}
+
+pub type Result<T> = std::result::Result<T, ApiError>;
+
+/// The answer of a route that has nothing to say.
+pub type Done = serde::de::IgnoredAny;
+
+pub struct Api {
+    pub home: Home,
+    token: TokenName,
+    runtime: tokio::runtime::Runtime,
+    link: Option<Link>,
+    deadline: Option<Instant>,
+    patience: Duration,
+}
+
+struct Link {
+    sender: SendRequest<Full<Bytes>>,
+    token: Token,
+    used: Instant,
+}
+
+impl Api {
+    /// Connects at the first call.
+    pub fn new(home: Home, token: TokenName) -> Self {
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()
+            .expect("a runtime needs two descriptors");
+        Self { home, token, runtime, link: None, deadline: None, patience: PATIENCE }
+    }
+
+    /// Every later call gives up at `deadline`.
+    pub fn until(&mut self, deadline: Instant) -> &mut Self {
+        self.deadline = Some(deadline);
+        self
+    }
+
+    /// For calls whose work grows with the store.
+    pub fn patient(&mut self) -> &mut Self {
+        self.patience = Duration::from_secs(3600);
+        self
+    }
+
+    /// `query` is a struct, or a pair of structs.
+    pub fn get<T: DeserializeOwned>(&mut self, path: &str, query: &impl Serialize) -> Result<T> {
+        self.call(Method::GET, &format!("{path}?{}", query_string(query)), Vec::new())
+    }
+
+    pub fn post<T: DeserializeOwned>(&mut self, path: &str, body: &impl Serialize) -> Result<T> {
+        self.send(Method::POST, path, body)
+    }
+
+    pub fn send<T: DeserializeOwned>(&mut self, method: Method, path: &str, body: &impl Serialize) -> Result<T> {
+        self.call(method, path, serde_json::to_vec(body).expect("requests have string keys only"))
+    }
+
+    pub fn delete(&mut self, path: &str) -> Result<Done> {
+        self.call(Method::DELETE, path, Vec::new())
+    }
+
+    fn call<T: DeserializeOwned>(&mut self, method: Method, target: &str, body: Vec<u8>) -> Result<T> {
+        let response = self.exchange(&method, target, body.into())?;
+        let garbled = |_| {
+            ApiError::Unreachable(
+                "the daemon's answer is not understood: run `memward daemon stop` and try again".into(),
+            )
+        };
+        if response.status().is_success() {
+            serde_json::from_slice(response.body()).map_err(garbled)
+        } else {
+            Err(ApiError::Refused(serde_json::from_slice(response.body()).map_err(garbled)?))
+        }
+    }
+
+    /// The daemon's answer as it is, whatever its status.
+    pub fn exchange(&mut self, method: &Method, target: &str, body: Bytes) -> Result<Response<Bytes>> {
+        let deadline = self.deadline.unwrap_or_else(|| Instant::now() + self.patience);
+        let response = self.attempt(method, target, &body, deadline)?;
+        if !is_outdated(&response) || !launch::has_newer_daemon_than(header_text(&response, version::VERSION_HEADER)) {
+            return Ok(response);
+        }
+        self.link = None;
+        let replaced = launch::ask_to_stop(&self.home, deadline).and_then(|()| self.connect(deadline));
+        // A write that the old daemon took is done, whatever becomes of the new one.
+        if response.status().is_success() && method != Method::GET {
+            return Ok(response);
+        }
+        self.link = Some(replaced?);
+        self.attempt(method, target, &body, deadline)
+    }
+
+    fn attempt(&mut self, method: &Method, target: &str, body: &Bytes, deadline: Instant) -> Result<Response<Bytes>> {
+        let mut link = self
+            .link
+            .take()
+            .filter(|link| link.used.elapsed() < REUSE_WITHIN)
+            .map_or_else(|| self.connect(deadline), Ok)?;
+        let request = Request::builder()
+            .method(method)
+            .uri(target)
+            .header(header::HOST, "localhost")
+            .header(header::AUTHORIZATION, format!("Bearer {}", link.token.expose()))
+            .header(header::CONTENT_TYPE, "application/json")
+            .body(Full::new(body.clone()))
+            .map_err(|_| Problem::invalid("the request is too long: shorten the query"))?;
+        let exchange = async {
+            link.sender.ready().await?;
+            let (head, body) = link.sender.send_request(request).await?.into_parts();
+            Ok::<_, hyper::Error>(Response::from_parts(head, body.collect().await?.to_bytes()))
+        };
+        let response = self.runtime.block_on(async { tokio::time::timeout_at(deadline.into(), exchange).await });
+        let response = response.map_err(|_| ApiError::Silent)?.map_err(|_| ApiError::HungUp)?;
+        self.link = Some(Link { used: Instant::now(), ..link });
+        Ok(response)
+    }
+
+    fn connect(&mut self, deadline: Instant) -> Result<Link> {
+        let stream = match self.runtime.block_on(dial(&self.home))? {
+            Some(stream) => stream,
+            None => launch::start(&self.home, Inherit::Nothing, deadline, || self.runtime.block_on(dial(&self.home)))?,
+        };
+        let path = self.home.token(self.token);
+        let token =
+            owned::read(&path)?.and_then(|bytes| Token::parse(&String::from_utf8_lossy(&bytes))).ok_or_else(|| {
+                ApiError::Unreachable(format!(
+                    "there is no token in {}: run `memward daemon stop` to have it issued again",
+                    path.display()
+                ))
+            })?;
+        let (sender, connection) =
+            self.runtime.block_on(http1::handshake(TokioIo::new(stream))).map_err(|_| ApiError::HungUp)?;
+        self.runtime.spawn(connection);
+        Ok(Link { sender, token, used: Instant::now() })
+    }
+}
+
+/// `None` if nothing accepts connections. Nothing has been sent yet when a stranger is refused.
+pub async fn dial(home: &Home) -> Result<Option<UnixStream>> {
+    let path = home.socket();
+    let failed = |cause| ApiError::from(owned::failed("connect to", &path)(cause));
+    let stream = match UnixStream::connect(&path).await {
+        Ok(stream) => stream,
+        Err(cause) if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::ConnectionRefused) => return Ok(None),
+        Err(cause) if cause.kind() == ErrorKind::WouldBlock => return Err(ApiError::Silent),
+        Err(cause) => return Err(failed(cause)),
+    };
+    match stream.peer_cred().map_err(failed)?.uid() {
+        uid if uid == nix::unistd::geteuid().as_raw() => Ok(Some(stream)),
+        uid => Err(ApiError::Stranger(uid, path.display().to_string())),
+    }
+}
+
+fn header_text<'a>(response: &'a Response<Bytes>, name: &str) -> &'a str {
+    response.headers().get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
+}
+
+fn is_outdated(response: &Response<Bytes>) -> bool {
+    version::is_newer(version::current(), header_text(response, version::VERSION_HEADER))
+        && !response.headers().contains_key(version::MANAGED_HEADER)
+}
+
+fn query_string(query: &impl Serialize) -> String {
+    let parts = match serde_json::to_value(query).expect("queries have string keys only") {
+        serde_json::Value::Array(parts) => parts,
+        one => vec![one],
+    };
+    let pairs: Vec<_> =
+        parts.iter().filter_map(|part| part.as_object()).flatten().filter(|(_, value)| !value.is_null()).collect();
+    serde_urlencoded::to_string(pairs).expect("queries are flat")
+}
+
+/// `text` as one segment of a path.
+pub fn segment(text: &str) -> String {
+    percent_encoding::utf8_percent_encode(text, percent_encoding::NON_ALPHANUMERIC).to_string()
+}

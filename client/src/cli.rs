@@ -1,0 +1,104 @@
+//! The command line.
+
+use crate::commands::{self, capture, config, daemon, records, retrieve, status, transfer};
+use crate::{hook, mcp, terminal};
+use clap::{Parser, Subcommand};
+use memward_protocol::version;
+use std::process::ExitCode;
+
+/// A memory for coding agents that is safe to keep on a shared workstation
+#[derive(Parser)]
+#[command(name = "memward", version = version::current(), arg_required_else_help = true)]
+pub struct Cli {
+    #[command(flatten)]
+    options: commands::Options,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Search memory; with no query, list the most recent records
+    Search(retrieve::SearchArguments),
+    /// Show what happened before and after a record
+    Timeline(retrieve::TimelineArguments),
+    /// Show records in full
+    Show(retrieve::ShowArguments),
+    /// Show what a session would be given, and record nothing
+    Context(retrieve::ContextArguments),
+    /// Save a note
+    Remember(records::RememberArguments),
+    /// Show what has been recorded, and anything that is wrong
+    Status,
+    /// Deliver spooled events and turn every pending event into records
+    Flush,
+    /// Stop recording until `resume`
+    Pause,
+    /// Record again after `pause`
+    Resume,
+    /// Write records to standard output as JSON Lines
+    Export(transfer::ExportArguments),
+    /// Add records from a JSON Lines file
+    Import(transfer::ImportArguments),
+    /// Read and change settings
+    #[command(subcommand)]
+    Config(config::Command),
+    /// Start or stop the daemon; any command starts it when needed
+    #[command(subcommand)]
+    Daemon(daemon::Command),
+    /// Handle one hook event from an agent, with its payload on standard input
+    Hook { agent: hook::Agent },
+    /// Serve MCP on standard input and output
+    Mcp,
+}
+
+pub fn main() -> ExitCode {
+    // A hook goes round clap, whose usage errors exit 2, which to an agent means "block this".
+    let mut words = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
+    if words.next().as_deref() == Some("hook") {
+        let agent = words.next().unwrap_or_default();
+        if !matches!(agent.as_str(), "-h" | "--help") {
+            hook::main(&agent);
+            return ExitCode::SUCCESS;
+        }
+    }
+    let Cli { options, command } = Cli::parse();
+    match run(&options, command) {
+        Ok(()) => ExitCode::SUCCESS,
+        // The reader, such as `head`, has what it wanted.
+        Err(error)
+            if error
+                .downcast_ref::<std::io::Error>()
+                .is_some_and(|cause| cause.kind() == std::io::ErrorKind::BrokenPipe) =>
+        {
+            ExitCode::SUCCESS
+        }
+        Err(error) => {
+            terminal::remark(format_args!("memward: {error:#}"));
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(options: &commands::Options, command: Command) -> anyhow::Result<()> {
+    match command {
+        Command::Search(arguments) => retrieve::search(options, arguments),
+        Command::Timeline(arguments) => retrieve::timeline(options, arguments),
+        Command::Show(arguments) => retrieve::show(options, arguments),
+        Command::Context(arguments) => retrieve::context(options, arguments),
+        Command::Remember(arguments) => records::remember(options, arguments),
+        Command::Status => status::run(options),
+        Command::Flush => capture::flush(options),
+        Command::Pause => capture::pause(),
+        Command::Resume => capture::resume(),
+        Command::Export(arguments) => transfer::export(options, arguments),
+        Command::Import(arguments) => transfer::import(options, arguments),
+        Command::Config(command) => config::run(options, command),
+        Command::Daemon(command) => daemon::run(command),
+        Command::Hook { agent } => {
+            hook::main(agent.as_str());
+            Ok(())
+        }
+        Command::Mcp => mcp::serve(),
+    }
+}

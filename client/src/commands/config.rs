@@ -1,0 +1,118 @@
+//! `config`.
+
+use super::{Options, as_admin};
+use crate::api::Done;
+use crate::terminal::{remark, say};
+use anyhow::{Context, Result};
+use hyper::Method;
+use memward_config::{Home, Layer, Spec, Write, nest, owned};
+use memward_protocol::settings::{Setting, SettingList, Source};
+use serde_json::Value;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Print one setting's value
+    Get { key: String },
+    /// Change a setting; a list is written with commas
+    Set {
+        key: String,
+        #[arg(allow_hyphen_values = true)]
+        value: String,
+    },
+    /// Undo `set`
+    Unset { key: String },
+    /// Print every setting with its value and where that comes from
+    List,
+}
+
+pub fn run(options: &Options, command: Command) -> Result<()> {
+    match command {
+        Command::Get { key } => {
+            let setting = in_force(&key)?;
+            options.report(&setting, plain(&setting.value))
+        }
+        Command::Set { key, value } => {
+            let checked = Layer::new([(key.clone(), value.into())].into())?;
+            change(&key, checked.values()[&key].clone())
+        }
+        Command::Unset { key } => change(&key, Value::Null),
+        Command::List => {
+            let settings = list()?;
+            let line = |setting: &Setting| {
+                format!("{} = {}  ({})\n  {}", setting.key, plain(&setting.value), setting.source, setting.help)
+            };
+            let lines = settings.iter().map(line).collect::<Vec<_>>().join("\n");
+            options.report(&SettingList { settings }, lines)
+        }
+    }
+}
+
+/// The daemon's settings under the variables that this client would add to its requests.
+pub fn list() -> Result<Vec<Setting>> {
+    let (variables, errors) = Layer::from_environment(Spec::follows_the_client);
+    errors.into_iter().try_for_each(Err)?;
+    let mut api = as_admin()?;
+    Layer::from_file(&api.home.config())?;
+    let SettingList { mut settings } = api.get("/v1/settings/sources", &())?;
+    for setting in settings.iter_mut().filter(|setting| setting.source < Source::Environment) {
+        if let Some(value) = variables.values().get(&setting.key) {
+            setting.shadows.extend(Some(setting.source).filter(|source| *source != Source::Default));
+            (setting.value, setting.source) = (value.clone(), Source::Environment);
+        }
+    }
+    Ok(settings)
+}
+
+fn in_force(key: &str) -> Result<Setting> {
+    Spec::find(key)?;
+    list()?
+        .into_iter()
+        .find(|setting| setting.key == key)
+        .context("the running daemon is older than this setting: run `memward daemon stop`")
+}
+
+fn plain(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.clone(),
+        Value::Array(items) => items.iter().map(plain).collect::<Vec<_>>().join(","),
+        Value::Null => String::new(),
+        other => other.to_string(),
+    }
+}
+
+/// `Null` removes the value.
+fn change(key: &str, value: Value) -> Result<()> {
+    match Spec::find(key)?.write {
+        Write::Api => {
+            drop(as_admin()?.send::<Done>(Method::PATCH, "/v1/settings", &nest([(key.into(), value)].into()))?)
+        }
+        Write::File => write_file(&Home::locate()?, &[(key, value)])?,
+    }
+    let setting = in_force(key)?;
+    if setting.source >= Source::Environment {
+        remark(format_args!("Saved, but the {} sets {key} too, and wins.", setting.source));
+    }
+    say(format_args!("{key} = {}", plain(&setting.value)))
+}
+
+/// Edits `config.toml` and keeps its comments and order. `Null` removes a key.
+pub fn write_file(home: &Home, changes: &[(&str, Value)]) -> Result<()> {
+    home.prepare()?;
+    Layer::read_unchecked(&home.config())?;
+    // It may be a link into a repository of dotfiles, and should stay one.
+    let path = crate::workspace::resolve(&home.config());
+    let mut document: toml_edit::DocumentMut = std::fs::read_to_string(&path).unwrap_or_default().parse()?;
+    for (key, value) in changes {
+        let (section, name) = key.split_once('.').context("every key has a section")?;
+        let table = document.entry(section).or_insert(toml_edit::table()).as_table_like_mut();
+        let table =
+            table.with_context(|| format!("{}: `{section}` must be a table; correct the file", path.display()))?;
+        if value.is_null() {
+            table.remove(name);
+        } else {
+            let value = serde::Serialize::serialize(value, toml_edit::ser::ValueSerializer::new())?;
+            *table.entry(name).or_insert(toml_edit::Item::None) = value.into();
+        }
+    }
+    Ok(owned::write(&path, document.to_string().as_bytes())?)
+}

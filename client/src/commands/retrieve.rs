@@ -1,0 +1,158 @@
+//! `search`, `timeline`, `show` and `context`.
+
+use super::{Options, as_agent, id};
+use crate::terminal::{remark, say, say_json, say_recalled};
+use crate::{context, freshness, render, workspace::Workspace};
+use anyhow::{Context, Result};
+use memward_protocol::recall::Moment;
+use memward_protocol::record::{Kind, Origin, Record, RecordType, Records};
+use memward_protocol::search::{Brief, Order, Results, Search, Timeline};
+use memward_protocol::{limits, private, text};
+
+#[derive(clap::Args, Default)]
+#[command(next_help_heading = "Filters")]
+pub struct Filters {
+    /// observation, summary or prompt
+    #[arg(long, value_delimiter = ',')]
+    kind: Vec<Kind>,
+    /// decision, bugfix, feature, refactor, discovery or change
+    #[arg(long = "type", value_name = "TYPE", value_delimiter = ',')]
+    record_type: Vec<RecordType>,
+    /// user, agent, external or imported
+    #[arg(long, value_delimiter = ',')]
+    origin: Vec<Origin>,
+    /// Such as gotcha or trade-off
+    #[arg(long, value_delimiter = ',')]
+    concept: Vec<String>,
+    /// Any part of a path that the record read or modified
+    #[arg(long)]
+    file: Option<String>,
+    /// claude-code, codex or gemini
+    #[arg(long)]
+    agent: Option<String>,
+    /// The agent's session id
+    #[arg(long, value_name = "ID")]
+    session: Option<String>,
+    /// From this day or moment (2026-03-31; UTC unless it has an offset)
+    #[arg(long, value_name = "DATE")]
+    since: Option<String>,
+    /// Up to and including this day or moment
+    #[arg(long, value_name = "DATE")]
+    until: Option<String>,
+}
+
+impl Filters {
+    pub fn into_search(self) -> Search {
+        fn list(items: &[impl ToString]) -> Option<String> {
+            (!items.is_empty()).then(|| items.iter().map(ToString::to_string).collect::<Vec<_>>().join(","))
+        }
+        Search {
+            kind: list(&self.kind),
+            record_type: list(&self.record_type),
+            origin: list(&self.origin),
+            concept: list(&self.concept),
+            file: self.file,
+            agent: self.agent,
+            session: self.session,
+            since: self.since,
+            until: self.until,
+            ..Search::default()
+        }
+    }
+}
+
+#[derive(clap::Args)]
+pub struct SearchArguments {
+    /// Words or a question; "a phrase in quotes" is exact. Put `--` before a query that starts with a dash
+    query: Vec<String>,
+    /// How many results
+    #[arg(long, value_name = "N", default_value_t = 20)]
+    limit: usize,
+    /// Skip this many first
+    #[arg(long, value_name = "N")]
+    offset: Option<usize>,
+    /// relevance, newest or oldest
+    #[arg(long)]
+    order: Option<Order>,
+    #[command(flatten)]
+    filters: Filters,
+}
+
+pub fn search(options: &Options, arguments: SearchArguments) -> Result<()> {
+    let SearchArguments { query, limit, offset, order, filters } = arguments;
+    let query = Some(text::head(&private::strip(&query.join(" ")), limits::QUERY_BYTES).into());
+    let (mut api, here) = (as_agent()?, Workspace::here()?);
+    let wanted = Search { query, limit: Some(limit), offset, order, ..filters.into_search() };
+    let mut found: Results = api.get("/v1/search", &(options.within(&here), wanted))?;
+    freshness::mark(&mut api, &here, &mut found.results)?;
+    match &found.results[..] {
+        _ if options.json => say_json(&found),
+        [] if options.all_projects => say("No record matches."),
+        [] => say("No record matches in this project. --all-projects searches the others too."),
+        results => say_recalled(&render::list(results, crate::mcp::RESULT_BYTES)),
+    }
+}
+
+#[derive(clap::Args)]
+pub struct TimelineArguments {
+    #[arg(value_parser = id)]
+    id: i64,
+    /// How many earlier records
+    #[arg(long, value_name = "N", default_value_t = 3)]
+    before: usize,
+    /// How many later records
+    #[arg(long, value_name = "N", default_value_t = 3)]
+    after: usize,
+}
+
+pub fn timeline(options: &Options, TimelineArguments { id, before, after }: TimelineArguments) -> Result<()> {
+    let mut api = as_agent()?;
+    let mut around: Records<Brief> =
+        api.get("/v1/timeline", &Timeline { anchor: id, before: Some(before), after: Some(after) })?;
+    freshness::mark(&mut api, &Workspace::here()?, &mut around.records)?;
+    if options.json {
+        say_json(&around)
+    } else {
+        say_recalled(&render::list(&around.records, crate::mcp::TIMELINE_ENTRY_BYTES))
+    }
+}
+
+#[derive(clap::Args)]
+pub struct ShowArguments {
+    #[arg(required = true, value_name = "ID", value_parser = id)]
+    ids: Vec<i64>,
+}
+
+pub fn show(options: &Options, ShowArguments { ids }: ShowArguments) -> Result<()> {
+    let mut api = as_agent()?;
+    let fetch = |id| api.get::<Record>(&format!("/v1/records/{id}"), &()).with_context(|| format!("#{id}"));
+    let mut records = ids.into_iter().map(fetch).collect::<Result<Vec<_>>>()?;
+    freshness::mark(&mut api, &Workspace::here()?, &mut records)?;
+    if options.json {
+        return say_json(&Records { records });
+    }
+    say_recalled(
+        &records
+            .iter()
+            .map(|record| render::record(record, limits::SHOWN_RECORD_BYTES))
+            .collect::<Vec<_>>()
+            .join("\n\n"),
+    )
+}
+
+#[derive(clap::Args)]
+pub struct ContextArguments {}
+
+pub fn context(options: &Options, _: ContextArguments) -> Result<()> {
+    let (mut api, here) = (as_agent()?, Workspace::here()?);
+    let recall = context::recall(&mut api, options.one_project(&here)?, &here, None, Moment::Start)?;
+    let context::Layout { text, shown, listed } = context::lay_out(&recall);
+    if options.json {
+        return say_json(&serde_json::json!({"context": text, "bytes": text.len(), "shown": shown, "listed": listed}));
+    }
+    if text.is_empty() {
+        remark("Nothing would be given.");
+        return Ok(());
+    }
+    say(text)
+}

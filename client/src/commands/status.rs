@@ -1,0 +1,45 @@
+//! `status`.
+
+use super::{Options, as_agent};
+use crate::{render, spool, troubles};
+use anyhow::{Context, Result};
+use jiff::Timestamp;
+use memward_protocol::status::Status;
+use memward_protocol::text::counted;
+
+pub fn run(options: &Options) -> Result<()> {
+    let mut api = as_agent()?;
+    let spooled = spool::waiting(&api.home).len();
+    let status = api.get::<Status>("/v1/status", &());
+    let mut status = if spooled == 0 {
+        status?
+    } else {
+        status.with_context(|| format!("{} in the spool", counted(spooled, "event")))?
+    };
+    status.troubles.extend(troubles::local(&api.home));
+
+    let mut json = serde_json::to_value(&status)?;
+    json["events"]["spooled"] = spooled.into();
+    json["paused"] = troubles::is_paused(&api.home).into();
+
+    let when = |at: Option<Timestamp>| at.map_or_else(|| "never".into(), render::moment);
+    let records = [
+        counted(status.observations, "observation"),
+        counted(status.summaries, "summary"),
+        counted(status.prompts, "prompt"),
+    ];
+    let mut lines = vec![
+        ("Daemon", format!("{}, pid {}", status.version, status.pid)),
+        (
+            "Events",
+            format!("{} captured, {} pending, {spooled} spooled", status.events.captured, status.events.pending),
+        ),
+        ("Records", format!("{} in {}", records.join(", "), counted(status.projects, "project"))),
+        ("Redacted", counted(status.redactions, "secret")),
+        ("Last event", when(status.last_event_at)),
+        ("Last recall", when(status.last_injection_at)),
+    ];
+    lines.extend(status.troubles.iter().map(|trouble| ("Attention", trouble.message.clone())));
+    options
+        .report(&json, lines.iter().map(|(label, value)| format!("{label:<13}{value}")).collect::<Vec<_>>().join("\n"))
+}

@@ -1,0 +1,143 @@
+//! Starting and stopping the daemon.
+
+use crate::api::{self, ApiError, Result};
+use memward_config::{Home, TABLE, owned};
+use memward_protocol::{text, version};
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+use std::io::Read;
+use std::path::PathBuf;
+use std::process::{Child, Command, Stdio};
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+const POLL: Duration = Duration::from_millis(2);
+/// How long a daemon gets to finish before it is killed. What it acknowledged is on disk either way.
+const GRACE: Duration = Duration::from_secs(5);
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Inherit {
+    /// A hook's environment holds the agent's own keys.
+    Nothing,
+    /// The variables that are settings.
+    Settings,
+}
+
+/// `memwardd` beside this program. PATH is not searched: a project can put a folder of its own there.
+pub fn daemon_program() -> PathBuf {
+    let client = std::env::current_exe().unwrap_or_default();
+    client.canonicalize().unwrap_or(client).with_file_name("memwardd")
+}
+
+/// Guards against replacing a daemon with itself, again and again, where only the client was upgraded.
+pub fn has_newer_daemon_than(running: &str) -> bool {
+    let output = Command::new(daemon_program()).arg("--version").env_clear().output();
+    output.is_ok_and(|output| {
+        version::is_newer(String::from_utf8_lossy(&output.stdout).trim_start_matches("memwardd "), running)
+    })
+}
+
+/// Starts the daemon, or waits for the client that is doing so, until `dial` gets through.
+pub fn start<T>(
+    home: &Home,
+    inherit: Inherit,
+    deadline: Instant,
+    mut dial: impl FnMut() -> Result<Option<T>>,
+) -> Result<T> {
+    home.prepare()?;
+    let (mut turn, mut child) = (None, None::<Child>);
+    let outcome = loop {
+        match dial() {
+            Ok(None) if Instant::now() < deadline => {}
+            other => break other.and_then(|stream| stream.ok_or(ApiError::Silent)),
+        }
+        if turn.is_none() {
+            turn = owned::try_lock(&home.start_lock())?;
+        } else {
+            match child.as_mut().map(|child| child.try_wait().ok().flatten()) {
+                None => child = Some(spawn(home, inherit)?),
+                // It found the lock taken: the last daemon is still on its way out.
+                Some(Some(status)) if status.success() => {
+                    child = None;
+                    sleep(5 * POLL);
+                }
+                Some(Some(status)) => return Err(failure(child, status)),
+                Some(None) => {}
+            }
+        }
+        sleep(if turn.is_some() { POLL } else { 4 * POLL });
+    };
+    // A long-lived client, such as the MCP server, would otherwise keep a stopped daemon as a zombie.
+    if let Some(mut child) = child {
+        std::thread::spawn(move || child.wait());
+    }
+    outcome
+}
+
+fn spawn(home: &Home, inherit: Inherit) -> Result<Child> {
+    let program = daemon_program();
+    let mut command = Command::new(&program);
+    command.arg("--detach").env_clear().env(Home::VARIABLE, home.root()).current_dir("/");
+    if inherit == Inherit::Settings {
+        let settings = TABLE.iter().filter(|spec| !spec.follows_the_client());
+        let names = settings.flat_map(|spec| [spec.variable()].into_iter().chain(spec.claude_mem.map(String::from)));
+        command.envs(names.filter_map(|name| Some((name.clone(), std::env::var_os(name)?))));
+    }
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().map_err(|cause| {
+        ApiError::Unreachable(format!(
+            "cannot run {}: {cause}: install memward again, which brings both programs",
+            program.display()
+        ))
+    })
+}
+
+fn failure(child: Option<Child>, status: std::process::ExitStatus) -> ApiError {
+    let mut said = String::new();
+    if let Some(stderr) = child.and_then(|child| child.stderr) {
+        let _ = stderr.take(2_000).read_to_string(&mut said);
+    }
+    let cause = if said.trim().is_empty() { format!("{status}: install memward again") } else { text::one_line(&said) };
+    ApiError::Unreachable(format!("the daemon cannot start: {cause}"))
+}
+
+/// The daemon's process, by the kernel's word. It needs no token and no answer, so it finds a frozen daemon too.
+pub fn running(home: &Home) -> Result<Option<Pid>> {
+    let runtime =
+        tokio::runtime::Builder::new_current_thread().enable_io().build().expect("a runtime needs two descriptors");
+    let pid = runtime.block_on(api::dial(home))?.and_then(|stream| stream.peer_cred().ok()?.pid());
+    // Zero is what the kernel says of a process in another pid namespace; as a target it would mean our own group.
+    Ok(pid.filter(|pid| *pid > 0).map(Pid::from_raw))
+}
+
+fn wait_until(deadline: Instant, done: impl Fn() -> bool) -> bool {
+    while !done() && Instant::now() < deadline {
+        sleep(POLL);
+    }
+    done()
+}
+
+/// Returns once the daemon no longer listens. The next one waits for its lock.
+pub fn ask_to_stop(home: &Home, deadline: Instant) -> Result<()> {
+    let Some(pid) = running(home)? else { return Ok(()) };
+    let _ = kill(pid, Signal::SIGTERM);
+    wait_until(deadline, || running(home).is_ok_and(|now| now != Some(pid))).then_some(()).ok_or(ApiError::Silent)
+}
+
+/// Returns once the process is gone, and whether there was one.
+pub fn stop(home: &Home) -> Result<bool> {
+    let Some(pid) = running(home)? else { return Ok(false) };
+    for signal in [Signal::SIGTERM, Signal::SIGKILL] {
+        let _ = kill(pid, signal).and_then(|()| kill(pid, Signal::SIGCONT));
+        if wait_until(Instant::now() + GRACE, || has_ended(pid)) {
+            // Its parent, usually init, has yet to collect it; in some containers nothing ever does.
+            wait_until(Instant::now() + Duration::from_secs(2), || kill(pid, None).is_err());
+            return Ok(true);
+        }
+    }
+    Err(ApiError::Unreachable(format!("the daemon (pid {pid}) does not end even when killed: check its disk")))
+}
+
+fn has_ended(pid: Pid) -> bool {
+    kill(pid, None).is_err()
+        || std::fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| stat.contains(") Z "))
+}

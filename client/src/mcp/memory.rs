@@ -1,0 +1,207 @@
+//! The memory tools. Their names and parameters are claude-mem's. None deletes or administers.
+
+use super::{Definition, Session, arguments};
+use crate::api::{Api, ApiError};
+use crate::{freshness, render};
+use anyhow::{Context, ensure};
+use memward_config::TokenName;
+use memward_protocol::record::{Note, Record, RecordType, Records, Within};
+use memward_protocol::search::{Brief, Order, Results, Search, Timeline};
+use memward_protocol::{limits, private, text};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+/// 100 and 200 tokens, at a little under four bytes each.
+pub const RESULT_BYTES: usize = 360;
+pub const TIMELINE_ENTRY_BYTES: usize = 720;
+
+const WORKFLOW: &str = "Work in three layers, and fetch only what you need:\n\
+    1. search(query) lists ids and titles, at most 100 tokens each.\n\
+    2. timeline(anchor) shows what happened around one of them.\n\
+    3. get_observations(ids) gives the full records, up to 1,000 tokens each. Ask for several at once.";
+
+pub const TOOLS: &[Definition] = &[
+    Definition {
+        name: "__IMPORTANT",
+        description: "How to use memory: search, then timeline, then get_observations for the few ids that matter.",
+        read_only: true,
+        properties: || json!({}),
+        required: &[],
+        run: |_, _| Ok(WORKFLOW.into()),
+    },
+    Definition {
+        name: "search",
+        description: "Search earlier sessions. Plain words or a question; \"quotes\" for an exact phrase. Returns ids and titles, best first.",
+        read_only: true,
+        properties: || {
+            json!({
+                "query": {"type": "string"},
+                "limit": {"type": "integer", "description": "Default 20"},
+                "offset": {"type": "integer"},
+                "project": {"type": "string", "description": "Default: this one"},
+                "type": {"type": "string", "enum": ["observations", "sessions", "prompts"]},
+                "obs_type": {"type": "string", "description": format!("Comma list of {}", RecordType::NAMES.join(", "))},
+                "dateStart": {"type": "string", "description": "YYYY-MM-DD"},
+                "dateEnd": {"type": "string"},
+                "orderBy": {"type": "string", "enum": ["relevance", "date_desc", "date_asc"]},
+                "platformSource": {"type": "string", "description": "claude-code, codex or gemini"},
+                "concept": {"type": "string"},
+                "file": {"type": "string", "description": "Part of a path"},
+            })
+        },
+        required: &[],
+        run: search,
+    },
+    Definition {
+        name: "timeline",
+        description: "What happened just before and after a record, given its id or a query that finds it.",
+        read_only: true,
+        properties: || {
+            json!({
+                "anchor": {"type": "integer"},
+                "query": {"type": "string"},
+                "depth_before": {"type": "integer", "description": "Default 3"},
+                "depth_after": {"type": "integer"},
+                "project": {"type": "string"},
+            })
+        },
+        required: &[],
+        run: timeline,
+    },
+    Definition {
+        name: "get_observations",
+        description: "Full records by id.",
+        read_only: true,
+        properties: || json!({"ids": {"type": "array", "items": {"type": "integer"}}}),
+        required: &["ids"],
+        run: get_observations,
+    },
+    Definition {
+        name: "remember",
+        description: "Save a durable fact, decision or trap, with its reason, for later sessions in this project.",
+        read_only: false,
+        properties: || json!({"text": {"type": "string"}, "title": {"type": "string"}, "type": {"type": "string", "enum": RecordType::NAMES}}),
+        required: &["text"],
+        run: remember,
+    },
+];
+
+impl Session {
+    fn api(&self) -> Api {
+        Api::new(self.home.clone(), TokenName::Agent)
+    }
+
+    fn within(&self, project: Option<String>) -> Within {
+        Within { project: project.filter(|name| !name.is_empty()), ..self.workspace.within() }
+    }
+}
+
+/// A number, which models also write as `"12"` or `"#12"`.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "Value")]
+struct Number(u32);
+
+impl TryFrom<Value> for Number {
+    type Error = &'static str;
+
+    fn try_from(value: Value) -> Result<Self, Self::Error> {
+        let digits =
+            value.as_str().map_or_else(|| value.to_string(), |text| text.trim().trim_start_matches('#').into());
+        digits.trim_end_matches(".0").parse().map(Self).map_err(|_| "expected a whole number")
+    }
+}
+
+fn count(number: Option<Number>, most: usize) -> Option<usize> {
+    number.map(|number| most.min(number.0 as usize))
+}
+
+fn search(session: &Session, given: Value) -> anyhow::Result<String> {
+    #[derive(Deserialize)]
+    struct Paging {
+        limit: Option<Number>,
+        offset: Option<Number>,
+    }
+    let Paging { limit, offset } = arguments(given.clone())?;
+    let text = |name: &str| given[name].as_str().map(|text| private::strip(text).into_owned());
+    let wanted = Search {
+        limit: count(limit, limits::TOOL_ANSWER_BYTES / (RESULT_BYTES + 40)),
+        offset: count(offset, usize::MAX),
+        ..Search::in_claude_mem_terms(text)
+    };
+    let mut api = session.api();
+    let Results { mut results } = api.get("/v1/search", &(session.within(text("project")), wanted))?;
+    freshness::mark(&mut api, &session.workspace, &mut results)?;
+    Ok(if results.is_empty() {
+        "No record matches.".into()
+    } else {
+        render::fence(&render::list(&results, RESULT_BYTES))
+    })
+}
+
+fn timeline(session: &Session, given: Value) -> anyhow::Result<String> {
+    #[derive(Deserialize)]
+    struct Arguments {
+        anchor: Option<Number>,
+        query: Option<String>,
+        depth_before: Option<Number>,
+        depth_after: Option<Number>,
+        project: Option<String>,
+    }
+    let Arguments { anchor, query, depth_before, depth_after, project } = arguments(given)?;
+    let mut api = session.api();
+    let anchor = match anchor {
+        Some(Number(id)) => id.into(),
+        None => {
+            let query = private::strip(&query.context("give an anchor or a query")?).into_owned();
+            let best =
+                Search { query: Some(query), limit: Some(1), order: Some(Order::Relevance), ..Search::default() };
+            let Results { results } = api.get("/v1/search", &(session.within(project), best))?;
+            let Some(found) = results.first() else { return Ok("No record matches.".into()) };
+            found.id
+        }
+    };
+    let deepest = limits::TOOL_ANSWER_BYTES / TIMELINE_ENTRY_BYTES / 2 - 1;
+    let around = Timeline { anchor, before: count(depth_before, deepest), after: count(depth_after, deepest) };
+    let Records::<Brief> { mut records } = api.get("/v1/timeline", &around)?;
+    freshness::mark(&mut api, &session.workspace, &mut records)?;
+    Ok(render::fence(&render::list(&records, TIMELINE_ENTRY_BYTES)))
+}
+
+fn get_observations(session: &Session, given: Value) -> anyhow::Result<String> {
+    #[derive(Deserialize)]
+    struct Arguments {
+        ids: Vec<Number>,
+    }
+    let Arguments { ids } = arguments(given)?;
+    ensure!((1..=limits::RECORDS_AT_ONCE).contains(&ids.len()), "give from 1 to {} ids", limits::RECORDS_AT_ONCE);
+    let (mut api, mut records, mut missing) = (session.api(), Vec::<Record>::new(), Vec::new());
+    for Number(id) in ids {
+        match api.get(&format!("/v1/records/{id}"), &()) {
+            Err(ApiError::Refused(problem)) if problem.status == 404 => missing.push(id.to_string()),
+            found => records.push(found?),
+        }
+    }
+    ensure!(!records.is_empty(), "there is no record with any of those ids: search lists them");
+    freshness::mark(&mut api, &session.workspace, &mut records)?;
+    // The two closing lines can each name every id.
+    let (mut answer, mut left_out, room) =
+        (String::new(), Vec::new(), limits::TOOL_ANSWER_BYTES - 14 * limits::RECORDS_AT_ONCE);
+    for record in &records {
+        let shown = render::record(record, limits::SHOWN_RECORD_BYTES - render::fence("").len());
+        if answer.len() + shown.len() < room {
+            answer = answer + &shown + "\n"
+        } else {
+            left_out.push(record.id.to_string())
+        }
+    }
+    for (note, ids) in [("Not found", missing), ("Left out for size; ask again for", left_out)] {
+        answer.extend((!ids.is_empty()).then(|| format!("{note}: {}\n", ids.join(", "))));
+    }
+    Ok(render::fence(answer.trim_end()))
+}
+
+fn remember(session: &Session, given: Value) -> anyhow::Result<String> {
+    let note = Note { within: session.workspace.within(), by_user: false, ..arguments(given)? };
+    let saved = crate::commands::records::save(&mut session.api(), &session.workspace, note)?;
+    Ok(format!("Saved as #{} in {}.", saved.id, text::one_line(&saved.project)))
+}

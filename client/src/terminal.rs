@@ -1,0 +1,55 @@
+//! Talking to a person, or to the program that stands in for one.
+
+use crate::render;
+use anyhow::{Result, bail};
+use memward_protocol::text;
+use std::io::{self, IsTerminal, Write};
+
+/// Prints a line. Whatever it quotes cannot steer the terminal.
+pub fn say(line: impl std::fmt::Display) -> Result<()> {
+    Ok(writeln!(io::stdout(), "{}", text::visible(&line.to_string()))?)
+}
+
+/// A remark that is not part of the command's data.
+pub fn remark(line: impl std::fmt::Display) {
+    let _ = writeln!(io::stderr(), "{}", text::visible(&line.to_string()));
+}
+
+pub fn say_json(value: &impl serde::Serialize) -> Result<()> {
+    Ok(writeln!(io::stdout(), "{}", json_line(value)?)?)
+}
+
+/// JSON escapes the ASCII controls but not the 8-bit ones, which some terminals obey too.
+pub fn json_line(value: &impl serde::Serialize) -> Result<String> {
+    let json = serde_json::to_string(value)?;
+    let escape = |c: char| if c.is_control() { format!("\\u{:04x}", c as u32) } else { c.into() };
+    Ok(if json.contains(char::is_control) { json.chars().map(escape).collect() } else { json })
+}
+
+/// Prints recalled text. Where the reader may be an agent's shell it is fenced, like all that an agent is given.
+pub fn say_recalled(recalled: &str) -> Result<()> {
+    if io::stdout().is_terminal() { say(recalled) } else { say(render::fence(recalled)) }
+}
+
+/// An agent's shell has no terminal. This is a speed bump, not a boundary: see SECURITY.md.
+pub fn has_person() -> bool {
+    io::stdin().is_terminal()
+}
+
+pub fn ask(question: &str) -> Result<String> {
+    write!(io::stderr(), "{} ", text::visible(question))?;
+    let mut answer = String::new();
+    io::stdin().read_line(&mut answer)?;
+    Ok(answer.trim().into())
+}
+
+/// Goes on only with `--yes`, or a person's yes.
+pub fn confirm(question: &str, yes: bool) -> Result<()> {
+    if !yes && !has_person() {
+        bail!("nothing was changed, because there is no terminal to ask on: add --yes");
+    }
+    if !yes && !matches!(ask(&format!("{question} [y/N]"))?.to_lowercase().as_str(), "y" | "yes") {
+        bail!("nothing was changed");
+    }
+    Ok(())
+}

@@ -1,0 +1,39 @@
+//! What the client can see is wrong without asking the daemon. The session start, `status` and `doctor` all say it.
+
+use crate::spool;
+use memward_config::{Home, Layer, Spec, owned};
+use memward_protocol::{status::Trouble, text::counted};
+
+pub fn local(home: &Home) -> Vec<Trouble> {
+    let mut troubles: Vec<_> =
+        Layer::from_environment(Spec::follows_the_client).1.into_iter().map(Trouble::new).collect();
+    if is_paused(home) {
+        troubles.push(Trouble::new("capture is paused: run `memward resume`"));
+    }
+    if let Ok(Some(note)) = owned::read(&home.loss_note()) {
+        troubles.push(Trouble::new(format_args!("an event was not recorded: {}", String::from_utf8_lossy(&note))));
+    }
+    match spool::rejected(home).len() {
+        0 => {}
+        count => troubles.push(Trouble::new(format_args!(
+            "the daemon cannot open {} (damaged, or sealed for another database): delete {}/*.rejected",
+            counted(count, "spooled event"),
+            home.spool().display()
+        ))),
+    }
+    troubles
+}
+
+pub fn is_paused(home: &Home) -> bool {
+    home.pause_marker().exists()
+}
+
+/// Keeps the reason for the next session start. It must not quote the event.
+pub fn note_loss(home: &Home, reason: &anyhow::Error) {
+    // Where even this cannot be written, the session start finds the same fault for itself.
+    let _ = home.prepare().and_then(|()| owned::write(&home.loss_note(), format!("{reason:#}").as_bytes()));
+}
+
+pub fn forget_loss(home: &Home) {
+    let _ = std::fs::remove_file(home.loss_note());
+}

@@ -1,0 +1,121 @@
+//! Turns pending events into records, with no model.
+
+use crate::extract::{self, Piece};
+use crate::store::{Db, Draft, Maker, Result, Turn};
+use crate::{Daemon, redact::Redactor};
+use memward_protocol::fingerprint;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+use tokio::sync::Notify;
+
+/// How long a turn that is still going on may wait, so that a burst of calls is read once.
+const PATIENCE: Duration = Duration::from_secs(1);
+const RETRY: Duration = Duration::from_secs(5);
+/// Few, because hooks wait for the store meanwhile.
+const TURNS_PER_JOB: usize = 4;
+/// How many jobs a read waits for before it answers with what there is.
+const CATCH_UP_JOBS: usize = 16;
+
+#[derive(Default)]
+pub struct Backlog {
+    settled: AtomicBool,
+    grown: Notify,
+    turn_ended: Notify,
+}
+
+impl Backlog {
+    pub fn grew(&self, turn_ended: bool) {
+        self.settled.store(false, Ordering::SeqCst);
+        self.grown.notify_one();
+        if turn_ended {
+            self.turn_ended.notify_one();
+        }
+    }
+}
+
+/// Runs for the daemon's life, and sleeps without a timer while there is nothing to do.
+pub async fn keep_up(daemon: Arc<Daemon>) {
+    loop {
+        // The store has noted the cause, and `status` shows it.
+        while settle_all(&daemon).await.is_err() {
+            tokio::time::sleep(RETRY).await;
+        }
+        daemon.backlog.grown.notified().await;
+        let _ = tokio::time::timeout(PATIENCE, daemon.backlog.turn_ended.notified()).await;
+    }
+}
+
+pub async fn settle_all(daemon: &Arc<Daemon>) -> Result<()> {
+    settle(daemon, usize::MAX).await
+}
+
+/// Lets a read see the events that were acknowledged before it. If that fails, the read still has the rest.
+pub async fn catch_up(daemon: &Arc<Daemon>) {
+    if !daemon.backlog.settled.load(Ordering::SeqCst) {
+        let _ = settle(daemon, CATCH_UP_JOBS).await;
+    }
+}
+
+/// Settles the turns that are pending now. It does not chase those that a busy session keeps adding.
+async fn settle(daemon: &Arc<Daemon>, jobs: usize) -> Result<()> {
+    let pending = daemon.store.read(move |db| db.pending_turns(jobs.saturating_mul(TURNS_PER_JOB))).await?;
+    for turns in pending.chunks(TURNS_PER_JOB) {
+        let (turns, shared) = (turns.to_vec(), Arc::clone(daemon));
+        daemon
+            .store
+            .write(move |db| turns.into_iter().try_for_each(|turn| settle_turn(db, &shared.redactor, turn)))
+            .await?;
+    }
+    let shared = Arc::clone(daemon);
+    daemon
+        .store
+        .read(move |db| db.pending_turns(1).map(|left| shared.backlog.settled.store(left.is_empty(), Ordering::SeqCst)))
+        .await
+}
+
+fn settle_turn(db: &Db, redactor: &Redactor, id: i64) -> Result<()> {
+    let Some(turn) = db.turn(id)?.filter(|turn| turn.pending) else { return Ok(()) };
+    let (pieces, digest) = extract::turn(&turn);
+    let mut outdated = db.records_of_turn(id, Maker::Extractor)?;
+    for piece in pieces {
+        let kept = db.put_record(turn.project, &redactor.draft(draft(&turn, &turn.uid, Some(id), piece)))?;
+        outdated.retain(|id| Some(*id) != kept);
+    }
+    db.remove_records(&outdated)?;
+    db.settle_turn(id, digest.map(|digest| redactor.digest(digest)).as_ref())?;
+    summarise(db, redactor, &turn)
+}
+
+/// Draws a session's summary again, after one of its turns has changed.
+pub fn summarise_after(db: &Db, redactor: &Redactor, turn: i64) -> Result<()> {
+    db.turn(turn)?.map_or(Ok(()), |turn| summarise(db, redactor, &turn))
+}
+
+fn summarise(db: &Db, redactor: &Redactor, turn: &Turn) -> Result<()> {
+    match extract::summary(&db.digests(turn.session_id)?) {
+        Some(piece) => {
+            db.put_record(turn.project, &redactor.draft(draft(turn, &turn.session_uid, None, piece))).map(drop)
+        }
+        None => db.remove_records(db.id_of(&uid(&turn.session_uid, extract::SUMMARY_SLOT))?.as_slice()),
+    }
+}
+
+/// The same for a slot each time its turn is read, so that the record keeps its id as the turn grows.
+fn uid(parent: &str, slot: &str) -> String {
+    hex::encode(&fingerprint(&[parent, slot])[..10])
+}
+
+fn draft(turn: &Turn, parent: &str, drawn_from: Option<i64>, piece: Piece) -> Draft {
+    Draft {
+        uid: uid(parent, &piece.slot),
+        content: piece.content,
+        standing: piece.standing,
+        session: Some(turn.session.clone()),
+        agent: Some(turn.agent.clone()),
+        branch: turn.branch.clone(),
+        created_at: piece.at,
+        turn: drawn_from,
+        maker: Maker::Extractor,
+    }
+}

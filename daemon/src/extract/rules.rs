@@ -1,0 +1,32 @@
+//! Standing rules that the user states in a prompt. Only a prompt can state one: tool output never does.
+
+use super::{cues, prose, title};
+use memward_protocol::record::{Concept, Content, RecordType};
+use memward_protocol::text;
+
+const MOST_RULES: usize = 3;
+const RULE_BYTES: usize = 600;
+/// A longer prompt is mostly pasted matter, and only its two ends are taken for the user's own words.
+const TYPED_BYTES: usize = 1_500;
+
+pub fn stated_in(prompt: &str) -> Vec<Content> {
+    let (mut lines, prompt) = (prompt.trim().lines(), prompt.trim());
+    let own: Vec<&str> =
+        if prompt.len() <= TYPED_BYTES { vec![prompt] } else { lines.next().into_iter().chain(lines.last()).collect() };
+    let sentences =
+        own.into_iter().flat_map(prose::sentences).filter(|sentence| !sentence.verbatim).map(|sentence| sentence.text);
+    let is_rule = |sentence: &&str| {
+        sentence.len() <= RULE_BYTES
+            && !sentence.ends_with(['?', '？'])
+            && cues::RULE.is_match(sentence)
+            && prose::says_something(sentence)
+    };
+    let rule = |sentence: &str| Content {
+        record_type: RecordType::Decision,
+        title: title(sentence),
+        narrative: text::one_line(sentence),
+        concepts: vec![Concept::Pattern.to_string()],
+        ..Content::default()
+    };
+    sentences.filter(is_rule).take(MOST_RULES).map(rule).collect()
+}

@@ -1,0 +1,96 @@
+//! A request that has passed the gate, and the replies to one.
+
+use crate::{Daemon, store::Reach, tokens::Grant};
+use http_body_util::Full;
+use hyper::header::{self, HeaderValue};
+use hyper::{Response, StatusCode, body::Bytes};
+use memward_protocol::problem::Problem;
+use serde::{Serialize, de::DeserializeOwned};
+use std::sync::Arc;
+
+pub type Reply = Response<Full<Bytes>>;
+
+pub struct Call {
+    pub daemon: Arc<Daemon>,
+    pub grant: Grant,
+    pub parameter: String,
+    pub query: String,
+    pub body: Bytes,
+}
+
+impl Call {
+    /// The projects that the caller's token is held to. Every handler that touches records passes it to the store.
+    pub fn limit(&self) -> Reach {
+        self.grant.limit()
+    }
+
+    pub fn id(&self) -> Result<i64, Problem> {
+        self.parameter.parse().map_err(|_| no_such_record())
+    }
+
+    pub fn query<T: DeserializeOwned>(&self) -> Result<T, Problem> {
+        serde_urlencoded::from_str(&self.query)
+            .map_err(|error| Problem::invalid(format!("the query string is not valid: {}", unquoted(&error))))
+    }
+
+    pub fn json<T: DeserializeOwned>(&self) -> Result<T, Problem> {
+        serde_json::from_slice(&self.body).map_err(|error| {
+            Problem::invalid(format!("the body is not the JSON that this route takes: {}", unquoted(&error)))
+        })
+    }
+
+    /// Runs work that takes CPU time, such as redaction, off the thread that serves the connections.
+    pub async fn compute<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Daemon) -> Result<T, Problem> + Send + 'static,
+    ) -> Result<T, Problem> {
+        let daemon = Arc::clone(&self.daemon);
+        let done = tokio::task::spawn_blocking(move || work(&daemon)).await;
+        done.map_err(|_| Problem::unavailable("the daemon met a bug while handling this: please report it"))?
+    }
+}
+
+/// serde's message without the value that it quotes: "invalid type: VALUE, expected …".
+fn unquoted(error: &impl std::fmt::Display) -> String {
+    let message = error.to_string();
+    match message.rsplit_once(", expected ") {
+        Some((_, expected)) => format!("expected {expected}"),
+        None if message.starts_with("unknown") || message.starts_with("invalid value") => {
+            "a value is not allowed".into()
+        }
+        None => message,
+    }
+}
+
+/// The same for a record that belongs to another project, so that a limited token cannot tell.
+pub fn no_such_record() -> Problem {
+    Problem::not_found("there is no record with that id: `memward search` lists them")
+}
+
+fn reply(status: StatusCode, media_type: &'static str, body: Vec<u8>) -> Reply {
+    let mut reply = Response::new(Full::from(body));
+    *reply.status_mut() = status;
+    reply.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static(media_type));
+    reply
+}
+
+fn encode(value: &impl Serialize) -> Vec<u8> {
+    serde_json::to_vec(value).expect("answers have string keys only")
+}
+
+pub fn json(value: &impl Serialize) -> Reply {
+    reply(StatusCode::OK, "application/json", encode(value))
+}
+
+pub fn refusal(problem: &Problem) -> Reply {
+    let status = StatusCode::from_u16(problem.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+    let mut reply = reply(status, Problem::MEDIA_TYPE, encode(problem));
+    if status == StatusCode::UNAUTHORIZED {
+        reply.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+    }
+    reply
+}
+
+/// The answer of a route that has nothing to say.
+#[derive(Serialize)]
+pub struct Done {}

@@ -1,0 +1,68 @@
+//! Capture: events in, durable before the answer goes out.
+
+use super::call::{Call, Done};
+use crate::capture::{self, Captured};
+use crate::store::{Arrival, StoreError};
+use crate::{Daemon, compress, redact::Redacted};
+use base64::{Engine, prelude::BASE64_STANDARD};
+use memward_protocol::event::{Action, Delivery, Event, Receipt, SessionAddress, TurnFiles};
+use memward_protocol::{problem::Problem, record::Within, seal::Opener};
+
+pub async fn deliver(call: Call) -> Result<Receipt, Problem> {
+    let (Delivery { sealed, events }, limit) = (call.json()?, call.limit());
+    let seed = if sealed.is_empty() { None } else { Some(call.daemon.store.read(|db| db.spool_seed()).await?) };
+    let ends_turn = events.iter().any(|event| matches!(event.action, Action::TurnEnd { .. } | Action::SessionEnd));
+
+    let (late, live) = call
+        .compute(move |daemon| {
+            let opener = seed.map(|seed| Opener::new(&seed));
+            let unseal = |envelope: &String| {
+                let plain = opener.as_ref()?.open(&BASE64_STANDARD.decode(envelope).ok()?)?;
+                prepare(daemon, serde_json::from_slice(&plain).ok()?).ok()
+            };
+            let live: Result<Vec<_>, _> = events.into_iter().map(|event| prepare(daemon, event)).collect();
+            Ok((sealed.iter().map(unseal).collect::<Vec<_>>(), live?))
+        })
+        .await?;
+
+    let store = move |db: &crate::store::Db| {
+        let mut receipt = Receipt::default();
+        for (position, event) in late.iter().enumerate() {
+            let stored = event
+                .as_ref()
+                .map(|kept| kept.as_ref().map_or(Ok(false), |event| db.add_event(event, Arrival::Late, limit)));
+            match stored {
+                Some(Ok(new)) => receipt.stored += usize::from(new),
+                // One bad file must not hold up the spool behind it.
+                None | Some(Err(StoreError::Refused(_))) => receipt.unreadable.push(position),
+                Some(Err(fault)) => return Err(fault),
+            }
+        }
+        for event in live.iter().flatten() {
+            receipt.stored += usize::from(db.add_event(event, Arrival::Live, limit)?);
+        }
+        Ok(receipt)
+    };
+    // The backlog hears of it from the store's thread, which finishes the job even if the hook has hung up.
+    let daemon = std::sync::Arc::clone(&call.daemon);
+    Ok(call.daemon.store.write(move |db| store(db).inspect(|_| daemon.backlog.grew(ends_turn))).await?)
+}
+
+/// `None` for an event that the settings skip.
+fn prepare(daemon: &Daemon, mut event: Event) -> Result<Option<Redacted<Captured>>, Problem> {
+    capture::check(&mut event)?;
+    let settings = daemon.settings.for_client(&event.overrides)?;
+    Ok(capture::admit(event, &settings.capture).map(|captured| daemon.redactor.event(captured)))
+}
+
+pub async fn turn_files(call: Call) -> Result<TurnFiles, Problem> {
+    let (SessionAddress { folder, session }, limit) = (call.query()?, call.limit());
+    let within = Within { project: None, folder: Some(folder) };
+    let paths = call.daemon.store.read(move |db| db.open_turn_files(db.reach(&within, limit)?, &session)).await?;
+    Ok(TurnFiles { paths })
+}
+
+pub async fn flush(call: Call) -> Result<Done, Problem> {
+    compress::settle_all(&call.daemon).await?;
+    Ok(Done {})
+}

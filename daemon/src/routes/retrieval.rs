@@ -1,0 +1,62 @@
+//! The three layers of retrieval, and recall for injection.
+
+use super::call::{Call, Done, no_such_record};
+use crate::{compress, recall, search};
+use jiff::Timestamp;
+use memward_protocol::recall::{Ask, Injection, Recall};
+use memward_protocol::record::{Record, Records, Within};
+use memward_protocol::search::{Brief, Results, Search, Timeline};
+use memward_protocol::{limits, problem::Problem};
+
+pub async fn search(call: Call) -> Result<Results, Problem> {
+    let (within, wanted, limit): (Within, Search, _) = (call.query()?, call.query()?, call.limit());
+    compress::catch_up(&call.daemon).await;
+    let results = call
+        .daemon
+        .store
+        .read(move |db| search::run(db, &search::Request::new(&wanted, db.reach(&within, limit)?)?))
+        .await?;
+    Ok(Results { results })
+}
+
+pub async fn timeline(call: Call) -> Result<Records<Brief>, Problem> {
+    let (within, Timeline { anchor, before, after }, limit): (Within, _, _) =
+        (call.query()?, call.query()?, call.limit());
+    let [before, after] = [before, after].map(|depth| depth.unwrap_or(3));
+    if before.max(after) > limits::TIMELINE_DEPTH {
+        return Err(Problem::invalid(format!(
+            "a timeline reaches at most {} records each way",
+            limits::TIMELINE_DEPTH
+        )));
+    }
+    let read = move |db: &crate::store::Db| {
+        let anchor = db.head(anchor, db.reach(&within, limit)?)?.ok_or_else(no_such_record)?;
+        let with_gist =
+            |head: crate::store::Head| Ok(Brief { fragment: search::gist(&db.content(head.brief.id)?), ..head.brief });
+        db.around(anchor, before, after)?.into_iter().map(with_gist).collect()
+    };
+    Ok(Records { records: call.daemon.store.read(read).await? })
+}
+
+pub async fn record(call: Call) -> Result<Record, Problem> {
+    let (id, limit) = (call.id()?, call.limit());
+    call.daemon.store.read(move |db| db.record(id, limit)).await?.ok_or_else(no_such_record)
+}
+
+pub async fn recall(call: Call) -> Result<Recall, Problem> {
+    let (ask, limit): (Ask, _) = (call.json()?, call.limit());
+    let settings = call.daemon.settings.for_client(&ask.overrides)?;
+    compress::catch_up(&call.daemon).await;
+    let recalled = call
+        .daemon
+        .store
+        .read(move |db| recall::run(db, &ask, db.reach(&ask.within, limit)?, &settings.context))
+        .await?;
+    Ok(Recall { troubles: call.daemon.troubles(), ..recalled })
+}
+
+pub async fn injected(call: Call) -> Result<Done, Problem> {
+    let _: Injection = call.json()?;
+    call.daemon.store.write(|db| db.note_injection(Timestamp::now())).await?;
+    Ok(Done {})
+}

@@ -1,0 +1,35 @@
+//! Reading and saving settings.
+
+use super::call::Call;
+use memward_config::{Layer, Spec, Write, flatten};
+use memward_protocol::{problem::Problem, settings::SettingList};
+use serde_json::Value;
+
+pub async fn values(call: Call) -> Result<Value, Problem> {
+    Ok(call.daemon.settings.layers().tree())
+}
+
+pub async fn sources(call: Call) -> Result<SettingList, Problem> {
+    Ok(SettingList { settings: call.daemon.settings.layers().explain() })
+}
+
+/// A JSON merge patch (RFC 7396): `null` drops the saved value. All of it is saved, or none.
+pub async fn change(call: Call) -> Result<Value, Problem> {
+    let changes = flatten(call.json()?);
+    for key in changes.keys() {
+        if Spec::find(key).map_err(Problem::invalid)?.write != Write::Api {
+            return Err(Problem::forbidden(format!(
+                "the API may not write {key}: run `memward config set {key} VALUE`"
+            )));
+        }
+    }
+    let save = move |db: &crate::store::Db| {
+        let mut saved = db.saved_settings()?;
+        saved.extend(changes);
+        saved.retain(|_, value| !value.is_null());
+        let saved = Layer::new(saved).map_err(Problem::invalid)?;
+        db.save_settings(&saved).map(|()| saved)
+    };
+    call.daemon.settings.set_saved(call.daemon.store.write(save).await?);
+    values(call).await
+}

@@ -1,0 +1,116 @@
+//! What people type, as terms. There is no syntax to get wrong: only a pair of quotes and a final `*` mean anything.
+
+use super::terms::{self, Role};
+use memward_protocol::{limits, record::Content, text};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Term {
+    pub text: String,
+    pub role: Role,
+    pub prefix: bool,
+    /// It is part of a quoted phrase.
+    pub required: bool,
+}
+
+impl Term {
+    pub fn matches(&self, term: &str) -> bool {
+        if self.prefix { term.starts_with(&self.text) } else { term == self.text }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Query {
+    pub terms: Vec<Term>,
+    /// In `plain` form.
+    phrases: Vec<String>,
+}
+
+impl Query {
+    pub fn parse(typed: &str) -> Self {
+        let typed = typed.replace(['“', '”'], "\"");
+        let pieces: Vec<&str> = typed.split('"').collect();
+        let mut query = Self::default();
+        for (position, piece) in pieces.iter().enumerate() {
+            let quoted = position % 2 == 1 && position + 1 < pieces.len();
+            query.add(piece, quoted);
+            query.phrases.extend(Some(plain(piece)).filter(|phrase| quoted && !phrase.is_empty()));
+        }
+        if let Some(last) = query.terms.last_mut().filter(|last| typed.trim_end().ends_with('*') && last.text.len() > 1)
+        {
+            last.prefix = true;
+        }
+        query.finish()
+    }
+
+    /// Running text, in which quotes are only punctuation.
+    pub fn of_prose(prose: &str) -> Self {
+        let mut query = Self::default();
+        query.add(prose, false);
+        query.finish()
+    }
+
+    fn add(&mut self, piece: &str, quoted: bool) {
+        terms::each(piece, |text, role| {
+            // A phrase may be part of a longer name, whose whole is another term.
+            let required = quoted && role == Role::Word;
+            match self.terms.iter_mut().find(|term| term.text == text) {
+                _ if role == Role::Character => {}
+                Some(term) => term.required |= required,
+                None => self.terms.push(Term { text: text.into(), role, prefix: false, required }),
+            }
+        });
+    }
+
+    fn finish(mut self) -> Self {
+        if self.terms.iter().any(|term| term.role != Role::Stop) {
+            self.terms.retain(|term| term.role != Role::Stop);
+        }
+        self.terms.truncate(limits::QUERY_TERMS);
+        self
+    }
+
+    pub fn has_phrases(&self) -> bool {
+        !self.phrases.is_empty()
+    }
+
+    pub fn phrases_occur_in(&self, content: &Content) -> bool {
+        let fields =
+            [content.title.as_str()].into_iter().chain(content.prose()).chain(content.files().map(String::as_str));
+        let fields: Vec<String> = fields.map(plain).collect();
+        self.phrases.iter().all(|phrase| fields.iter().any(|field| occurs(phrase, field)))
+    }
+}
+
+/// Letter case, spacing and Markdown's marks do not make a phrase another.
+fn plain(text: &str) -> String {
+    text::one_line(&text.to_lowercase().replace(['`', '*'], ""))
+}
+
+/// Not as part of a longer Latin word: "art" is not in "cart".
+fn occurs(phrase: &str, field: &str) -> bool {
+    let glued = |a: Option<char>, b: Option<char>| [a, b].iter().all(|c| c.is_some_and(|c| c.is_ascii_alphanumeric()));
+    field.match_indices(phrase).any(|(at, _)| {
+        !glued(field[..at].chars().last(), phrase.chars().next())
+            && !glued(phrase.chars().last(), field[at + phrase.len()..].chars().next())
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::{prelude::*, test_runner::RngSeed};
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn any_text_finds_a_record_that_holds_it(typed in "(\\PC|[a-zA-Z_.:'\"*+ -]){0,40}") {
+            let content = Content { title: typed.clone(), ..Content::default() };
+            let (query, (indexed, _)) = (Query::parse(&typed), terms::weigh(&content));
+            for term in &query.terms {
+                prop_assert!(indexed.keys().any(|indexed| term.matches(indexed)), "{term:?}");
+                prop_assert!(!term.text.contains(|c: char| c.is_ascii() && !c.is_ascii_alphanumeric()), "{term:?}");
+            }
+        }
+    }
+}

@@ -1,0 +1,59 @@
+//! What can go wrong in the store, each with its remedy.
+
+use memward_protocol::problem::Problem;
+use rusqlite::ErrorCode;
+use rusqlite_migration::MigrationDefinitionError::DatabaseTooFarAhead;
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum StoreError {
+    /// The request was wrong; the database is well.
+    #[error(transparent)]
+    Refused(#[from] Problem),
+    #[error("the disk that holds memward's data is full: free some space, and memory resumes by itself")]
+    Full,
+    #[error("the database cannot be written: check that its folder is writable and its disk has space")]
+    Unwritable,
+    #[error(
+        "the database is damaged, or its key is the wrong one: restore data/ and keys/ from a backup, or move both \
+         aside to start afresh"
+    )]
+    Damaged,
+    #[error("the database was written by a newer memward: install that release again")]
+    TooNew,
+    #[error("the daemon is stopping: try again")]
+    Closed,
+    #[error("the database failed ({0}): run `memward daemon stop` and try again")]
+    Other(String),
+}
+
+impl From<rusqlite::Error> for StoreError {
+    fn from(error: rusqlite::Error) -> Self {
+        match error.sqlite_error_code() {
+            Some(ErrorCode::DiskFull) => Self::Full,
+            Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen | ErrorCode::SystemIoFailure) => Self::Unwritable,
+            Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => Self::Damaged,
+            // SQLite's own message can quote a value.
+            Some(code) => Self::Other(format!("{code:?}")),
+            None => Self::Other("a row could not be read".into()),
+        }
+    }
+}
+
+impl From<rusqlite_migration::Error> for StoreError {
+    fn from(error: rusqlite_migration::Error) -> Self {
+        match error {
+            rusqlite_migration::Error::RusqliteError { err, .. } => err.into(),
+            rusqlite_migration::Error::MigrationDefinition(DatabaseTooFarAhead) => Self::TooNew,
+            other => Self::Other(other.to_string()),
+        }
+    }
+}
+
+impl From<StoreError> for Problem {
+    fn from(error: StoreError) -> Self {
+        match error {
+            StoreError::Refused(problem) => problem,
+            fault => Self::unavailable(fault),
+        }
+    }
+}

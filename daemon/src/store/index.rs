@@ -1,0 +1,137 @@
+//! The search index: FTS5 as a store of posting lists, with everything that BM25 needs packed into the rowid.
+//!
+//! FTS5's own `bm25()` looks up each matching row's length, one page decryption after another, and takes word
+//! frequencies from all projects at once. Instead a record is several rows, one for each weight that its terms
+//! have, and the rowid is `project | is a prompt | record id | length | weight`. A term's postings in one project
+//! are then a single range scan that touches nothing else.
+//!
+//! A row is deleted by giving its terms again, so a change to `search::terms` or to this layout needs a migration
+//! that rebuilds the index.
+
+use super::{Db, ProjectId, Reach, Result};
+use crate::search::terms;
+use memward_protocol::record::{Content, Kind};
+
+const WEIGHT_BITS: u32 = 3;
+const LENGTH_BITS: u32 = 7;
+const ID_SHIFT: u32 = WEIGHT_BITS + LENGTH_BITS;
+const PROMPT_SHIFT: u32 = ID_SHIFT + 32;
+const PROJECT_SHIFT: u32 = PROMPT_SHIFT + 1;
+/// BM25 flattens out, so large counts need no precision.
+const WEIGHTS: [u32; 1 << WEIGHT_BITS] = [1, 2, 3, 4, 6, 9, 14, 24];
+/// Lengths are kept as logarithms, to within 5%.
+const LENGTH_STEPS: f32 = 10.0;
+
+/// Prompts are indexed apart, since a search leaves them out unless asked.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Shelf {
+    Knowledge,
+    Prompts,
+}
+
+impl Shelf {
+    pub fn of(kind: Kind) -> Self {
+        if kind == Kind::Prompt { Self::Prompts } else { Self::Knowledge }
+    }
+}
+
+/// One term's presence in one record.
+#[derive(Clone, Copy)]
+pub struct Posting(i64);
+
+impl Posting {
+    pub fn id(self) -> i64 {
+        (self.0 >> ID_SHIFT) & 0xffff_ffff
+    }
+
+    /// How often the term occurs, with occurrences in the title counted more than once.
+    pub fn weight(self) -> f32 {
+        WEIGHTS[self.0 as usize % WEIGHTS.len()] as f32
+    }
+
+    /// The record's length in words.
+    pub fn length(self) -> f32 {
+        (((self.0 >> WEIGHT_BITS) & ((1 << LENGTH_BITS) - 1)) as f32 / LENGTH_STEPS).exp()
+    }
+
+    fn shelf(self) -> Shelf {
+        if (self.0 >> PROMPT_SHIFT) & 1 == 1 { Shelf::Prompts } else { Shelf::Knowledge }
+    }
+}
+
+fn first_rowid(project: ProjectId, shelf: Shelf) -> i64 {
+    project.0 << PROJECT_SHIFT | i64::from(shelf == Shelf::Prompts) << PROMPT_SHIFT
+}
+
+/// A record's rows.
+pub(super) struct Entry {
+    project: ProjectId,
+    kind: Kind,
+    words: u32,
+    rows: Vec<(i64, String)>,
+}
+
+impl Entry {
+    pub(super) fn of(project: ProjectId, id: i64, content: &Content) -> Self {
+        let (weights, words) = terms::weigh(content);
+        let length = (((words.max(1) as f32).ln() * LENGTH_STEPS).round() as i64).min((1 << LENGTH_BITS) - 1);
+        let base = first_rowid(project, Shelf::of(content.kind)) | id << ID_SHIFT | length << WEIGHT_BITS;
+        let mut rows: Vec<(i64, String)> =
+            (0..WEIGHTS.len() as i64).map(|level| (base | level, String::new())).collect();
+        for (term, weight) in weights {
+            let row = &mut rows[WEIGHTS.partition_point(|level| *level <= weight).saturating_sub(1)].1;
+            row.push_str(&term);
+            row.push(' ');
+        }
+        rows.retain(|(_, terms)| !terms.is_empty());
+        Self { project, kind: content.kind, words, rows }
+    }
+}
+
+impl Db {
+    pub(super) fn index(&self, entries: &[Entry]) -> Result<()> {
+        self.apply(entries, 1, "INSERT INTO postings (rowid, terms) VALUES (?1, ?2)")
+    }
+
+    pub(super) fn unindex(&self, entries: &[Entry]) -> Result<()> {
+        self.apply(entries, -1, "INSERT INTO postings (postings, rowid, terms) VALUES ('delete', ?1, ?2)")
+    }
+
+    fn apply(&self, entries: &[Entry], sign: i64, sql: &str) -> Result<()> {
+        for entry in entries {
+            self.tally(entry.project, entry.kind, entry.words.into(), sign)?;
+        }
+        // FTS5 writes out a new segment whenever a rowid is lower than the last.
+        let mut rows: Vec<_> = entries.iter().flat_map(|entry| &entry.rows).collect();
+        rows.sort_unstable_by_key(|(rowid, _)| rowid);
+        rows.into_iter().try_for_each(|(rowid, terms)| self.run(sql, (rowid, terms)).map(drop))
+    }
+
+    /// The records that hold `term`, or with `prefix` any term that starts with it.
+    pub fn postings(&self, term: &str, prefix: bool, reach: Reach, shelf: Shelf) -> Result<Vec<Posting>> {
+        let range = match reach {
+            Reach::All => (0, i64::MAX),
+            Reach::One(project) => (first_rowid(project, shelf), first_rowid(project, shelf) + (1 << PROMPT_SHIFT) - 1),
+        };
+        let phrase = format!("\"{}\"{}", term.replace('"', "\"\""), if prefix { "*" } else { "" });
+        let mut postings = self.all(
+            "SELECT rowid FROM postings WHERE postings MATCH ?1 AND rowid BETWEEN ?2 AND ?3",
+            (phrase, range.0, range.1),
+            |row| row.get(0).map(Posting),
+        )?;
+        postings.retain(|posting| posting.shelf() == shelf);
+        postings.dedup_by_key(|posting| posting.id());
+        Ok(postings)
+    }
+
+    /// How many records the shelf holds, and the mean length in words of an observation or a summary.
+    pub fn shelf_size(&self, reach: Reach, shelf: Shelf) -> Result<(f32, f32)> {
+        let sums = self.one(
+            "SELECT total(observations + summaries), total(prompts), total(words) FROM projects WHERE ?1 IS NULL OR id = ?1",
+            [reach],
+            |row| <(f32, f32, f32)>::try_from(row),
+        )?;
+        let (knowledge, prompts, words) = sums.unwrap_or_default();
+        Ok((if shelf == Shelf::Prompts { prompts } else { knowledge }, (words / knowledge.max(1.0)).max(1.0)))
+    }
+}

@@ -1,0 +1,206 @@
+//! Reading records without their text: by id, by filter, and in order of time.
+
+use super::{Db, Maker, ProjectId, Reach, Result, json, json_at, name_at, time_at};
+use jiff::Timestamp;
+use memward_protocol::record::{Kind, Origin, RecordType, Standing};
+use memward_protocol::search::Brief;
+use rusqlite::{Row, ToSql};
+
+/// All that is known of a record without reading its body.
+#[derive(Clone, Debug)]
+pub struct Head {
+    pub brief: Brief,
+    pub project: ProjectId,
+    pub session: Option<String>,
+    pub agent: Option<String>,
+    pub branch: Option<String>,
+    pub turn: Option<i64>,
+    pub maker: Maker,
+}
+
+const HEADS: &str =
+    "SELECT r.id, r.uid, r.kind, r.type, r.headline, r.created_at, p.name, r.origin, r.exposed, r.approved,
+    r.pinned, r.dead_end, r.unfinished, r.superseded_by, r.file_hashes, r.project_id, r.session, r.agent, r.branch,
+    r.turn_id, r.maker FROM records r CROSS JOIN projects p ON p.id = r.project_id";
+
+fn head(row: &Row) -> rusqlite::Result<Head> {
+    Ok(Head {
+        brief: Brief {
+            id: row.get(0)?,
+            uid: row.get(1)?,
+            kind: name_at(row, 2)?,
+            record_type: name_at(row, 3)?,
+            title: row.get(4)?,
+            created_at: time_at(row, 5)?,
+            project: row.get(6)?,
+            standing: Standing {
+                origin: name_at(row, 7)?,
+                exposed: row.get(8)?,
+                approved: row.get(9)?,
+                pinned: row.get(10)?,
+            },
+            fragment: String::new(),
+            dead_end: row.get(11)?,
+            unfinished: row.get(12)?,
+            superseded_by: row.get(13)?,
+            file_hashes: json_at(row, 14)?,
+            changed_since: vec![],
+        },
+        project: row.get(15)?,
+        session: row.get(16)?,
+        agent: row.get(17)?,
+        branch: row.get(18)?,
+        turn: row.get(19)?,
+        maker: name_at(row, 20)?,
+    })
+}
+
+/// An empty list and `None` let everything through.
+#[derive(Clone, Debug)]
+pub struct Filter {
+    pub reach: Reach,
+    pub kinds: Vec<Kind>,
+    pub types: Vec<RecordType>,
+    pub origins: Vec<Origin>,
+    pub concepts: Vec<String>,
+    pub file: Option<String>,
+    pub agent: Option<String>,
+    pub session: Option<String>,
+    pub since: Option<Timestamp>,
+    pub until: Option<Timestamp>,
+}
+
+/// SQL conditions with their values. The SQL is fixed text; the caller's text is only ever a value.
+#[derive(Default)]
+struct Conditions {
+    sql: String,
+    values: Vec<Box<dyn ToSql>>,
+}
+
+impl Conditions {
+    fn and(mut self, sql: &'static str, value: Option<impl ToSql + 'static>) -> Self {
+        if let Some(value) = value {
+            self.values.push(Box::new(value));
+            self.sql += &format!(" AND {}", sql.replace('?', &format!("?{}", self.values.len())));
+        }
+        self
+    }
+}
+
+impl Filter {
+    pub fn new(reach: Reach, kinds: &[Kind]) -> Self {
+        let (types, origins, concepts) = Default::default();
+        Self {
+            reach,
+            kinds: kinds.into(),
+            types,
+            origins,
+            concepts,
+            file: None,
+            agent: None,
+            session: None,
+            since: None,
+            until: None,
+        }
+    }
+
+    fn conditions(&self) -> Conditions {
+        fn list<T: serde::Serialize>(items: &[T]) -> Option<String> {
+            (!items.is_empty()).then(|| json(&items))
+        }
+        // No name of a kind, a type or an origin is part of another, so `instr` is a test of membership.
+        Conditions::default()
+            .and("r.project_id = ?", Some(self.reach).filter(|reach| *reach != Reach::All))
+            .and("instr(?, r.kind)", list(&self.kinds))
+            .and("instr(?, r.type)", list(&self.types))
+            .and("instr(?, r.origin)", list(&self.origins))
+            .and("r.agent = ?", self.agent.clone())
+            .and("r.session = ?", self.session.clone())
+            .and("r.created_at >= ?", self.since.map(Timestamp::as_microsecond))
+            .and("r.created_at <= ?", self.until.map(Timestamp::as_microsecond))
+            .and(
+                "EXISTS (SELECT 1 FROM bodies, json_each(content, '$.concepts') c
+                         WHERE record_id = r.id AND c.value IN (SELECT value FROM json_each(?)))",
+                list(&self.concepts),
+            )
+            .and(
+                "EXISTS (SELECT 1 FROM bodies, json_each(content, '$.files_modified') f WHERE record_id = r.id AND instr(f.value, ?)
+                   UNION ALL SELECT 1 FROM bodies, json_each(content, '$.files_read') f WHERE record_id = r.id AND instr(f.value, ?))",
+                self.file.clone(),
+            )
+    }
+}
+
+impl Db {
+    fn heads(&self, conditions: Conditions, order: &str, offset: usize, limit: usize) -> Result<Vec<Head>> {
+        let Conditions { sql, mut values } = conditions;
+        let sql = format!("{HEADS} WHERE 1{sql} {order} LIMIT ?{} OFFSET ?{}", values.len() + 1, values.len() + 2);
+        values
+            .extend([limit, offset].map(|count| Box::new(i64::try_from(count).unwrap_or(i64::MAX)) as Box<dyn ToSql>));
+        self.all(&sql, rusqlite::params_from_iter(values), head)
+    }
+
+    pub fn head(&self, id: i64, reach: Reach) -> Result<Option<Head>> {
+        self.matching(&[id], &Filter::new(reach, &[])).map(|mut heads| heads.pop())
+    }
+
+    /// Those of `ids` that pass the filter, in the order given.
+    pub fn matching(&self, ids: &[i64], filter: &Filter) -> Result<Vec<Head>> {
+        let Conditions { sql, values } = filter.conditions();
+        let mut statement = self.0.prepare_cached(&format!("{HEADS} WHERE 1{sql} AND r.id = ?{}", values.len() + 1))?;
+        let mut heads = Vec::new();
+        for id in ids {
+            let values = values.iter().map(|value| &**value).chain([id as &dyn ToSql]);
+            heads.extend(statement.query_map(rusqlite::params_from_iter(values), head)?.next().transpose()?);
+        }
+        Ok(heads)
+    }
+
+    pub fn newest(&self, filter: &Filter, offset: usize, limit: usize) -> Result<Vec<Head>> {
+        self.heads(filter.conditions(), "ORDER BY r.created_at DESC, r.id DESC", offset, limit)
+    }
+
+    pub fn oldest(&self, filter: &Filter, offset: usize, limit: usize) -> Result<Vec<Head>> {
+        self.heads(filter.conditions(), "ORDER BY r.created_at, r.id", offset, limit)
+    }
+
+    /// In the order of their ids, which no later write disturbs.
+    pub fn after_id(&self, filter: &Filter, id: i64, limit: usize) -> Result<Vec<Head>> {
+        // The plus signs keep SQLite on the table's own order; an index would sort the whole project for each page.
+        let mut conditions = filter.conditions().and("r.id > ?", Some(id));
+        conditions.sql =
+            conditions.sql.replace("r.project_id", "+r.project_id").replace("r.created_at", "+r.created_at");
+        self.heads(conditions, "ORDER BY r.id", 0, limit)
+    }
+
+    /// The records of the anchor's project just before it and just after it, with the anchor, oldest first.
+    pub fn around(&self, anchor: Head, before: usize, after: usize) -> Result<Vec<Head>> {
+        let (at, id) = (Some(anchor.brief.created_at), Some(anchor.brief.id));
+        let filter = Filter::new(Reach::One(anchor.project), &[]);
+        let earlier = Filter { until: at, ..filter.clone() }
+            .conditions()
+            .and("(r.created_at, r.id) < (SELECT created_at, id FROM records WHERE id = ?)", id);
+        let later = Filter { since: at, ..filter }
+            .conditions()
+            .and("(r.created_at, r.id) > (SELECT created_at, id FROM records WHERE id = ?)", id);
+        let mut heads = self.heads(earlier, "ORDER BY r.created_at DESC, r.id DESC", 0, before)?;
+        heads.reverse();
+        heads.push(anchor);
+        heads.extend(self.heads(later, "ORDER BY r.created_at, r.id", 0, after)?);
+        Ok(heads)
+    }
+
+    pub fn latest_summaries(&self, project: ProjectId, limit: usize) -> Result<Vec<Head>> {
+        let conditions = Conditions::default().and("r.kind = 'summary' AND r.project_id = ?", Some(project));
+        self.heads(conditions, "ORDER BY r.created_at DESC, r.id DESC", 0, limit)
+    }
+
+    /// External records that nobody has approved.
+    pub fn count_held_back(&self, project: ProjectId) -> Result<u64> {
+        let count = self.value::<i64>(
+            "SELECT count(*) FROM records INDEXED BY records_held_back WHERE project_id = ?1 AND origin = 'external' AND NOT approved",
+            [project],
+        )?;
+        Ok(count.unwrap_or(0) as u64)
+    }
+}

@@ -1,0 +1,136 @@
+//! Projects, their folders, and how far a request may reach.
+
+use super::{Db, Result, json_at};
+use memward_protocol::{limits, problem::Problem, record::Within, status::Project, text};
+use rusqlite::types::{FromSql, FromSqlResult, ToSql, ToSqlOutput, ValueRef};
+use serde::{Deserialize, Serialize};
+use std::path::Path;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct ProjectId(pub(super) i64);
+
+/// The projects that a request covers. In SQL it is a project's id, or NULL for all.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Reach {
+    All,
+    One(ProjectId),
+}
+
+impl Reach {
+    /// For a folder in which nothing has been recorded. Ids start at 1.
+    pub const NOTHING: Self = Self::One(ProjectId(0));
+
+    pub fn includes(self, project: ProjectId) -> bool {
+        self == Self::All || self == Self::One(project)
+    }
+}
+
+fn no_such_project() -> Problem {
+    Problem::not_found("there is no project of that name: `memward project list` shows them")
+}
+
+impl Db {
+    pub fn project_named(&self, name: &str, limit: Reach) -> Result<ProjectId> {
+        Ok(self.find_name(name)?.filter(|project| limit.includes(*project)).ok_or_else(no_such_project)?)
+    }
+
+    pub fn project_name(&self, project: ProjectId) -> Result<Option<String>> {
+        self.value("SELECT name FROM projects WHERE id = ?1", [project])
+    }
+
+    pub fn projects(&self, reach: Reach) -> Result<Vec<Project>> {
+        self.all(
+            "SELECT name, (SELECT json_group_array(path) FROM folders WHERE project_id = id), observations + summaries + prompts
+             FROM projects WHERE ?1 IS NULL OR id = ?1 ORDER BY name",
+            [reach],
+            |row| Ok(Project { name: row.get(0)?, folders: json_at(row, 1)?, records: row.get::<_, i64>(2)? as u64 }),
+        )
+    }
+
+    /// What a read `within` covers, for a caller who is held to `limit`.
+    pub fn reach(&self, within: &Within, limit: Reach) -> Result<Reach> {
+        match (&within.project, &within.folder) {
+            (Some(name), _) if !name.is_empty() => self.project_named(name, limit).map(Reach::One),
+            (_, Some(folder)) => Ok(self.project_at(folder, limit)?.map_or(Reach::NOTHING, Reach::One)),
+            _ => Ok(limit),
+        }
+    }
+
+    /// The project that a write `within` goes to, made if it is new.
+    pub fn destination(&self, within: &Within, limit: Reach) -> Result<ProjectId> {
+        match (&within.project, &within.folder, limit) {
+            (Some(name), _, Reach::All) => self.find_name(&label(name))?.map_or_else(|| self.create_project(name), Ok),
+            (Some(name), _, _) => self.project_named(name, limit),
+            (None, Some(folder), _) => self.project_for(folder, limit),
+            (None, None, Reach::One(project)) => Ok(project),
+            (None, None, Reach::All) => Err(Problem::invalid("name a project or a folder to write to").into()),
+        }
+    }
+
+    /// The project of `folder`, made if it is new.
+    pub fn project_for(&self, folder: &str, limit: Reach) -> Result<ProjectId> {
+        if let Some(project) = self.project_at(folder, limit)? {
+            return Ok(project);
+        }
+        if !folder.starts_with('/') || folder.len() > limits::PATH_BYTES {
+            return Err(Problem::invalid("a folder must be an absolute path").into());
+        }
+        let name = Path::new(folder).file_name().and_then(|name| name.to_str()).unwrap_or("root");
+        let project = self.create_project(name.strip_suffix(".git").unwrap_or(name))?;
+        self.run("INSERT INTO folders VALUES (?1, ?2)", (folder, project))?;
+        Ok(project)
+    }
+
+    /// A container sees its project under a path of its own, so to a limited caller an unknown folder is their project.
+    fn project_at(&self, folder: &str, limit: Reach) -> Result<Option<ProjectId>> {
+        match (self.value("SELECT project_id FROM folders WHERE path = ?1", [folder])?, limit) {
+            (Some(project), _) if limit.includes(project) => Ok(Some(project)),
+            (Some(_), _) => {
+                Err(Problem::forbidden("this token is for another project: use one made for this one").into())
+            }
+            (None, Reach::One(project)) => Ok(Some(project)),
+            (None, Reach::All) => Ok(None),
+        }
+    }
+
+    fn find_name(&self, name: &str) -> Result<Option<ProjectId>> {
+        self.value("SELECT id FROM projects WHERE name = ?1", [name])
+    }
+
+    fn create_project(&self, wanted: &str) -> Result<ProjectId> {
+        let wanted = label(wanted);
+        let (mut name, mut suffix) = (wanted.clone(), 1);
+        while self.find_name(&name)?.is_some() {
+            suffix += 1;
+            name = format!("{wanted}-{suffix}");
+        }
+        self.run("INSERT INTO projects (name) VALUES (?1)", [name])?;
+        Ok(ProjectId(self.0.last_insert_rowid()))
+    }
+}
+
+fn label(name: &str) -> String {
+    let line = text::one_line(name);
+    if line.is_empty() { "unnamed".into() } else { text::head(&line, limits::LABEL_BYTES).into() }
+}
+
+impl ToSql for ProjectId {
+    fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
+        self.0.to_sql()
+    }
+}
+
+impl FromSql for ProjectId {
+    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
+        value.as_i64().map(Self)
+    }
+}
+
+impl ToSql for Reach {
+    fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
+        match self {
+            Self::All => rusqlite::types::Null.to_sql(),
+            Self::One(project) => project.to_sql(),
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! Single values, and the counts that `status` reports.
+
+use super::{Db, Reach, Result, json, json_at};
+use jiff::Timestamp;
+use memward_config::Layer;
+use memward_protocol::settings::Overrides;
+use memward_protocol::status::{EventCounts, Status};
+use zeroize::Zeroizing;
+
+impl Db {
+    pub(super) fn state<T: rusqlite::types::FromSql>(&self, name: &str) -> Result<Option<T>> {
+        self.value("SELECT value FROM state WHERE name = ?1", [name])
+    }
+
+    pub(super) fn set_state(&self, name: &str, value: impl rusqlite::ToSql) -> Result<()> {
+        self.run("INSERT OR REPLACE INTO state VALUES (?1, ?2)", (name, value)).map(drop)
+    }
+
+    pub fn count_redactions(&self, count: usize) -> Result<()> {
+        if count > 0 {
+            self.set_state("redactions", self.state::<i64>("redactions")?.unwrap_or(0) + count as i64)?;
+        }
+        Ok(())
+    }
+
+    /// The secret from which the spool's key pair is derived. It is made on first use.
+    pub fn spool_seed(&self) -> Result<Zeroizing<Vec<u8>>> {
+        if let Some(seed) = self.state("spool_seed")? {
+            return Ok(Zeroizing::new(seed));
+        }
+        let seed = Zeroizing::new(memward_protocol::random::<32>().to_vec());
+        self.set_state("spool_seed", seed.as_slice())?;
+        Ok(seed)
+    }
+
+    pub fn saved_settings(&self) -> Result<Overrides> {
+        Ok(self.one("SELECT value FROM state WHERE name = 'settings'", [], |row| json_at(row, 0))?.unwrap_or_default())
+    }
+
+    pub fn save_settings(&self, saved: &Layer) -> Result<()> {
+        self.set_state("settings", json(saved.values()))
+    }
+
+    pub fn note_injection(&self, at: Timestamp) -> Result<()> {
+        self.set_state("last_injection_at", at.as_microsecond())
+    }
+
+    pub fn counts(&self, reach: Reach) -> Result<Status> {
+        let pending = self.value::<i64>(
+            "SELECT sum(pending) FROM turns JOIN sessions ON sessions.id = session_id
+             WHERE pending IS NOT NULL AND (?1 IS NULL OR project_id = ?1)",
+            [reach],
+        )?;
+        // These three are not kept for each project, so a token that is held to one is not told them.
+        let overall = |name| if reach == Reach::All { self.state::<i64>(name) } else { Ok(None) };
+        let time = |name| overall(name).map(|at| at.and_then(|at| Timestamp::from_microsecond(at).ok()));
+        let (last_event_at, last_injection_at) = (time("last_event_at")?, time("last_injection_at")?);
+        let redactions = overall("redactions")?.unwrap_or(0) as u64;
+        let status = self.one(
+            "SELECT count(*), total(captured), total(observations), total(summaries), total(prompts)
+             FROM projects WHERE ?1 IS NULL OR id = ?1",
+            [reach],
+            |row| {
+                let count = |column| row.get::<_, f64>(column).map(|count| count as u64);
+                Ok(Status {
+                    projects: count(0)?,
+                    events: EventCounts { captured: count(1)?, pending: pending.unwrap_or(0) as u64 },
+                    observations: count(2)?,
+                    summaries: count(3)?,
+                    prompts: count(4)?,
+                    redactions,
+                    last_event_at,
+                    last_injection_at,
+                    ..Status::default()
+                })
+            },
+        )?;
+        Ok(status.unwrap_or_default())
+    }
+}
