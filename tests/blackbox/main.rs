@@ -1,3 +1,20 @@
 //! Black-box tests: each drives the two real binaries in a scratch home, as a user or an agent would.
 
 pub mod harness;
+
+mod capture;
+mod claude_code;
+mod context;
+mod daemon;
+mod disk;
+mod durability;
+mod gate;
+mod hook_input;
+mod mcp;
+mod privacy;
+mod projects;
+mod records;
+mod search;
+mod settings;
+mod transfer;
+mod users;

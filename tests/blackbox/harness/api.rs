@@ -62,6 +62,12 @@ impl Request {
         self.header("Content-Type", "application/json").header("Content-Length", &length)
     }
 
+    /// A body whose length is not announced.
+    pub fn chunked_body(mut self, body: &str) -> Self {
+        self.body = format!("{:x}\r\n{body}\r\n0\r\n\r\n", body.len()).into_bytes();
+        self.header("Content-Type", "application/json").header("Transfer-Encoding", "chunked")
+    }
+
     #[track_caller]
     pub fn send(self) -> Response {
         let mut stream = UnixStream::connect(&self.socket).expect("the daemon listens");

@@ -48,3 +48,9 @@ pub fn assert_lacks(text: impl ToString, part: &str) {
     let text = text.to_string();
     assert!(!text.contains(part), "did not expect {part:?} in:\n{text}");
 }
+
+/// The text under `key` in each of `records`.
+#[track_caller]
+pub fn column<'a>(records: &'a [serde_json::Value], key: &str) -> Vec<&'a str> {
+    records.iter().map(|record| record[key].as_str().unwrap_or_else(|| panic!("no {key} in {record}"))).collect()
+}

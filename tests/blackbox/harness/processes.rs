@@ -10,6 +10,13 @@ use nix::unistd::Pid;
 use super::{PATIENCE, Sandbox, eventually};
 
 impl Sandbox {
+    /// A sandbox whose daemon has started, for tests that are not about the first start.
+    pub fn running() -> Self {
+        let sandbox = Self::new();
+        sandbox.memward(&["daemon", "start"]).text();
+        sandbox
+    }
+
     /// Starts the daemon unless it runs already.
     pub fn start_daemon(&self) -> Pid {
         self.memward(&["daemon", "start"]).text();
@@ -24,6 +31,13 @@ impl Sandbox {
         // Linux appends " (deleted)" to the name of an executable that was replaced.
         let is_daemon = |program: &PathBuf| program.file_name().unwrap().to_string_lossy().starts_with("memwardd");
         self.processes().filter(|(_, program)| is_daemon(program)).map(|(pid, _)| pid).collect()
+    }
+
+    /// Stops the daemon and makes every start fail, until [`Self::install`] is called.
+    pub fn break_daemon(&self) {
+        self.stop_daemon();
+        std::fs::remove_file(self.bin.join("memwardd")).unwrap();
+        std::os::unix::fs::symlink("/usr/bin/false", self.bin.join("memwardd")).unwrap();
     }
 
     /// Signals the running daemon. After SIGKILL, waits until it is gone.
@@ -55,7 +69,11 @@ impl Sandbox {
 fn executables() -> Vec<(Pid, PathBuf)> {
     let describe = |entry: std::fs::DirEntry| {
         let pid = entry.file_name().to_str()?.parse().ok()?;
-        Some((Pid::from_raw(pid), entry.path().join("exe").read_link().ok()?))
+        // Only root can follow `exe` of a process that has turned core dumps off.
+        let program = entry.path().join("exe").read_link().ok().or_else(|| {
+            std::fs::read_to_string(entry.path().join("cmdline")).ok()?.split('\0').next().map(PathBuf::from)
+        });
+        Some((Pid::from_raw(pid), program?))
     };
     std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(describe).collect()
 }

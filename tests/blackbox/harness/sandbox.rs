@@ -135,6 +135,12 @@ impl Sandbox {
         self.records().into_iter().filter(|record| record["kind"] == kind).collect()
     }
 
+    /// The id of the best search result.
+    #[track_caller]
+    pub fn id_of(&self, query: &str) -> u64 {
+        self.search(query).first().unwrap_or_else(|| panic!("nothing matches {query:?}"))["id"].as_u64().unwrap()
+    }
+
     pub fn import(&self, records: impl IntoIterator<Item = Value>) {
         let lines: String = records.into_iter().map(|record| format!("{record}\n")).collect();
         self.memward(&["import", "-"]).stdin(lines).text();
