@@ -1,7 +1,7 @@
 //! The command line.
 
 use crate::commands::{self, capture, config, daemon, records, retrieve, status, transfer};
-use crate::{hook, mcp, terminal};
+use crate::{demo, doctor, hook, mcp, setup, terminal};
 use clap::{Parser, Subcommand};
 use memward_protocol::version;
 use std::process::ExitCode;
@@ -18,6 +18,14 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Register memward with your agents, and prove that it works
+    Setup(setup::Options),
+    /// Undo `setup` and stop the daemon; the memory is kept
+    Uninstall(setup::uninstall::Options),
+    /// Check every link from the agent to the database, and name each remedy
+    Doctor,
+    /// Replay a sample in a throwaway home, and show what the next session would get
+    Demo,
     /// Search memory; with no query, list the most recent records
     Search(retrieve::SearchArguments),
     /// Show what happened before and after a record
@@ -82,6 +90,10 @@ pub fn main() -> ExitCode {
 
 fn run(options: &commands::Options, command: Command) -> anyhow::Result<()> {
     match command {
+        Command::Setup(arguments) => setup::run(&arguments),
+        Command::Uninstall(arguments) => setup::uninstall::run(&arguments),
+        Command::Doctor => doctor::run(options),
+        Command::Demo => demo::run(),
         Command::Search(arguments) => retrieve::search(options, arguments),
         Command::Timeline(arguments) => retrieve::timeline(options, arguments),
         Command::Show(arguments) => retrieve::show(options, arguments),

@@ -16,5 +16,6 @@ mod projects;
 mod records;
 mod search;
 mod settings;
+mod setup;
 mod transfer;
 mod users;

@@ -55,6 +55,9 @@ pub fn main(agent: &str) {
 
 fn run(agent: &str, started: Instant) -> anyhow::Result<()> {
     let payload = input::read(started + limits::HOOK_DEADLINE - SPOOL_TIME)?;
+    if crate::setup::plugin_stands_down() {
+        return Ok(());
+    }
     let agent: Agent = agent.parse().context("a hook names an unknown agent: run `memward setup`")?;
     let Some(report) = payload.as_ref().and_then(|payload| agent.read(payload)) else { return Ok(()) };
     let (event_name, starting) = (report.event_name.clone(), report.starts_session());

@@ -47,7 +47,7 @@ pub fn serve() -> anyhow::Result<()> {
     let workspace = launch.map_or_else(Workspace::here, |folder| Ok(Workspace::of(folder.as_ref())))?;
     let server = Server {
         session: Arc::new(Session { home: Home::locate()?, workspace }),
-        tools: memory::TOOLS.iter().collect(),
+        tools: if crate::setup::plugin_stands_down() { Vec::new() } else { memory::TOOLS.iter().collect() },
     };
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
         match server.serve((tokio::io::stdin(), tokio::io::stdout())).await {

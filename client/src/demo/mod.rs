@@ -1,0 +1,65 @@
+//! `memward demo`: two invented sessions in a throwaway home, and what a third would be given.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use anyhow::{Context, Result};
+use memward_protocol::text::counted;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::setup::{Invocation, Rehearsal};
+use crate::terminal::say;
+
+/// Leaves room for the daemon's socket, whose path must fit in about 100 bytes.
+const TEMPORARY_PATH_BYTES: usize = 50;
+
+#[derive(Deserialize)]
+struct Sample {
+    /// The project as the sessions left it.
+    files: BTreeMap<String, String>,
+    sessions: Vec<Vec<Value>>,
+}
+
+pub fn run() -> Result<()> {
+    let sample: Sample = serde_json::from_str(include_str!("sample.json"))?;
+    let usable = |folder: &PathBuf| folder.is_absolute() && folder.as_os_str().len() <= TEMPORARY_PATH_BYTES;
+    let parent = Some(env::temp_dir()).filter(usable).unwrap_or_else(|| "/tmp".into());
+    let scratch = tempfile::TempDir::with_prefix_in("memward-demo-", &parent)
+        .with_context(|| format!("cannot create a folder in {}: set TMPDIR to a writable one", parent.display()))?;
+    let project = scratch.path().join("shop");
+    let rehearsal = Rehearsal::new(Invocation::with_home(Some(&scratch.path().join("home")))?, &project)?;
+
+    let replayed = replay(sample, &rehearsal, &project);
+    let stopped = rehearsal.memward(&["daemon", "stop"]);
+    replayed.and(stopped)?;
+    scratch.close().context("cannot remove the throwaway home")?;
+    say("\nThe throwaway home is gone. `memward setup` does this for your own sessions.")
+}
+
+fn replay(sample: Sample, rehearsal: &Rehearsal, project: &Path) -> Result<()> {
+    for (path, content) in sample.files {
+        let path = project.join(path);
+        fs::create_dir_all(path.parent().unwrap_or(project))?;
+        fs::write(path, content)?;
+    }
+    rehearsal.memward(&["daemon", "start"])?;
+    say("Replaying invented sessions through the hook, in a throwaway home.")?;
+    for (number, payloads) in (1..).zip(sample.sessions) {
+        let prompt = payloads.iter().find_map(|payload| payload["prompt"].as_str()).unwrap_or_default();
+        let calls = payloads.iter().filter(|payload| payload["tool_name"].is_string()).count();
+        say(format_args!("\nSession {number} ({})\n> {prompt}", counted(calls, "tool call")))?;
+        for payload in payloads {
+            rehearsal.fire(&format!("session-{number}"), payload)?;
+        }
+    }
+    rehearsal.memward(&["flush"])?;
+
+    let answer = rehearsal.fire("next", json!({"hook_event_name": "SessionStart", "source": "startup"}))?;
+    let answer: Value = serde_json::from_str(&answer).context("the session-start hook gave no answer")?;
+    let line = answer["systemMessage"].as_str().unwrap_or_default();
+    let context = answer["hookSpecificOutput"]["additionalContext"].as_str();
+    let context = context.with_context(|| format!("the next session was given nothing: {line}"))?;
+    say(format_args!("\nAt the next session's start you see:\n\n{line}\n\nand the agent is given:\n\n{context}"))
+}

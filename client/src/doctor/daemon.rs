@@ -1,0 +1,89 @@
+//! The daemon, the way to it, and what it has seen.
+
+use std::time::{Duration, Instant};
+
+use memward_config::{Home, TokenName};
+use memward_protocol::{status::Status, text::counted, version};
+
+use super::{Finding, Level, Patient, or_well};
+use crate::api::{self, Api, ApiError};
+use crate::{render, spool, troubles};
+
+/// Longer than any hook waits, and short enough that a frozen daemon does not make doctor look frozen too.
+const PATIENCE: Duration = Duration::from_secs(10);
+
+pub fn api(home: &Home, token: TokenName) -> Api {
+    let mut api = Api::new(home.clone(), token);
+    api.until(Instant::now() + PATIENCE);
+    api
+}
+
+pub fn status(home: &Home) -> api::Result<Status> {
+    api(home, TokenName::Agent).get("/v1/status", &())
+}
+
+fn is_token_refusal(fault: &ApiError) -> bool {
+    matches!(fault, ApiError::Refused(problem) if matches!(problem.status, 401 | 403))
+}
+
+pub fn answers(patient: &Patient) -> Vec<Finding> {
+    let status = match &patient.status {
+        Ok(status) => status,
+        Err(fault) if is_token_refusal(fault) => return vec![Level::Ok.because("answers")],
+        Err(fault) => return vec![Level::Fail.because(fault)],
+    };
+    let Status { version: running, pid, .. } = status;
+    let mut findings = vec![if version::is_newer(version::current(), running) {
+        Level::Warn.because(format_args!("release {running} is older than this program: run `memward daemon stop`"))
+    } else {
+        Level::Ok.because(format_args!("release {running} answers (pid {pid})"))
+    }];
+    findings.extend(status.troubles.iter().map(|trouble| Level::Fail.because(&trouble.message)));
+    findings
+}
+
+pub fn tokens(Patient { home, status }: &Patient) -> Vec<Finding> {
+    if status.as_ref().is_err_and(|fault| !is_token_refusal(fault)) {
+        return Vec::new();
+    }
+    let faults = TokenName::ALL.iter().filter_map(|&name| {
+        Some(match api(home, name).get::<Status>("/v1/status", &()).err()? {
+            fault if is_token_refusal(&fault) => Level::Fail.because(format_args!(
+                "the daemon refuses the token in {}: run `memward daemon stop` to have it issued again",
+                home.token(name).display()
+            )),
+            fault => Level::Fail.because(fault),
+        })
+    });
+    or_well(faults, "the daemon accepts the agent's and the administrator's")
+}
+
+pub fn spool(patient: &Patient) -> Vec<Finding> {
+    let remedy = if patient.status.is_ok() { "run `memward flush`" } else { "mend the failures above" };
+    vec![match spool::waiting(&patient.home).len() {
+        0 => Level::Ok.because("no event waits to be delivered"),
+        count => Level::Warn.because(format_args!("{} not delivered yet: {remedy}", counted(count, "event"))),
+    }]
+}
+
+pub fn capture(patient: &Patient) -> Vec<Finding> {
+    let troubles = troubles::local(&patient.home).into_iter();
+    or_well(troubles.map(|trouble| Level::Warn.because(trouble.message)), "not paused, and no loss is noted")
+}
+
+pub fn observed(patient: &Patient) -> Vec<Finding> {
+    let Ok(status) = &patient.status else { return Vec::new() };
+    // Setup's probe leaves its time behind, but no event.
+    let Some(event) = status.last_event_at.filter(|_| status.events.captured > 0) else {
+        return vec![
+            Level::Warn.because("no event has arrived from an agent yet: start a new session, then look again"),
+        ];
+    };
+    let injection = match status.last_injection_at {
+        Some(at) => Level::Ok.because(format_args!("context was last injected {}", render::moment(at))),
+        None => {
+            Level::Warn.because("no context has been injected yet: start a second session in a project you worked in")
+        }
+    };
+    vec![Level::Ok.because(format_args!("an event last arrived {}", render::moment(event))), injection]
+}

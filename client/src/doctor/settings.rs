@@ -1,0 +1,43 @@
+//! `config.toml`, and the lines and variables that have no effect.
+
+use std::env;
+
+use memward_config::{Home, Layer, Spec, TABLE, TokenName};
+use memward_protocol::settings::{Setting, SettingList, Source};
+
+use super::{Finding, Level, Patient, daemon, or_well};
+
+pub fn check(Patient { home, status }: &Patient) -> Vec<Finding> {
+    let mut findings = Vec::from_iter(Layer::from_file(&home.config()).err().map(|fault| Level::Fail.because(fault)));
+    let names = env::vars_os().filter(|(_, value)| !value.is_empty()).filter_map(|(name, _)| name.into_string().ok());
+    findings.extend(names.filter_map(|name| idle_variable(&name)).map(|warning| Level::Warn.because(warning)));
+    if status.is_ok()
+        && let Ok(SettingList { settings }) = daemon::api(home, TokenName::Admin).get("/v1/settings/sources", &())
+    {
+        let (variables, _) = Layer::from_environment(Spec::follows_the_client);
+        let warnings = settings.iter().filter_map(|setting| idle_line(setting, &variables));
+        findings.extend(warnings.map(|warning| Level::Warn.because(warning)));
+    }
+    or_well(findings, "valid, and each one has effect")
+}
+
+/// Names the variable and never its value, which may be a key.
+fn idle_variable(name: &str) -> Option<String> {
+    if let Some(spec) = TABLE.iter().find(|spec| spec.claude_mem == Some(name)) {
+        let ours = spec.variable();
+        let overruled = env::var_os(&ours).is_some_and(|value| !value.is_empty());
+        return overruled.then(|| format!("{name} has no effect, because {ours} is set: unset one"));
+    }
+    let known = name == Home::VARIABLE || TABLE.iter().any(|spec| spec.variable() == name);
+    let meant_for_us = name.starts_with("MEMWARD_") || name.starts_with("CLAUDE_MEM_");
+    (meant_for_us && !known)
+        .then(|| format!("{name} has no effect on memward: `memward config list` shows the settings"))
+}
+
+fn idle_line(setting: &Setting, variables: &Layer) -> Option<String> {
+    let key = &setting.key;
+    let source = if variables.values().contains_key(key) { Source::Environment } else { setting.source };
+    let in_file = setting.source == Source::File || setting.shadows.contains(&Source::File);
+    (in_file && source != Source::File)
+        .then(|| format!("{key} in config.toml has no effect, because the {source} value wins: remove one of the two"))
+}

@@ -1,0 +1,46 @@
+//! Setup's last step: an event goes in through the hook command and comes back as context.
+
+use anyhow::{Context, Result, ensure};
+use memward_config::Home;
+use serde_json::json;
+
+use super::{Invocation, Rehearsal};
+use crate::commands::{as_admin, daemon};
+use crate::{api, terminal::say, troubles};
+
+pub fn run(invocation: Invocation) -> Result<()> {
+    let home = Home::locate()?;
+    ensure!(!troubles::is_paused(&home), "capture is paused, so no event can go in: run `memward resume`");
+    let pid = daemon::start(&home)?.pid;
+    say(format_args!("\nThe daemon is running (pid {pid}), with its files in {}.", home.root().display()))?;
+
+    // A project takes its folder's name, so erasing by this random one cannot touch a project of the user's.
+    let marker = hex::encode(memward_protocol::random::<6>());
+    let name = format!("memward-probe-{marker}");
+    let scratch = tempfile::tempdir().context("cannot create a temporary folder: set TMPDIR to a writable one")?;
+    let rehearsal = Rehearsal::new(invocation, &scratch.path().join(&name))?;
+    let recalled = round_trip(&rehearsal, &marker);
+    let erased = as_admin()?.delete(&format!("/v1/projects/{}", api::segment(&name)));
+    let recalled = recalled.context("the probe did not come back")?;
+    erased.with_context(|| format!("the probe came back, but its project {name} could not be erased"))?;
+    say(format_args!("  went in through the hook:  a session that fixed probe {marker}"))?;
+    say(format_args!("  came back as context:      {recalled}"))?;
+    say("Memory works, and the probe is erased. `memward doctor` checks it at any time.")
+}
+
+/// The first line of the next session's context that holds `marker`.
+fn round_trip(rehearsal: &Rehearsal, marker: &str) -> Result<String> {
+    let edit = json!({"file_path": "probe.txt", "old_string": "untested", "new_string": "tested"});
+    for payload in [
+        json!({"hook_event_name": "UserPromptSubmit", "prompt": format!("Fix probe {marker}")}),
+        json!({"hook_event_name": "PostToolUse", "tool_name": "Edit", "tool_input": edit, "tool_response": {}}),
+        json!({"hook_event_name": "Stop", "last_assistant_message": format!("Fixed probe {marker}.")}),
+    ] {
+        rehearsal.fire(marker, payload)?;
+    }
+    rehearsal.memward(&["flush"])?;
+    // Not the session-start hook: `doctor` would then report an injection that no agent received.
+    let context = rehearsal.memward(&["context"])?;
+    let line = context.lines().find(|line| line.contains(&format!("probe {marker}")));
+    Ok(line.context("run `memward doctor`, and check that capture.exclude does not cover TMPDIR")?.trim().into())
+}

@@ -1,0 +1,91 @@
+//! `memward uninstall`: undoes setup, and deletes the memory only when told to.
+
+use std::fs;
+use std::io::ErrorKind;
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use memward_config::{Home, TokenName, owned};
+
+use super::{AGENTS, show_changes};
+use crate::terminal::{confirm, say};
+use crate::{launch, spool};
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Also delete the memory, its keys and the settings
+    #[arg(long)]
+    purge: bool,
+    /// Do not ask before deleting
+    #[arg(short, long)]
+    yes: bool,
+}
+
+pub fn run(options: &Options) -> Result<()> {
+    let home = Home::locate()?;
+    let folder = home.root().display();
+    if options.purge {
+        confirm(&format!("Delete all memory in {folder} for good?"), options.yes)?;
+    }
+    let mut faults = Vec::new();
+    for agent in AGENTS {
+        let mut removed = Vec::new();
+        for file in agent.edits(None) {
+            match file.and_then(|file| file.save().map(|()| file)) {
+                Ok(file) => removed.push(file),
+                Err(fault) => faults.push(format!("{fault:#}")),
+            }
+        }
+        if removed.iter().any(|file| !file.changes().is_empty()) {
+            say(format_args!("Removed from {}, for the sessions that start from now:", agent.name()))?;
+            removed.iter().try_for_each(show_changes)?;
+        }
+        if agent.registration().is_ok_and(|found| found.plugin) {
+            say(format_args!("The plugin goes on recording: run `/plugin uninstall memward` in {}.", agent.name()))?;
+        }
+    }
+    if launch::stop(&home)? {
+        say("The daemon has stopped.")?;
+    }
+    ensure!(faults.is_empty(), "{}; then run this command again", faults.join("; "));
+
+    if options.purge {
+        purge(&home)?;
+        let rest = if home.root().exists() { format!(" What else was in {folder} is still there.") } else { "".into() };
+        say(format_args!("The memory is deleted.{rest}"))?;
+    } else if home.database().exists() {
+        say(format_args!("The memory stays in {folder}: `memward uninstall --purge` deletes it."))?;
+    }
+    say("`cargo uninstall memward` removes the programs.")
+}
+
+/// Goes by name and never by folder, because MEMWARD_HOME may be a folder that the user keeps other things in.
+fn purge(home: &Home) -> Result<()> {
+    // In a folder that memward has never used, a config.toml is another program's.
+    let used = home.root().ends_with(".memward") || home.token_hashes().exists() || home.database().exists();
+    if !used {
+        return Ok(());
+    }
+    let mut files = Vec::from(["", "-wal", "-shm", "-journal"].map(|suffix| {
+        let mut name = home.database().into_os_string();
+        name.push(suffix);
+        PathBuf::from(name)
+    }));
+    files.extend(spool::waiting(home).into_iter().chain(spool::rejected(home)));
+    files.extend(TokenName::ALL.iter().map(|name| home.token(*name)));
+    files.extend([home.database_key(), home.token_hashes(), home.spool_key(), home.config()]);
+    files.extend([home.pause_marker(), home.loss_note(), home.socket(), home.daemon_lock(), home.start_lock()]);
+    for file in files {
+        match fs::remove_file(&file) {
+            Err(cause) if cause.kind() != ErrorKind::NotFound => {
+                return Err(owned::failed("remove", &file)(cause).into());
+            }
+            _ => {}
+        }
+    }
+    for folder in home.folders().into_iter().chain([home.root().into()]) {
+        // It fails for a folder that still holds something, which is then not memward's.
+        let _ = fs::remove_dir(folder);
+    }
+    Ok(())
+}
