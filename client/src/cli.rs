@@ -27,7 +27,7 @@ enum Command {
     /// Replay a sample in a throwaway home, and show what the next session would get
     Demo,
     /// Search memory; with no query, list the most recent records
-    Search(retrieve::SearchArguments),
+    Search(Box<retrieve::SearchArguments>),
     /// Show what happened before and after a record
     Timeline(retrieve::TimelineArguments),
     /// Show records in full
@@ -94,7 +94,7 @@ fn run(options: &commands::Options, command: Command) -> anyhow::Result<()> {
         Command::Uninstall(arguments) => setup::uninstall::run(&arguments),
         Command::Doctor => doctor::run(options),
         Command::Demo => demo::run(),
-        Command::Search(arguments) => retrieve::search(options, arguments),
+        Command::Search(arguments) => retrieve::search(options, *arguments),
         Command::Timeline(arguments) => retrieve::timeline(options, arguments),
         Command::Show(arguments) => retrieve::show(options, arguments),
         Command::Context(arguments) => retrieve::context(options, arguments),

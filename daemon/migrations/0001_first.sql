@@ -12,7 +12,9 @@ CREATE TABLE projects (
     summaries INTEGER NOT NULL DEFAULT 0,
     prompts INTEGER NOT NULL DEFAULT 0,
     -- The total length of the observations and summaries, for ranking.
-    words INTEGER NOT NULL DEFAULT 0
+    words INTEGER NOT NULL DEFAULT 0,
+    last_event_at INTEGER,
+    last_injection_at INTEGER
 ) STRICT;
 
 CREATE TABLE folders (

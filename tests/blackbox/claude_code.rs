@@ -28,7 +28,7 @@ fn real_claude_code_is_told_in_one_session_what_it_learnt_in_the_last() {
     assert_lacks(&monday.requests()[0], "okapi");
 
     // No permission is given here: setup has to have allowed the search.
-    let tuesday = Model::following([Step::Call("search", json!({"query": "bundles"}))]);
+    let tuesday = Model::following([Step::Call("mcp__memward__search", json!({"query": "bundles"}))]);
     claude.run(&tuesday, &["-p", "What did we do yesterday?", "--permission-mode", "default"]).text();
     let requests = tuesday.requests();
     assert_has(&requests[0]["messages"], "quantity of okapi bundles");

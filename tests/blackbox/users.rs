@@ -7,7 +7,7 @@ use std::os::unix::net::UnixListener;
 
 use serde_json::json;
 
-use crate::harness::{HookOutput, Run, Sandbox, assert_has, assert_lacks};
+use crate::harness::{HookOutput, Run, Sandbox, assert_has};
 
 const OTHER: u32 = 54_321;
 
@@ -45,10 +45,8 @@ fn another_user_is_refused_even_with_the_token() {
     };
 
     assert_has(search().text(), "okapi");
-    let stranger = as_other(&sandbox, search()).outcome();
-    const COULD_NOT_CONNECT: i32 = 7;
-    assert_ne!(stranger.code, Some(COULD_NOT_CONNECT), "the request never reached the daemon: {stranger:?}");
-    assert_lacks(stranger.stdout, "okapi");
+    as_other(&sandbox, sandbox.run("test").arg("-w").arg(sandbox.state("run/daemon.sock"))).text();
+    assert_eq!(as_other(&sandbox, search()).outcome().stdout, "");
 }
 
 #[test]

@@ -84,7 +84,7 @@ fn plain(value: &Value) -> String {
 fn change(key: &str, value: Value) -> Result<()> {
     match Spec::find(key)?.write {
         Write::Api => {
-            drop(as_admin()?.send::<Done>(Method::PATCH, "/v1/settings", &nest([(key.into(), value)].into()))?)
+            as_admin()?.send::<Done>(Method::PATCH, "/v1/settings", &nest([(key.into(), value)].into())).map(drop)?
         }
         Write::File => write_file(&Home::locate()?, &[(key, value)])?,
     }

@@ -73,8 +73,7 @@ pub fn capture(patient: &Patient) -> Vec<Finding> {
 
 pub fn observed(patient: &Patient) -> Vec<Finding> {
     let Ok(status) = &patient.status else { return Vec::new() };
-    // Setup's probe leaves its time behind, but no event.
-    let Some(event) = status.last_event_at.filter(|_| status.events.captured > 0) else {
+    let Some(event) = status.last_event_at else {
         return vec![
             Level::Warn.because("no event has arrived from an agent yet: start a new session, then look again"),
         ];

@@ -38,8 +38,8 @@ cues! {
         as in "The parser silently drops blank rows", not in "The parser drops blank rows";
     DEAD_END = r"\b(ruled? (that |it |this )?out|dead end|red herring|(was|were) wrong about|(not|wasn't|isn't) (the|to) (cause|culprit|problem|blame)|(did not|didn't|does not|doesn't) help|made no difference|had no effect)\b|排除",
         as in "I suspected the cache, but that is ruled out", not in "I suspected the cache";
-    SUSPICION = r"\b(suspect(s|ed)?|likel(y|iest)|probably|my guess|hypothesis|(may|might|could) be|not (yet )?(confirmed|verified))\b",
-        as in "The likeliest cause is the cache", not in "The cause is the cache";
+    NO_SUBJECT = r"^(it|its|this|that|they|these|those|both|there|here|also|so|but|and)\b",
+        as in "It ignored the quantity", not in "Items ignored the quantity";
     LEFT_TO_DO = r"\b(next steps?|to-?do|follow-?ups?|remain(s|ing)|still (needs?|has to|have to|open|missing|fail[a-z]*)|not (yet|done|verified|tested|implemented)|(have|has)(n't| not)|left to do|before (deploy|merg|releas)[a-z]*)\b",
         as in "The docs still need a section on it", not in "The docs have a section on it";
     ROUTINE = r"\b(tests? (now |still |all )?pass(es|ed)?|all green|let me know|feel free|anything else|here(?:'s| is) (a summary|what))\b",

@@ -81,10 +81,12 @@ pub fn headline<'a>(message: &'a str, request: &str) -> Option<&'a str> {
     let asked = terms::meaningful(text::head(request, 1_000));
     let merit = |(position, sentence): (usize, &'a str)| {
         let words = terms::meaningful(sentence);
-        let substance = words.len().min(7) as f32 / 7.0;
+        let substance = words.len().min(5) as f32 / 5.0;
         let on_subject = 1.0 + 0.2 * words.intersection(&asked).count().min(3) as f32;
-        let aside =
-            cues::ROUTINE.is_match(sentence) || cues::LEFT_TO_DO.is_match(sentence) || sentence.ends_with(['?', ':']);
+        let aside = cues::ROUTINE.is_match(sentence)
+            || cues::LEFT_TO_DO.is_match(sentence)
+            || cues::NO_SUBJECT.is_match(sentence)
+            || sentence.ends_with(['?', ':']);
         (words.len() >= 2).then_some((
             substance * on_subject * if aside { 0.5 } else { 1.0 } / (1.0 + 0.45 * position as f32),
             sentence,

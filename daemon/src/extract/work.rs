@@ -172,8 +172,11 @@ impl<'a> Work<'a> {
             let left = |sentence: &prose::Sentence| {
                 cues::LEFT_TO_DO.is_match(sentence.heading) || cues::LEFT_TO_DO.is_match(sentence.text)
             };
-            digest.next_steps =
-                prose::sentences(message).filter(|s| !s.verbatim && left(s)).take(3).map(|s| s.text.into()).collect();
+            digest.next_steps = prose::sentences(message)
+                .filter(|s| !s.verbatim && left(s))
+                .take(3)
+                .map(|s| without_label(s.text).into())
+                .collect();
             let done = if self.trail.modified.is_empty() { &mut digest.learned } else { &mut digest.completed };
             done.push(said.into());
             let telling =
@@ -190,4 +193,10 @@ impl<'a> Work<'a> {
         }
         Some(digest)
     }
+}
+
+/// "Next step: run it" under the heading "Next steps" need not say so again.
+fn without_label(sentence: &str) -> &str {
+    let labelled = sentence.split_once(": ").filter(|(label, _)| label.len() < 16 && cues::LEFT_TO_DO.is_match(label));
+    labelled.map_or(sentence, |(_, rest)| rest)
 }

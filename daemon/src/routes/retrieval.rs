@@ -56,7 +56,8 @@ pub async fn recall(call: Call) -> Result<Recall, Problem> {
 }
 
 pub async fn injected(call: Call) -> Result<Done, Problem> {
-    let _: Injection = call.json()?;
-    call.daemon.store.write(|db| db.note_injection(Timestamp::now())).await?;
+    let (injection, limit): (Injection, _) = (call.json()?, call.limit());
+    let within = Within { project: None, folder: Some(injection.folder) };
+    call.daemon.store.write(move |db| db.note_injection(db.reach(&within, limit)?, Timestamp::now())).await?;
     Ok(Done {})
 }

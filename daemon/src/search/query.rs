@@ -42,13 +42,6 @@ impl Query {
         query.finish()
     }
 
-    /// Running text, in which quotes are only punctuation.
-    pub fn of_prose(prose: &str) -> Self {
-        let mut query = Self::default();
-        query.add(prose, false);
-        query.finish()
-    }
-
     fn add(&mut self, piece: &str, quoted: bool) {
         terms::each(piece, |text, role| {
             // A phrase may be part of a longer name, whose whole is another term.

@@ -14,14 +14,13 @@ pub struct Head {
     pub session: Option<String>,
     pub agent: Option<String>,
     pub branch: Option<String>,
-    pub turn: Option<i64>,
     pub maker: Maker,
 }
 
 const HEADS: &str =
     "SELECT r.id, r.uid, r.kind, r.type, r.headline, r.created_at, p.name, r.origin, r.exposed, r.approved,
     r.pinned, r.dead_end, r.unfinished, r.superseded_by, r.file_hashes, r.project_id, r.session, r.agent, r.branch,
-    r.turn_id, r.maker FROM records r CROSS JOIN projects p ON p.id = r.project_id";
+    r.maker FROM records r CROSS JOIN projects p ON p.id = r.project_id";
 
 fn head(row: &Row) -> rusqlite::Result<Head> {
     Ok(Head {
@@ -50,8 +49,7 @@ fn head(row: &Row) -> rusqlite::Result<Head> {
         session: row.get(16)?,
         agent: row.get(17)?,
         branch: row.get(18)?,
-        turn: row.get(19)?,
-        maker: name_at(row, 20)?,
+        maker: name_at(row, 19)?,
     })
 }
 

@@ -1,6 +1,6 @@
 //! Single values, and the counts that `status` reports.
 
-use super::{Db, Reach, Result, json, json_at};
+use super::{Db, Reach, Result, json, json_at, time_at};
 use jiff::Timestamp;
 use memward_config::Layer;
 use memward_protocol::settings::Overrides;
@@ -41,8 +41,8 @@ impl Db {
         self.set_state("settings", json(saved.values()))
     }
 
-    pub fn note_injection(&self, at: Timestamp) -> Result<()> {
-        self.set_state("last_injection_at", at.as_microsecond())
+    pub fn note_injection(&self, reach: Reach, at: Timestamp) -> Result<()> {
+        self.run("UPDATE projects SET last_injection_at = ?2 WHERE id = ?1", (reach, at.as_microsecond())).map(drop)
     }
 
     pub fn counts(&self, reach: Reach) -> Result<Status> {
@@ -51,13 +51,11 @@ impl Db {
              WHERE pending IS NOT NULL AND (?1 IS NULL OR project_id = ?1)",
             [reach],
         )?;
-        // These three are not kept for each project, so a token that is held to one is not told them.
-        let overall = |name| if reach == Reach::All { self.state::<i64>(name) } else { Ok(None) };
-        let time = |name| overall(name).map(|at| at.and_then(|at| Timestamp::from_microsecond(at).ok()));
-        let (last_event_at, last_injection_at) = (time("last_event_at")?, time("last_injection_at")?);
-        let redactions = overall("redactions")?.unwrap_or(0) as u64;
+        // It is not kept for each project, so a token that is held to one is not told it.
+        let redactions = self.state::<i64>("redactions")?.filter(|_| reach == Reach::All).unwrap_or(0) as u64;
         let status = self.one(
-            "SELECT count(*), total(captured), total(observations), total(summaries), total(prompts)
+            "SELECT count(*), total(captured), total(observations), total(summaries), total(prompts),
+                 max(last_event_at), max(last_injection_at)
              FROM projects WHERE ?1 IS NULL OR id = ?1",
             [reach],
             |row| {
@@ -69,8 +67,8 @@ impl Db {
                     summaries: count(3)?,
                     prompts: count(4)?,
                     redactions,
-                    last_event_at,
-                    last_injection_at,
+                    last_event_at: time_at(row, 5).ok(),
+                    last_injection_at: time_at(row, 6).ok(),
                     ..Status::default()
                 })
             },

@@ -27,7 +27,6 @@ pub struct Step {
 }
 
 pub struct Turn {
-    pub id: i64,
     pub uid: String,
     pub session_id: i64,
     pub session_uid: String,
@@ -65,8 +64,10 @@ impl Db {
         if self.run("INSERT OR IGNORE INTO seen_events VALUES (?1)", [identity])? == 0 {
             return Ok(false);
         }
-        self.run("UPDATE projects SET captured = captured + 1 WHERE id = ?1", [project])?;
-        self.set_state("last_event_at", event.at.as_microsecond())?;
+        self.run(
+            "UPDATE projects SET captured = captured + 1, last_event_at = ?2 WHERE id = ?1",
+            (project, event.at.as_microsecond()),
+        )?;
         self.count_redactions(captured.redactions())?;
 
         let (session, latest) = self
@@ -187,7 +188,6 @@ impl Db {
             [id],
             |row| {
                 Ok(Turn {
-                    id,
                     uid: row.get(0)?,
                     session_id: row.get(1)?,
                     session_uid: row.get(2)?,

@@ -11,7 +11,7 @@ use super::{Received, Reply, StandIn};
 pub enum Step {
     /// Ends the turn with this message.
     Say(String),
-    /// Calls a tool. An MCP tool is named without the prefix that the agent gives it.
+    /// Calls a tool, by the name that the agent gives it.
     Call(&'static str, Value),
 }
 
@@ -71,10 +71,7 @@ fn anthropic_events(step: Step, request: &Value) -> [Value; 6] {
             (json!({"type": "text", "text": ""}), json!({"type": "text_delta", "text": text}), "end_turn")
         }
         Step::Call(tool, input) => {
-            let mut offered =
-                request["tools"].as_array().into_iter().flatten().filter_map(|tool| tool["name"].as_str());
-            let name = offered.find(|name| name.ends_with(&format!("__{tool}"))).unwrap_or(tool);
-            let block = json!({"type": "tool_use", "id": format!("toolu_{number:06}"), "name": name, "input": {}});
+            let block = json!({"type": "tool_use", "id": format!("toolu_{number:06}"), "name": tool, "input": {}});
             (block, json!({"type": "input_json_delta", "partial_json": input.to_string()}), "tool_use")
         }
     };
