@@ -51,6 +51,7 @@ pub struct Api {
     link: Option<Link>,
     deadline: Option<Instant>,
     patience: Duration,
+    may_start: bool,
 }
 
 struct Link {
@@ -66,13 +67,18 @@ impl Api {
             .enable_all()
             .build()
             .expect("a runtime needs two descriptors");
-        Self { home, token, runtime, link: None, deadline: None, patience: PATIENCE }
+        Self { home, token, runtime, link: None, deadline: None, patience: PATIENCE, may_start: true }
     }
 
     /// Every later call gives up at `deadline`.
     pub fn until(&mut self, deadline: Instant) -> &mut Self {
         self.deadline = Some(deadline);
         self
+    }
+
+    /// For background work, which must not bring back a daemon that the user has stopped.
+    pub fn never_start(&mut self) {
+        self.may_start = false;
     }
 
     /// For calls whose work grows with the store.
@@ -157,6 +163,7 @@ impl Api {
     fn connect(&mut self, deadline: Instant) -> Result<Link> {
         let stream = match self.runtime.block_on(dial(&self.home))? {
             Some(stream) => stream,
+            None if !self.may_start => return Err(ApiError::Unreachable("the daemon has stopped".into())),
             None => launch::start(&self.home, Inherit::Nothing, deadline, || self.runtime.block_on(dial(&self.home)))?,
         };
         let path = self.home.token(self.token);

@@ -1,6 +1,6 @@
 //! The command line.
 
-use crate::commands::{self, capture, config, daemon, records, retrieve, status, transfer};
+use crate::commands::{self, capture, config, daemon, records, retrieve, secret, status, transfer};
 use crate::{demo, doctor, hook, mcp, setup, terminal};
 use clap::{Parser, Subcommand};
 use memward_protocol::version;
@@ -51,6 +51,9 @@ enum Command {
     /// Read and change settings
     #[command(subcommand)]
     Config(config::Command),
+    /// Set, remove and list provider keys
+    #[command(subcommand)]
+    Secret(secret::Command),
     /// Start or stop the daemon; any command starts it when needed
     #[command(subcommand)]
     Daemon(daemon::Command),
@@ -58,6 +61,9 @@ enum Command {
     Hook { agent: hook::Agent },
     /// Serve MCP on standard input and output
     Mcp,
+    /// Run Claude Code on waiting batches; hooks and `flush` start it
+    #[command(hide = true)]
+    Worker(crate::worker::Arguments),
 }
 
 pub fn main() -> ExitCode {
@@ -111,6 +117,8 @@ fn run(options: &commands::Options, command: Command) -> anyhow::Result<()> {
             hook::main(agent.as_str());
             Ok(())
         }
+        Command::Secret(command) => secret::run(options, command),
+        Command::Worker(arguments) => crate::worker::main(arguments),
         Command::Mcp => mcp::serve(),
     }
 }

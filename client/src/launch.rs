@@ -15,11 +15,13 @@ const POLL: Duration = Duration::from_millis(2);
 /// How long a daemon gets to finish before it is killed. What it acknowledged is on disk either way.
 const GRACE: Duration = Duration::from_secs(5);
 
+const NETWORK_VARIABLES: &[&str] = &["HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "SSL_CERT_FILE", "SSL_CERT_DIR"];
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Inherit {
     /// A hook's environment holds the agent's own keys.
     Nothing,
-    /// The variables that are settings.
+    /// The variables that are settings, proxies or certificates.
     Settings,
 }
 
@@ -81,6 +83,7 @@ fn spawn(home: &Home, inherit: Inherit) -> Result<Child> {
     if inherit == Inherit::Settings {
         let settings = TABLE.iter().filter(|spec| !spec.follows_the_client());
         let names = settings.flat_map(|spec| [spec.variable()].into_iter().chain(spec.claude_mem.map(String::from)));
+        let names = names.chain(NETWORK_VARIABLES.iter().flat_map(|name| [name.to_string(), name.to_lowercase()]));
         command.envs(names.filter_map(|name| Some((name.clone(), std::env::var_os(name)?))));
     }
     command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().map_err(|cause| {
@@ -131,6 +134,8 @@ pub fn stop(home: &Home) -> Result<bool> {
         if wait_until(Instant::now() + GRACE, || has_ended(pid)) {
             // Its parent, usually init, has yet to collect it; in some containers nothing ever does.
             wait_until(Instant::now() + Duration::from_secs(2), || kill(pid, None).is_err());
+            // A worker ends its call and leaves when it finds the daemon gone.
+            wait_until(Instant::now() + GRACE, || !matches!(owned::try_lock(&home.worker_lock()), Ok(None)));
             return Ok(true);
         }
     }

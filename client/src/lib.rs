@@ -19,6 +19,7 @@ mod setup;
 mod spool;
 mod terminal;
 mod troubles;
+mod worker;
 mod workspace;
 
 pub use cli::main;

@@ -3,6 +3,7 @@
 use crate::render;
 use anyhow::{Result, bail};
 use memward_protocol::text;
+use nix::sys::termios;
 use std::io::{self, IsTerminal, Write};
 
 /// Prints a line. Whatever it quotes cannot steer the terminal.
@@ -39,8 +40,29 @@ pub fn has_person() -> bool {
 pub fn ask(question: &str) -> Result<String> {
     write!(io::stderr(), "{} ", text::visible(question))?;
     let mut answer = String::new();
-    io::stdin().read_line(&mut answer)?;
+    // Ctrl-D is no answer, and must not be taken for the default one.
+    if io::stdin().read_line(&mut answer)? == 0 {
+        bail!("no answer was given");
+    }
     Ok(answer.trim().into())
+}
+
+/// From the terminal without echo, or else all of standard input.
+pub fn ask_secret(question: &str) -> Result<String> {
+    if !has_person() {
+        return Ok(io::read_to_string(io::Read::take(io::stdin(), 64 * 1024))?.trim_end_matches(['\r', '\n']).into());
+    }
+    let shown = termios::tcgetattr(io::stdin())?;
+    let mut hidden = shown.clone();
+    hidden.local_flags.remove(termios::LocalFlags::ECHO);
+    termios::tcsetattr(io::stdin(), termios::SetArg::TCSANOW, &hidden)?;
+    write!(io::stderr(), "{question} ")?;
+    let mut typed = String::new();
+    let read = io::stdin().read_line(&mut typed);
+    termios::tcsetattr(io::stdin(), termios::SetArg::TCSANOW, &shown)?;
+    remark("");
+    read?;
+    Ok(typed.trim_end_matches(['\r', '\n']).into())
 }
 
 /// Goes on only with `--yes`, or a person's yes.

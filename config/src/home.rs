@@ -119,6 +119,11 @@ impl Home {
         self.run().join("start.lock")
     }
 
+    /// Held by the one worker that runs Claude Code.
+    pub fn worker_lock(&self) -> PathBuf {
+        self.run().join("worker.lock")
+    }
+
     /// Why a hook last lost an event, until a session start has said so.
     pub fn loss_note(&self) -> PathBuf {
         self.run().join("lost")

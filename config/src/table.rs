@@ -1,6 +1,7 @@
 //! Every setting: its typed place in `Settings`, and its row in `TABLE`.
 
-use memward_protocol::named_enum;
+use crate::Shape;
+use memward_protocol::{compression::Provider, named_enum};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -8,6 +9,8 @@ use serde_json::Value;
 pub struct Settings {
     pub context: Context,
     pub capture: Capture,
+    pub compression: Compression,
+    pub retention: Retention,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -21,6 +24,32 @@ pub struct Capture {
     pub skip_tools: Vec<String>,
     pub shell: Shell,
     pub exclude: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+pub struct Compression {
+    pub provider: Provider,
+    pub model: Option<String>,
+    pub base_url: Option<String>,
+    pub daily_tokens: u64,
+    pub language: Option<String>,
+    pub proxy: Option<String>,
+    pub ca_file: Option<String>,
+}
+
+impl Compression {
+    pub fn url(&self) -> Option<&str> {
+        self.base_url.as_deref().or(self.provider.default_url())
+    }
+
+    pub fn model_name(&self) -> Option<&str> {
+        self.model.as_deref().or(self.provider.default_model()).filter(|_| self.provider != Provider::Offline)
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct Retention {
+    pub event_days: u32,
 }
 
 named_enum! {
@@ -43,14 +72,9 @@ pub enum Write {
     Api,
     /// Only `config.toml` holds it, because the client reads it without asking the daemon.
     File,
-}
-
-#[derive(Clone, Copy)]
-pub enum Shape {
-    Number(u64, u64),
-    Choice(&'static [&'static str]),
-    Names,
-    Folders,
+    /// It chooses a destination, a program or a listener. Only `config.toml` holds it, and `config set` restarts
+    /// the daemon.
+    Restart,
 }
 
 pub const TABLE: &[Spec] = &[
@@ -94,9 +118,71 @@ pub const TABLE: &[Spec] = &[
         claude_mem: None,
         help: "Folders in which nothing is recorded",
     },
+    Spec {
+        key: "compression.provider",
+        shape: Shape::Choice(Provider::NAMES),
+        default: r#""offline""#,
+        write: Write::Restart,
+        claude_mem: Some("CLAUDE_MEM_PROVIDER"),
+        help: "The model provider that compresses turns; offline sends nothing anywhere",
+    },
+    Spec {
+        key: "compression.model",
+        shape: Shape::Name,
+        default: "null",
+        write: Write::Api,
+        claude_mem: Some("CLAUDE_MEM_MODEL"),
+        help: "The model; the provider's small one if not set",
+    },
+    Spec {
+        key: "compression.base_url",
+        shape: Shape::ProviderUrl,
+        default: "null",
+        write: Write::Restart,
+        claude_mem: None,
+        help: "The provider's address; its own if not set",
+    },
+    Spec {
+        key: "compression.daily_tokens",
+        shape: Shape::Number(0, 1_000_000_000),
+        default: "2000000",
+        write: Write::Api,
+        claude_mem: None,
+        help: "A hard cap on the tokens of one day (UTC)",
+    },
+    Spec {
+        key: "compression.language",
+        shape: Shape::Name,
+        default: "null",
+        write: Write::Api,
+        claude_mem: None,
+        help: "The language of the model's records; that of each request if not set",
+    },
+    Spec {
+        key: "compression.proxy",
+        shape: Shape::ProxyUrl,
+        default: "null",
+        write: Write::Restart,
+        claude_mem: None,
+        help: "A proxy for the provider",
+    },
+    Spec {
+        key: "compression.ca_file",
+        shape: Shape::File,
+        default: "null",
+        write: Write::Restart,
+        claude_mem: None,
+        help: "PEM certificates to trust beside the system's",
+    },
+    Spec {
+        key: "retention.event_days",
+        shape: Shape::Number(1, 365),
+        default: "30",
+        write: Write::Api,
+        claude_mem: None,
+        help: "The longest that raw events wait for a model; others go after two days",
+    },
 ];
-
-const LIST_ITEMS: usize = 200;
 
 impl Spec {
     pub fn variable(&self) -> String {
@@ -111,49 +197,6 @@ impl Spec {
     pub fn follows_the_client(&self) -> bool {
         self.key.starts_with("context.") || self.key.starts_with("capture.")
     }
-}
-
-impl Shape {
-    pub fn describe(self) -> String {
-        match self {
-            Self::Number(least, most) => format!("a whole number from {least} to {most}"),
-            Self::Choice(names) => format!("one of {}", names.join(", ")),
-            Self::Names => "a list of names".into(),
-            Self::Folders => "a list of folders, each starting with / or ~/".into(),
-        }
-    }
-
-    /// `value` in its one stored form, if it is allowed. Text stands for any shape, as it must in a variable.
-    pub fn accept(self, value: &Value) -> Option<Value> {
-        let text = value.as_str().map(str::trim);
-        match self {
-            Self::Number(least, most) => {
-                let number = value.as_u64().or_else(|| text?.replace('_', "").parse().ok())?;
-                (least..=most).contains(&number).then(|| number.into())
-            }
-            Self::Choice(names) => names
-                .iter()
-                .find(|name| text.is_some_and(|text| name.eq_ignore_ascii_case(text)))
-                .map(|name| (*name).into()),
-            Self::Names => list(value).map(Value::from),
-            Self::Folders => list(value)
-                .filter(|folders| folders.iter().all(|folder| folder.starts_with('/') || folder.starts_with("~/")))
-                .map(Value::from),
-        }
-    }
-}
-
-/// An array of strings, the same as JSON text, or items separated by commas.
-fn list(value: &Value) -> Option<Vec<String>> {
-    let items: Vec<String> = match value.as_str().map(str::trim) {
-        Some(json) if json.starts_with('[') => serde_json::from_str(json).ok()?,
-        Some(text) => text.split(',').map(String::from).collect(),
-        None => Vec::deserialize(value).ok()?,
-    };
-    let items: Vec<String> =
-        items.iter().map(|item| item.trim().into()).filter(|item: &String| !item.is_empty()).collect();
-    let modest = |item: &String| item.len() <= memward_protocol::limits::PATH_BYTES && !item.contains(char::is_control);
-    (items.len() <= LIST_ITEMS && items.iter().all(modest)).then_some(items)
 }
 
 #[cfg(test)]

@@ -51,11 +51,17 @@ CREATE TABLE turns (
     exposed INTEGER NOT NULL DEFAULT 0,
     -- Its raw events have expired or were forgotten, so it can take no more.
     emptied INTEGER NOT NULL DEFAULT 0,
+    -- It has events, after `batched_through`, that have not been considered for the model.
+    unbatched INTEGER NOT NULL DEFAULT 0,
+    batched_through INTEGER NOT NULL DEFAULT 0,
+    -- A batch of it was given up, so the model's records do not replace the offline ones.
+    model_gaps INTEGER NOT NULL DEFAULT 0,
     -- What it adds to the session's summary, in JSON.
     digest TEXT
 ) STRICT;
 CREATE INDEX turns_in_order ON turns (session_id, started_at);
 CREATE INDEX turns_pending ON turns (id) WHERE pending IS NOT NULL;
+CREATE INDEX turns_unbatched ON turns (id) WHERE unbatched;
 CREATE INDEX turns_with_events ON turns (started_at) WHERE NOT emptied;
 
 CREATE TABLE events (
@@ -66,6 +72,20 @@ CREATE TABLE events (
     action TEXT NOT NULL
 ) STRICT;
 CREATE INDEX events_in_order ON events (turn_id, at);
+
+-- What waits for the model: the events of a turn within a range of ids that are all external, or all not.
+CREATE TABLE batches (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    turn_id INTEGER NOT NULL REFERENCES turns ON DELETE CASCADE,
+    external INTEGER NOT NULL,
+    first_event INTEGER NOT NULL,
+    last_event INTEGER NOT NULL,
+    faults INTEGER NOT NULL DEFAULT 0,
+    attempts INTEGER NOT NULL DEFAULT 0
+) STRICT;
+CREATE INDEX batches_by_turn ON batches (turn_id);
+
+CREATE TABLE provider_keys (provider TEXT NOT NULL, origin TEXT NOT NULL, sealed BLOB NOT NULL) STRICT;
 
 -- The fingerprint of every event ever stored. It outlives the event, so that a replay stores nothing.
 CREATE TABLE seen_events (fingerprint BLOB PRIMARY KEY) STRICT, WITHOUT ROWID;

@@ -3,7 +3,7 @@
 use crate::extract::{self, Piece};
 use crate::store::{Db, Draft, Maker, Result, Turn};
 use crate::{Daemon, redact::Redactor};
-use memward_protocol::fingerprint;
+use memward_protocol::{compression::Provider, fingerprint};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -62,10 +62,7 @@ async fn settle(daemon: &Arc<Daemon>, jobs: usize) -> Result<()> {
     let pending = daemon.store.read(move |db| db.pending_turns(jobs.saturating_mul(TURNS_PER_JOB))).await?;
     for turns in pending.chunks(TURNS_PER_JOB) {
         let (turns, shared) = (turns.to_vec(), Arc::clone(daemon));
-        daemon
-            .store
-            .write(move |db| turns.into_iter().try_for_each(|turn| settle_turn(db, &shared.redactor, turn)))
-            .await?;
+        daemon.store.write(move |db| turns.into_iter().try_for_each(|turn| settle_turn(db, &shared, turn))).await?;
     }
     let shared = Arc::clone(daemon);
     daemon
@@ -74,7 +71,8 @@ async fn settle(daemon: &Arc<Daemon>, jobs: usize) -> Result<()> {
         .await
 }
 
-fn settle_turn(db: &Db, redactor: &Redactor, id: i64) -> Result<()> {
+fn settle_turn(db: &Db, daemon: &Daemon, id: i64) -> Result<()> {
+    let redactor = &daemon.redactor;
     let Some(turn) = db.turn(id)?.filter(|turn| turn.pending) else { return Ok(()) };
     let (pieces, digest) = extract::turn(&turn);
     let mut outdated = db.records_of_turn(id, Maker::Extractor)?;
@@ -83,7 +81,9 @@ fn settle_turn(db: &Db, redactor: &Redactor, id: i64) -> Result<()> {
         outdated.retain(|id| Some(*id) != kept);
     }
     db.remove_records(&outdated)?;
-    db.settle_turn(id, digest.map(|digest| redactor.digest(digest)).as_ref())?;
+    db.set_digest(id, digest.map(|digest| redactor.digest(digest)).as_ref())?;
+    db.settle_turn(id, daemon.settings.current().compression.provider != Provider::Offline)?;
+    daemon.compressor.wake.notify_one();
     summarise(db, redactor, &turn)
 }
 
@@ -92,7 +92,7 @@ pub fn summarise_after(db: &Db, redactor: &Redactor, turn: i64) -> Result<()> {
     db.turn(turn)?.map_or(Ok(()), |turn| summarise(db, redactor, &turn))
 }
 
-fn summarise(db: &Db, redactor: &Redactor, turn: &Turn) -> Result<()> {
+pub fn summarise(db: &Db, redactor: &Redactor, turn: &Turn) -> Result<()> {
     match extract::summary(&db.digests(turn.session_id)?) {
         Some(piece) => {
             db.put_record(turn.project, &redactor.draft(draft(turn, &turn.session_uid, None, piece))).map(drop)
@@ -106,7 +106,7 @@ fn uid(parent: &str, slot: &str) -> String {
     hex::encode(&fingerprint(&[parent, slot])[..10])
 }
 
-fn draft(turn: &Turn, parent: &str, drawn_from: Option<i64>, piece: Piece) -> Draft {
+pub fn draft(turn: &Turn, parent: &str, drawn_from: Option<i64>, piece: Piece) -> Draft {
     Draft {
         uid: uid(parent, &piece.slot),
         content: piece.content,

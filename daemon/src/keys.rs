@@ -38,6 +38,17 @@ impl DatabaseKey {
         Ok(key)
     }
 
+    /// A key for another `purpose`, by HKDF-SHA256.
+    pub fn derive(&self, purpose: &str) -> Zeroizing<[u8; 32]> {
+        use ring::hkdf::{HKDF_SHA256, Salt};
+        let (mut derived, secret) = (Zeroizing::new([0; 32]), Salt::new(HKDF_SHA256, &[]).extract(&*self.0));
+        secret
+            .expand(&[purpose.as_bytes()], HKDF_SHA256)
+            .and_then(|output| output.fill(&mut *derived))
+            .expect("32 bytes fit");
+        derived
+    }
+
     /// SQLCipher's form for a raw key, which skips its slow key derivation.
     pub fn for_sqlcipher(&self) -> Zeroizing<String> {
         Zeroizing::new(format!("x'{}'", *Zeroizing::new(hex::encode(*self.0))))

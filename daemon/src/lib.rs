@@ -7,6 +7,7 @@ mod compress;
 mod extract;
 mod gate;
 mod keys;
+mod model;
 mod recall;
 mod redact;
 mod routes;
@@ -17,8 +18,11 @@ mod settings;
 mod startup;
 mod store;
 mod tokens;
+mod upkeep;
 
 pub use startup::main;
+
+use memward_protocol::status::Trouble;
 
 /// What every request and background task shares.
 struct Daemon {
@@ -27,11 +31,13 @@ struct Daemon {
     redactor: redact::Redactor,
     store: store::Store,
     backlog: compress::Backlog,
+    compressor: model::Compressor,
+    sealer: model::keys::Sealer,
 }
 
 impl Daemon {
-    fn troubles(&self) -> Vec<memward_protocol::status::Trouble> {
-        let store = self.store.failure().map(memward_protocol::status::Trouble::new);
-        store.into_iter().chain(self.settings.trouble()).collect()
+    /// `model` is what `model::queue::report` found.
+    fn troubles(&self, model: Option<Trouble>) -> Vec<Trouble> {
+        self.store.failure().map(Trouble::new).into_iter().chain(self.settings.trouble()).chain(model).collect()
     }
 }

@@ -19,7 +19,11 @@ pub fn run(db: &Db, _ask: &Ask, reach: Reach, settings: &Context) -> Result<Reca
         origins: vec![Origin::User, Origin::Agent, Origin::Imported],
         ..Filter::new(reach, &[Kind::Observation])
     };
-    let recent = db.newest(&trusted, 0, settings.observations)?.into_iter().enumerate();
+    let recent = db
+        .newest(&trusted, 0, settings.observations)?
+        .into_iter()
+        .filter(|head| head.brief.superseded_by.is_none())
+        .enumerate();
     let summary = db.latest_summaries(project, 1)?.pop().filter(|head| head.brief.standing.origin != Origin::External);
     Ok(Recall {
         project: db.project_name(project)?,

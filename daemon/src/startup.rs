@@ -1,7 +1,10 @@
 //! From `main` to the first answer, and back down.
 
 use crate::store::{Db, Store};
-use crate::{Daemon, compress, keys::DatabaseKey, redact::Redactor, server, settings::LiveSettings, tokens::Tokens};
+use crate::{
+    Daemon, compress, keys::DatabaseKey, model, redact::Redactor, server, settings::LiveSettings, tokens::Tokens,
+    upkeep,
+};
 use anyhow::Context;
 use clap::Parser;
 use memward_config::{Home, Layer, owned};
@@ -59,6 +62,8 @@ fn run(arguments: &Arguments) -> anyhow::Result<()> {
             nix::unistd::dup2_stderr(fs::File::options().write(true).open("/dev/null")?)?;
         }
         tokio::spawn(compress::keep_up(Arc::clone(&daemon)));
+        tokio::spawn(model::keep_up(Arc::clone(&daemon)));
+        tokio::spawn(upkeep::keep_up(Arc::clone(&daemon)));
         let stop = async {
             tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
             // With the name gone, a hook that comes now starts the next daemon instead of waiting for this one.
@@ -81,7 +86,15 @@ fn open(home: &Home) -> anyhow::Result<Daemon> {
     if owned::read(&home.spool_key())?.as_ref() != Some(&spool_key) {
         owned::write(&home.spool_key(), &spool_key)?;
     }
-    Ok(Daemon { tokens, settings, redactor: Redactor::new(&[])?, store: Store::start(db), backlog: Default::default() })
+    Ok(Daemon {
+        tokens,
+        settings,
+        redactor: Redactor::new(&[])?,
+        store: Store::start(db),
+        backlog: Default::default(),
+        compressor: Default::default(),
+        sealer: model::keys::Sealer::new(&key),
+    })
 }
 
 fn listen(home: &Home) -> anyhow::Result<tokio::net::UnixListener> {

@@ -124,6 +124,9 @@ pub struct Receipt {
     /// The positions in `sealed` of the files that this daemon cannot accept.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unreadable: Vec<usize>,
+    /// The provider is one that the client runs, and there may be a batch for it.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub worker_wanted: bool,
 }
 
 /// The query of `GET /v1/turn-files`.
@@ -137,4 +140,11 @@ pub struct SessionAddress {
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct TurnFiles {
     pub paths: Vec<String>,
+}
+
+/// The answer of `POST /v1/flush`.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Flushed {
+    /// Batches wait for the provider that the client runs.
+    pub worker_wanted: bool,
 }

@@ -16,6 +16,7 @@ pub struct Status {
     pub redactions: u64,
     pub last_event_at: Option<Timestamp>,
     pub last_injection_at: Option<Timestamp>,
+    pub compression: crate::compression::CompressionStatus,
     pub troubles: Vec<Trouble>,
 }
 

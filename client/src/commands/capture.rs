@@ -1,10 +1,10 @@
 //! `flush`, `pause` and `resume`.
 
 use super::{Options, as_agent};
-use crate::{api::Done, spool, terminal::say};
+use crate::{spool, terminal::say, worker};
 use anyhow::{Result, ensure};
 use memward_config::{Home, owned};
-use memward_protocol::{status::Status, text::counted};
+use memward_protocol::{event::Flushed, status::Status, text::counted};
 
 pub fn flush(options: &Options) -> Result<()> {
     let mut api = as_agent()?;
@@ -12,7 +12,9 @@ pub fn flush(options: &Options) -> Result<()> {
     // Asked first and without patience, so that a frozen daemon is reported rather than waited for.
     api.get::<Status>("/v1/status", &())?;
     spool::drain(&mut api, None)?;
-    api.patient().post::<Done>("/v1/flush", &())?;
+    if api.patient().post::<Flushed>("/v1/flush", &())?.worker_wanted {
+        worker::run_and_wait(false)?;
+    }
     let rejected = spool::rejected(&api.home).len().saturating_sub(rejected);
     ensure!(
         rejected == 0,

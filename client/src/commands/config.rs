@@ -31,10 +31,7 @@ pub fn run(options: &Options, command: Command) -> Result<()> {
             let setting = in_force(&key)?;
             options.report(&setting, plain(&setting.value))
         }
-        Command::Set { key, value } => {
-            let checked = Layer::new([(key.clone(), value.into())].into())?;
-            change(&key, checked.values()[&key].clone())
-        }
+        Command::Set { key, value } => set(&key, &value),
         Command::Unset { key } => change(&key, Value::Null),
         Command::List => {
             let settings = list()?;
@@ -80,13 +77,30 @@ fn plain(value: &Value) -> String {
     }
 }
 
+pub fn set(key: &str, value: &str) -> Result<()> {
+    change(key, Layer::new([(key.into(), value.into())].into())?.values()[key].clone())
+}
+
 /// `Null` removes the value.
-fn change(key: &str, value: Value) -> Result<()> {
+pub fn change(key: &str, value: Value) -> Result<()> {
+    let home = Home::locate()?;
+    let save = |value| {
+        as_admin()?
+            .send::<Done>(Method::PATCH, "/v1/settings", &nest([(key.into(), value)].into()))
+            .map(drop)
+            .map_err(anyhow::Error::from)
+    };
     match Spec::find(key)?.write {
-        Write::Api => {
-            as_admin()?.send::<Done>(Method::PATCH, "/v1/settings", &nest([(key.into(), value)].into())).map(drop)?
+        Write::Api if value.as_str().is_some_and(memward_config::is_cloud_model) => {
+            write_file(&home, &[(key, value)]).and_then(|()| save(Value::Null))?
         }
-        Write::File => write_file(&Home::locate()?, &[(key, value)])?,
+        Write::Api => save(value)?,
+        Write::File => write_file(&home, &[(key, value)])?,
+        Write::Restart => {
+            write_file(&home, &[(key, value)])?;
+            crate::launch::stop(&home)?;
+            super::daemon::start(&home)?;
+        }
     }
     let setting = in_force(key)?;
     if setting.source >= Source::Environment {

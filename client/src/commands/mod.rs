@@ -5,6 +5,7 @@ pub mod config;
 pub mod daemon;
 pub mod records;
 pub mod retrieve;
+pub mod secret;
 pub mod status;
 pub mod transfer;
 

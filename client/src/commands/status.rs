@@ -39,6 +39,26 @@ pub fn run(options: &Options) -> Result<()> {
         ("Last event", when(status.last_event_at)),
         ("Last recall", when(status.last_injection_at)),
     ];
+    let model = &status.compression;
+    lines.push((
+        "Compression",
+        [Some(model.provider.as_str()), model.model.as_deref()].into_iter().flatten().collect::<Vec<_>>().join(", "),
+    ));
+    if model.provider != memward_protocol::compression::Provider::Offline {
+        let oldest =
+            model.oldest_pending_at.map(|at| format!(", the oldest from {}", render::moment(at))).unwrap_or_default();
+        lines.push((
+            "Spent today",
+            format!(
+                "{} of {} tokens, in {}",
+                model.tokens_today,
+                model.daily_tokens,
+                counted(model.requests_today, "request")
+            ),
+        ));
+        lines.push(("Last success", when(model.last_success_at)));
+        lines.push(("Batches", format!("{} waiting{oldest}", model.waiting)));
+    }
     lines.extend(status.troubles.iter().map(|trouble| ("Attention", trouble.message.clone())));
     options
         .report(&json, lines.iter().map(|(label, value)| format!("{label:<13}{value}")).collect::<Vec<_>>().join("\n"))

@@ -8,7 +8,7 @@ mod input;
 mod report;
 
 use crate::api::{Api, ApiError, Done};
-use crate::{context, exclusion::Exclusion, freshness, spool, troubles, workspace::Workspace};
+use crate::{context, exclusion::Exclusion, freshness, spool, troubles, worker, workspace::Workspace};
 use anyhow::Context;
 use memward_config::{Home, TokenName};
 use memward_protocol::event::{Action, Delivery, Event, Receipt, SessionAddress, TurnFiles};
@@ -44,6 +44,9 @@ struct Answer {
 }
 
 pub fn main(agent: &str) {
+    if std::env::var_os(worker::GUARD).is_some() {
+        return;
+    }
     std::panic::set_hook(Box::new(|_| {}));
     let started = Instant::now();
     let outcome = std::panic::catch_unwind(|| run(agent, started));
@@ -125,11 +128,14 @@ fn deliver(api: &mut Api, workspace: &Workspace, delivery: &mut Delivery, drain_
             api.get("/v1/turn-files", &SessionAddress { folder: folder.clone(), session: session.clone() })?;
         files.extend(paths.into_iter().map(|path| (path.clone(), freshness::hash(&workspace.root, &path))));
     }
-    match api.post::<Receipt>("/v1/events", delivery) {
+    let receipt = match api.post::<Receipt>("/v1/events", delivery) {
         // It was shutting down, and its successor can take the event now.
         Err(ApiError::HungUp) => api.post::<Receipt>("/v1/events", delivery),
         outcome => outcome,
     }?;
+    if receipt.worker_wanted {
+        worker::start_for(&workspace.folder);
+    }
     Ok(())
 }
 

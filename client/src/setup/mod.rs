@@ -5,6 +5,7 @@ mod claude_code;
 mod invocation;
 mod json_file;
 mod proof;
+mod provider;
 mod rehearsal;
 pub mod uninstall;
 
@@ -29,6 +30,9 @@ pub struct Options {
     /// Register with this agent, installed or not, instead of each one that is found
     #[arg(long = "agent", value_name = "AGENT", value_parser = PossibleValuesParser::new(AGENTS.map(Agent::id)))]
     agents: Vec<String>,
+    /// Compress with this: offline, claude, anthropic, gemini, openrouter, ollama or openai-compatible
+    #[arg(long)]
+    provider: Option<memward_protocol::compression::Provider>,
     /// Show the changes and write nothing
     #[arg(long)]
     dry_run: bool,
@@ -74,7 +78,8 @@ pub fn run(options: &Options) -> Result<()> {
             say(format_args!("Warning: {} runs no memward hook until you switch off {setting}.", agent.name()))?;
         }
     }
-    proof::run(invocation)
+    proof::run(invocation)?;
+    provider::choose(options.provider, options.yes)
 }
 
 /// Whether this process was started by the plugin although setup's hooks already do its work.

@@ -32,13 +32,12 @@ pub fn run(invocation: Invocation) -> Result<()> {
 fn round_trip(rehearsal: &Rehearsal, marker: &str) -> Result<String> {
     let edit = json!({"file_path": "probe.txt", "old_string": "untested", "new_string": "tested"});
     for payload in [
-        json!({"hook_event_name": "UserPromptSubmit", "prompt": format!("Fix probe {marker}")}),
+        json!({"hook_event_name": "UserPromptSubmit", "prompt": format!("Fix probe {marker} for setup")}),
         json!({"hook_event_name": "PostToolUse", "tool_name": "Edit", "tool_input": edit, "tool_response": {}}),
-        json!({"hook_event_name": "Stop", "last_assistant_message": format!("Fixed probe {marker}.")}),
     ] {
         rehearsal.fire(marker, payload)?;
     }
-    rehearsal.memward(&["flush"])?;
+    // The turn is left open and nothing is flushed, so that no model is sent the probe.
     // Not the session-start hook: `doctor` would then report an injection that no agent received.
     let context = rehearsal.memward(&["context"])?;
     let line = context.lines().find(|line| line.contains(&format!("probe {marker}")));

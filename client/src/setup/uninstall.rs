@@ -75,6 +75,7 @@ fn purge(home: &Home) -> Result<()> {
     files.extend(TokenName::ALL.iter().map(|name| home.token(*name)));
     files.extend([home.database_key(), home.token_hashes(), home.spool_key(), home.config()]);
     files.extend([home.pause_marker(), home.loss_note(), home.socket(), home.daemon_lock(), home.start_lock()]);
+    files.push(home.worker_lock());
     for file in files {
         match fs::remove_file(&file) {
             Err(cause) if cause.kind() != ErrorKind::NotFound => {

@@ -79,6 +79,18 @@ pub fn turn(turn: &Turn) -> (Vec<Piece>, Option<Digest>) {
     (pieces, digest)
 }
 
+/// Sorts the paths that a model named into read and modified, with their hashes. A path that the steps never
+/// touched is dropped; if none is left, the record is about the files that they changed.
+pub fn attach_files(content: &mut Content, steps: &[Step]) {
+    let (mut trail, named) = (trail::Trail::of(steps), std::mem::take(&mut content.files_read));
+    if trail.read.iter().chain(&trail.modified).any(|path| named.contains(path)) {
+        trail.read.retain(|path| named.contains(path));
+        trail.modified.retain(|path| named.contains(path));
+    }
+    content.file_hashes = trail.hashes();
+    (content.files_read, content.files_modified) = (trail.read, trail.modified);
+}
+
 /// A record for text that somebody chose to save.
 pub fn note(text: &str, given_title: Option<String>, given_type: Option<RecordType>) -> Content {
     let text = text.trim();

@@ -8,6 +8,8 @@ use memward_protocol::problem::Problem;
 use serde::{Serialize, de::DeserializeOwned};
 use std::sync::Arc;
 
+const INLINE_BYTES: usize = 16 * 1024;
+
 pub type Reply = Response<Full<Bytes>>;
 
 pub struct Call {
@@ -44,6 +46,10 @@ impl Call {
         &self,
         work: impl FnOnce(&Daemon) -> Result<T, Problem> + Send + 'static,
     ) -> Result<T, Problem> {
+        // For a typical event, waking another thread takes longer than the work.
+        if self.body.len() < INLINE_BYTES {
+            return work(&self.daemon);
+        }
         let daemon = Arc::clone(&self.daemon);
         let done = tokio::task::spawn_blocking(move || work(&daemon)).await;
         done.map_err(|_| Problem::unavailable("the daemon met a bug while handling this: please report it"))?

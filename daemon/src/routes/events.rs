@@ -1,11 +1,12 @@
 //! Capture: events in, durable before the answer goes out.
 
-use super::call::{Call, Done};
+use super::call::Call;
 use crate::capture::{self, Captured};
 use crate::store::{Arrival, StoreError};
-use crate::{Daemon, compress, redact::Redacted};
+use crate::{Daemon, compress, model, redact::Redacted, upkeep};
 use base64::{Engine, prelude::BASE64_STANDARD};
-use memward_protocol::event::{Action, Delivery, Event, Receipt, SessionAddress, TurnFiles};
+use memward_protocol::compression::Provider;
+use memward_protocol::event::{Action, Delivery, Event, Flushed, Receipt, SessionAddress, TurnFiles};
 use memward_protocol::{problem::Problem, record::Within, seal::Opener};
 
 pub async fn deliver(call: Call) -> Result<Receipt, Problem> {
@@ -13,6 +14,8 @@ pub async fn deliver(call: Call) -> Result<Receipt, Problem> {
     let seed = if sealed.is_empty() { None } else { Some(call.daemon.store.read(|db| db.spool_seed()).await?) };
     let ends_turn = events.iter().any(|event| matches!(event.action, Action::TurnEnd { .. } | Action::SessionEnd));
 
+    let starts = events.iter().any(|event| matches!(event.action, Action::SessionStart { .. }));
+    let runs_claude = (ends_turn || starts) && call.daemon.settings.current().compression.provider == Provider::Claude;
     let (late, live) = call
         .compute(move |daemon| {
             let opener = seed.map(|seed| Opener::new(&seed));
@@ -26,7 +29,8 @@ pub async fn deliver(call: Call) -> Result<Receipt, Problem> {
         .await?;
 
     let store = move |db: &crate::store::Db| {
-        let mut receipt = Receipt::default();
+        let mut receipt =
+            Receipt { worker_wanted: runs_claude && (ends_turn || db.queue(limit)?.0 > 0), ..Receipt::default() };
         for (position, event) in late.iter().enumerate() {
             let stored = event
                 .as_ref()
@@ -62,7 +66,13 @@ pub async fn turn_files(call: Call) -> Result<TurnFiles, Problem> {
     Ok(TurnFiles { paths })
 }
 
-pub async fn flush(call: Call) -> Result<Done, Problem> {
+pub async fn flush(call: Call) -> Result<Flushed, Problem> {
+    let limit = call.limit();
     compress::settle_all(&call.daemon).await?;
-    Ok(Done {})
+    model::flush(&call.daemon, limit).await?;
+    upkeep::run(&call.daemon).await?;
+    let waiting = call.daemon.store.read(move |db| db.queue(limit)).await?.0;
+    Ok(Flushed {
+        worker_wanted: waiting > 0 && call.daemon.settings.current().compression.provider == Provider::Claude,
+    })
 }

@@ -1,6 +1,7 @@
 //! Every route with its scope. The gate serves nothing that is not in this table.
 
 mod call;
+mod compression;
 mod events;
 mod records;
 mod retrieval;
@@ -54,6 +55,12 @@ routes! {
     GET "/v1/settings", Admin, settings::values;
     PATCH "/v1/settings", Admin, settings::change;
     GET "/v1/settings/sources", Admin, settings::sources;
+    GET "/v1/secrets", Admin, compression::secrets;
+    PUT "/v1/secrets/{provider}", Admin, compression::set_secret;
+    DELETE "/v1/secrets/{provider}", Admin, compression::remove_secret;
+    POST "/v1/compression/test", Admin, compression::test;
+    POST "/v1/leases", Admin, compression::lease;
+    POST "/v1/leases/{id}", Admin, compression::hand_back;
 }
 
 /// The route for a request, and the decoded segment that stood for its parameter.

@@ -47,12 +47,12 @@ pub async fn recall(call: Call) -> Result<Recall, Problem> {
     let (ask, limit): (Ask, _) = (call.json()?, call.limit());
     let settings = call.daemon.settings.for_client(&ask.overrides)?;
     compress::catch_up(&call.daemon).await;
-    let recalled = call
-        .daemon
-        .store
-        .read(move |db| recall::run(db, &ask, db.reach(&ask.within, limit)?, &settings.context))
-        .await?;
-    Ok(Recall { troubles: call.daemon.troubles(), ..recalled })
+    let daemon = std::sync::Arc::clone(&call.daemon);
+    let read = move |db: &crate::store::Db| {
+        let troubles = daemon.troubles(crate::model::queue::report(db, &daemon, limit)?.1);
+        Ok(Recall { troubles, ..recall::run(db, &ask, db.reach(&ask.within, limit)?, &settings.context)? })
+    };
+    Ok(call.daemon.store.read(read).await?)
 }
 
 pub async fn injected(call: Call) -> Result<Done, Problem> {

@@ -23,6 +23,13 @@ pub async fn change(call: Call) -> Result<Value, Problem> {
             )));
         }
     }
+    // Ollama passes a model of this name on to its own servers, so here the name is a destination.
+    let to_cloud = changes.get("compression.model").and_then(Value::as_str).is_some_and(memward_config::is_cloud_model);
+    if to_cloud {
+        return Err(Problem::forbidden(
+            "the API may not choose a cloud model: run `memward config set compression.model NAME`",
+        ));
+    }
     let save = move |db: &crate::store::Db| {
         let mut saved = db.saved_settings()?;
         saved.extend(changes);
@@ -31,5 +38,6 @@ pub async fn change(call: Call) -> Result<Value, Problem> {
         db.save_settings(&saved).map(|()| saved)
     };
     call.daemon.settings.set_saved(call.daemon.store.write(save).await?);
+    call.daemon.compressor.wake.notify_one();
     values(call).await
 }

@@ -8,14 +8,13 @@ use memward_protocol::{
 };
 
 pub async fn status(call: Call) -> Result<Status, Problem> {
-    let limit = call.limit();
-    let counts = call.daemon.store.read(move |db| db.counts(limit)).await?;
-    Ok(Status {
-        pid: std::process::id(),
-        version: version::current().into(),
-        troubles: call.daemon.troubles(),
-        ..counts
-    })
+    let (limit, daemon) = (call.limit(), std::sync::Arc::clone(&call.daemon));
+    let read = move |db: &crate::store::Db| {
+        let (compression, trouble) = crate::model::queue::report(db, &daemon, limit)?;
+        let (pid, version, troubles) = (std::process::id(), version::current().into(), daemon.troubles(trouble));
+        Ok(Status { pid, version, compression, troubles, ..db.counts(limit)? })
+    };
+    Ok(call.daemon.store.read(read).await?)
 }
 
 pub async fn projects(call: Call) -> Result<Projects, Problem> {

@@ -43,8 +43,8 @@ impl Db {
         }
         self.remove_records(&ids)?;
         for turn in &turns {
-            self.run("DELETE FROM events WHERE turn_id = ?1", [turn])?;
-            self.run("UPDATE turns SET emptied = 1, pending = NULL, digest = NULL WHERE id = ?1", [turn])?;
+            self.empty_turn(*turn)?;
+            self.set_digest(*turn, None)?;
         }
         Ok(turns)
     }

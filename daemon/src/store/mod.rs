@@ -3,6 +3,7 @@
 //! One thread owns the one connection. A second, reading connection would lose its whole page cache at every
 //! write and decrypt it again, and could hold the WAL open against `forget`.
 
+mod batches;
 mod erase;
 mod error;
 mod index;
@@ -12,6 +13,7 @@ mod records;
 mod state;
 mod turns;
 
+pub use batches::Batch;
 pub use error::StoreError;
 pub use index::{Posting, Shelf};
 pub use listing::{Filter, Head};

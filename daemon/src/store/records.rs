@@ -12,7 +12,7 @@ const HEADLINE_BYTES: usize = 120;
 
 named_enum! {
     /// What wrote a record's text. The extractor revises only its own.
-    Maker, "maker" { Extractor = "extractor", Note = "note", Import = "import" }
+    Maker, "maker" { Extractor = "extractor", Model = "model", Note = "note", Import = "import" }
 }
 
 /// A record that has no id yet.
@@ -102,7 +102,8 @@ impl Db {
         }
         self.run(
             "UPDATE records SET created_at = ?, maker = ?, type = ?, headline = ?, origin = ?, exposed = ?, approved = ?,
-                 dead_end = ?, unfinished = ?, file_hashes = ? WHERE id = ?",
+                 dead_end = ?, unfinished = ?, file_hashes = ?,
+                 superseded_by = (SELECT id FROM records r WHERE id = records.superseded_by AND r.turn_id IS NOT records.turn_id) WHERE id = ?",
             (
                 draft.created_at.as_microsecond(),
                 draft.maker.as_str(),

@@ -21,6 +21,7 @@ pub enum Arrival {
 }
 
 pub struct Step {
+    pub id: i64,
     pub at: Timestamp,
     pub external: bool,
     pub action: Action,
@@ -41,6 +42,7 @@ pub struct Turn {
     /// Some turn of its session read external text.
     pub session_exposed: bool,
     pub pending: bool,
+    pub digest: Option<Digest>,
     /// No turn follows it in its session.
     pub last: bool,
     pub steps: Vec<Step>,
@@ -173,8 +175,8 @@ impl Db {
 
     pub fn turn(&self, id: i64) -> Result<Option<Turn>> {
         let steps =
-            self.all("SELECT at, external, action FROM events WHERE turn_id = ?1 ORDER BY at, id", [id], |row| {
-                Ok(Step { at: time_at(row, 0)?, external: row.get(1)?, action: json_at(row, 2)? })
+            self.all("SELECT at, external, action, id FROM events WHERE turn_id = ?1 ORDER BY at, id", [id], |row| {
+                Ok(Step { id: row.get(3)?, at: time_at(row, 0)?, external: row.get(1)?, action: json_at(row, 2)? })
             })?;
         self.one(
             "SELECT t.uid, s.id, s.uid, s.name, s.agent, s.project_id, t.branch,
@@ -183,7 +185,7 @@ impl Db {
                  t.exposed OR (t.opening_id IS NOT NULL AND EXISTS (
                      SELECT 1 FROM turns WHERE session_id = s.id AND coalesce(opening_id, id) = t.opening_id AND exposed)),
                  NOT EXISTS (SELECT 1 FROM turns WHERE session_id = s.id AND started_at > t.started_at),
-                 s.exposed, t.pending IS NOT NULL
+                 s.exposed, t.pending IS NOT NULL, coalesce(t.digest, 'null')
              FROM turns t JOIN sessions s ON s.id = t.session_id WHERE t.id = ?1",
             [id],
             |row| {
@@ -199,17 +201,22 @@ impl Db {
                     exposed: row.get(8)?,
                     last: row.get(9)?,
                     session_exposed: row.get(10)?,
-                    pending: row.get(11)?,
+                    pending: row.get(11)?, digest: json_at(row, 12)?,
                     steps,
                 })
             },
         )
     }
 
-    /// Notes that the turn's records are up to date.
-    pub fn settle_turn(&self, id: i64, digest: Option<&Redacted<Digest>>) -> Result<()> {
-        let digest = digest.map(|digest| json(&**digest));
-        self.run("UPDATE turns SET pending = NULL, digest = ?2 WHERE id = ?1", (id, digest)).map(drop)
+    /// Notes that the turn's offline records are up to date, and whether the model should see its new events.
+    pub fn settle_turn(&self, id: i64, for_model: bool) -> Result<()> {
+        self.run("UPDATE turns SET pending = NULL, unbatched = 1 WHERE id = ?1", [id])?;
+        // What was recorded while there was no provider is never sent to a later one.
+        if for_model { Ok(()) } else { self.queue_batches(id, &[]) }
+    }
+
+    pub fn set_digest(&self, id: i64, digest: Option<&Redacted<Digest>>) -> Result<()> {
+        self.run("UPDATE turns SET digest = ?2 WHERE id = ?1", (id, digest.map(|digest| json(&**digest)))).map(drop)
     }
 
     /// The digests of a session's first turn and of its latest ones, oldest first.

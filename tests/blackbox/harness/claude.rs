@@ -19,10 +19,12 @@ impl Sandbox {
 impl Claude<'_> {
     /// `claude ARGS`, talking to `model`.
     pub fn run(&self, model: &Model, args: &[&str]) -> Run {
-        self.0
-            .run(self.0.bin.join("claude"))
-            .args(args)
-            .env("ANTHROPIC_BASE_URL", model.url())
+        self.talking_to(model, self.0.run(self.0.bin.join("claude")).args(args))
+    }
+
+    /// `run`, with the variables by which a Claude Code that it starts talks to `model`.
+    pub fn talking_to(&self, model: &Model, run: Run) -> Run {
+        run.env("ANTHROPIC_BASE_URL", model.url())
             .env("ANTHROPIC_API_KEY", "dummy-key")
             .env("CLAUDE_CODE_TMPDIR", &self.0.root)
             .env("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1")

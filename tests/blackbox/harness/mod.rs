@@ -6,10 +6,12 @@ mod database;
 mod mcp;
 mod model;
 mod processes;
+pub mod provider;
 mod run;
 mod sandbox;
 mod session;
 mod stand_in;
+mod tls;
 
 pub use api::{Request, Response};
 pub use claude::Claude;

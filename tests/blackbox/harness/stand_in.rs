@@ -96,7 +96,7 @@ impl Drop for StandIn {
     }
 }
 
-fn read_request(stream: &TcpStream) -> Option<Received> {
+pub(super) fn read_request(stream: impl Read) -> Option<Received> {
     let mut reader = BufReader::new(stream);
     let mut head = reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty());
     let first = head.next()?;

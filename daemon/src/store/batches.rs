@@ -1,0 +1,147 @@
+//! The model's queue, its ledger and its keys, and the expiry of raw events.
+
+use super::{Db, Reach, Result, json, json_at, name_at};
+use crate::model::Ledger;
+use jiff::Timestamp;
+use memward_protocol::compression::Provider;
+
+/// Past this the oldest go, and their turns keep their offline records.
+const MOST_BATCHES: i64 = 2_000;
+
+/// The events of one turn, from `first_event` to `last_event`, that are all external or all not.
+#[derive(Clone, Copy, Debug)]
+pub struct Batch {
+    pub id: i64,
+    pub turn: i64,
+    pub external: bool,
+    pub first_event: i64,
+    pub last_event: i64,
+    /// Answers that were of no use.
+    pub attempts: u32,
+}
+
+impl Db {
+    /// Turns with events that are in no batch, which have ended or been silent since `quiet_since`. Each comes with
+    /// the id of its last event that is in one.
+    pub fn unbatched_turns(&self, quiet_since: Timestamp, most: usize) -> Result<Vec<(i64, i64)>> {
+        self.all(
+            "SELECT id, batched_through FROM turns INDEXED BY turns_unbatched WHERE unbatched AND pending IS NULL
+               AND (ended_at IS NOT NULL OR (SELECT max(at) FROM events WHERE turn_id = turns.id) <= ?1) LIMIT ?2",
+            (quiet_since.as_microsecond(), most as i64),
+            |row| row.try_into(),
+        )
+    }
+
+    /// Queues `(external, first event, last event)` ranges, and notes that the turn's events have all been considered.
+    pub fn queue_batches(&self, turn: i64, ranges: &[(bool, i64, i64)]) -> Result<()> {
+        self.run(
+            "UPDATE turns SET unbatched = 0, batched_through = (SELECT coalesce(max(id), 0) FROM events WHERE turn_id = ?1) WHERE id = ?1",
+            [turn],
+        )?;
+        for (external, first, last) in ranges {
+            self.run(
+                "INSERT INTO batches (turn_id, external, first_event, last_event) VALUES (?, ?, ?, ?)",
+                (turn, external, first, last),
+            )?;
+        }
+        let overflow = "SELECT id FROM batches ORDER BY id DESC LIMIT -1 OFFSET ?1";
+        let dropped = if ranges.is_empty() { vec![] } else { self.column(overflow, [MOST_BATCHES])? };
+        dropped.into_iter().try_for_each(|id| self.close_batch(id, false).map(drop))
+    }
+
+    /// The batch that has met the fewest faults, so that one which the provider chokes on holds up no other.
+    pub fn next_batch(&self, reach: Reach) -> Result<Option<Batch>> {
+        self.one(
+            "SELECT b.id, turn_id, external, first_event, last_event, attempts
+             FROM batches b JOIN turns t ON t.id = turn_id JOIN sessions s ON s.id = session_id
+             WHERE ?1 IS NULL OR project_id = ?1 ORDER BY faults / 3, b.id LIMIT 1",
+            [reach],
+            |row| {
+                let (id, turn, external, first_event, last_event, attempts) = row.try_into()?;
+                Ok(Batch { id, turn, external, first_event, last_event, attempts })
+            },
+        )
+    }
+
+    pub fn note_batch_fault(&self, id: i64, unusable_answer: bool) -> Result<()> {
+        self.run(
+            "UPDATE batches SET faults = faults + 1, attempts = attempts + ?2 WHERE id = ?1",
+            (id, unusable_answer),
+        )
+        .map(drop)
+    }
+
+    /// Takes a batch off the queue. Returns whether it was there: it may have been forgotten while the model worked.
+    pub fn close_batch(&self, id: i64, answered: bool) -> Result<bool> {
+        self.run(
+            "UPDATE turns SET model_gaps = 1 WHERE NOT ?2 AND id = (SELECT turn_id FROM batches WHERE id = ?1)",
+            (id, answered),
+        )?;
+        Ok(self.run("DELETE FROM batches WHERE id = ?1", [id])? == 1)
+    }
+
+    /// Once the model has answered for all of a turn, its first record takes the place of the extractor's.
+    pub fn supersede_offline_records(&self, turn: i64, external: bool) -> Result<()> {
+        self.run(
+            "UPDATE records SET superseded_by = (SELECT min(id) FROM records r WHERE turn_id = ?1 AND maker = 'model' AND r.origin = records.origin)
+             WHERE turn_id = ?1 AND maker = 'extractor' AND origin = iif(?2, 'external', 'agent') AND NOT (pinned OR approved OR unfinished)
+               AND NOT EXISTS (SELECT 1 FROM batches WHERE turn_id = ?1 AND external = ?2)
+               AND NOT (SELECT model_gaps OR unbatched FROM turns WHERE id = ?1)",
+            (turn, external),
+        )
+        .map(drop)
+    }
+
+    /// How many batches wait, and the time of the oldest one's turn.
+    pub fn queue(&self, reach: Reach) -> Result<(u64, Option<Timestamp>)> {
+        let queue = self.one(
+            "SELECT count(*), min(started_at) FROM batches JOIN turns t ON t.id = turn_id JOIN sessions s ON s.id = session_id
+             WHERE ?1 IS NULL OR project_id = ?1",
+            [reach],
+            |row| Ok((row.get::<_, i64>(0)? as u64, super::time_at(row, 1).ok())),
+        )?;
+        Ok(queue.unwrap_or_default())
+    }
+
+    /// Drops the raw events of turns last heard of before `done_before`, or before `waiting_before` if the model has
+    /// yet to see them. Returns how many turns, which is at most `most`.
+    pub fn expire_events(&self, done_before: Timestamp, waiting_before: Timestamp, most: usize) -> Result<usize> {
+        let turns: Vec<i64> = self.column(
+            "SELECT id FROM turns INDEXED BY turns_with_events WHERE NOT emptied AND started_at < max(?1, ?2) AND pending IS NULL
+               AND (SELECT coalesce(max(at), 0) FROM events WHERE turn_id = turns.id)
+                   < iif(unbatched OR EXISTS (SELECT 1 FROM batches WHERE turn_id = turns.id), ?2, max(?1, ?2)) LIMIT ?3",
+            (done_before.as_microsecond(), waiting_before.as_microsecond(), most as i64),
+        )?;
+        turns.iter().try_for_each(|turn| self.empty_turn(*turn)).map(|()| turns.len())
+    }
+
+    pub(super) fn empty_turn(&self, turn: i64) -> Result<()> {
+        self.run("DELETE FROM batches WHERE turn_id = ?1", [turn])?;
+        self.run("DELETE FROM events WHERE turn_id = ?1", [turn])?;
+        self.run("UPDATE turns SET emptied = 1, pending = NULL, unbatched = 0 WHERE id = ?1", [turn]).map(drop)
+    }
+
+    pub fn ledger(&self) -> Result<Ledger> {
+        Ok(self.one("SELECT value FROM state WHERE name = 'ledger'", [], |row| json_at(row, 0))?.unwrap_or_default())
+    }
+
+    pub fn save_ledger(&self, ledger: &Ledger) -> Result<()> {
+        self.set_state("ledger", json(ledger))
+    }
+
+    /// Each sealed key with its provider and origin.
+    pub fn sealed_keys(&self) -> Result<Vec<(Provider, String, Vec<u8>)>> {
+        self.all("SELECT provider, origin, sealed FROM provider_keys ORDER BY provider", [], |row| {
+            Ok((name_at(row, 0)?, row.get(1)?, row.get(2)?))
+        })
+    }
+
+    pub fn add_sealed_key(&self, provider: Provider, origin: &str, sealed: &[u8]) -> Result<()> {
+        self.run("INSERT INTO provider_keys VALUES (?, ?, ?)", (provider.as_str(), origin, sealed)).map(drop)
+    }
+
+    /// Returns whether there was one.
+    pub fn remove_sealed_key(&self, provider: Provider) -> Result<bool> {
+        Ok(self.run("DELETE FROM provider_keys WHERE provider = ?1", [provider.as_str()])? > 0)
+    }
+}

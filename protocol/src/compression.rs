@@ -1,0 +1,125 @@
+//! Compression by a model: providers, their keys, and the batches that the client runs for the daemon.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+crate::named_enum! {
+    #[derive(Default)]
+    Provider, "provider" {
+        #[default]
+        Offline = "offline",
+        /// The user's own Claude Code, run by the client.
+        Claude = "claude",
+        Anthropic = "anthropic",
+        Gemini = "gemini",
+        OpenRouter = "openrouter",
+        Ollama = "ollama",
+        OpenAiCompatible = "openai-compatible",
+    }
+}
+
+impl Provider {
+    pub fn default_url(self) -> Option<&'static str> {
+        match self {
+            Self::Anthropic => Some("https://api.anthropic.com"),
+            Self::Gemini => Some("https://generativelanguage.googleapis.com"),
+            Self::OpenRouter => Some("https://openrouter.ai/api/v1"),
+            Self::Ollama => Some("http://localhost:11434"),
+            Self::Offline | Self::Claude | Self::OpenAiCompatible => None,
+        }
+    }
+
+    pub fn default_model(self) -> Option<&'static str> {
+        match self {
+            Self::Claude => Some("haiku"),
+            Self::Anthropic => Some("claude-haiku-5-5"),
+            Self::Gemini => Some("gemini-flash-lite-latest"),
+            Self::OpenRouter => Some("~anthropic/claude-haiku-latest"),
+            Self::Offline | Self::Ollama | Self::OpenAiCompatible => None,
+        }
+    }
+
+    /// The daemon calls it over HTTP.
+    pub fn is_remote(self) -> bool {
+        !matches!(self, Self::Offline | Self::Claude)
+    }
+
+    pub fn needs_key(self) -> bool {
+        matches!(self, Self::Anthropic | Self::Gemini | Self::OpenRouter)
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct CompressionStatus {
+    pub provider: Provider,
+    pub model: Option<String>,
+    /// Batches that wait for the model. Their turns have offline records already.
+    pub waiting: u64,
+    pub oldest_pending_at: Option<Timestamp>,
+    pub last_success_at: Option<Timestamp>,
+    /// Since midnight UTC.
+    pub tokens_today: u64,
+    pub requests_today: u64,
+    pub daily_tokens: u64,
+}
+
+/// The body of `PUT /v1/secrets/{provider}`. It has no `Debug`, so that it cannot reach a log.
+#[derive(Serialize, Deserialize)]
+pub struct NewSecret {
+    pub key: String,
+}
+
+/// A key that is set. No route returns the key itself.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Secret {
+    pub provider: Provider,
+    /// The only origin to which it is ever sent.
+    pub origin: String,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Secrets {
+    pub secrets: Vec<Secret>,
+}
+
+/// What is put to the model.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Question {
+    pub model: String,
+    pub system: String,
+    pub prompt: String,
+    pub schema: Value,
+    pub max_output_tokens: u64,
+}
+
+/// The body of `POST /v1/leases`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct LeaseWish {
+    /// Only this project's batches.
+    #[serde(default)]
+    pub folder: Option<String>,
+    /// A person is waiting, so a paused provider is tried again at once.
+    #[serde(default)]
+    pub insist: bool,
+    /// A fixed sample, whose answer is not stored, in place of a batch.
+    #[serde(default)]
+    pub test: bool,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Lease {
+    /// `None` when there is nothing to do.
+    pub question: Option<Question>,
+    /// Names the lease in `POST /v1/leases/{id}`.
+    pub id: i64,
+}
+
+/// What came of running `claude -p`.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum WorkerReport {
+    Printed(String),
+    TimedOut,
+    NotInstalled,
+}
