@@ -36,6 +36,14 @@ enum Command {
     Context(retrieve::ContextArguments),
     /// Save a note
     Remember(records::RememberArguments),
+    /// Correct a record
+    Edit(records::EditArguments),
+    /// Put a record first in every session's start
+    Pin(records::Target),
+    /// Undo `pin`
+    Unpin(records::Target),
+    /// Vouch for a record drawn from external text, so that sessions may be given it
+    Approve(records::Target),
     /// Show what has been recorded, and anything that is wrong
     Status,
     /// Deliver spooled events and turn every pending event into records
@@ -105,6 +113,10 @@ fn run(options: &commands::Options, command: Command) -> anyhow::Result<()> {
         Command::Show(arguments) => retrieve::show(options, arguments),
         Command::Context(arguments) => retrieve::context(options, arguments),
         Command::Remember(arguments) => records::remember(options, arguments),
+        Command::Edit(arguments) => records::edit(options, arguments),
+        Command::Pin(target) => records::pin(options, target),
+        Command::Unpin(target) => records::unpin(options, target),
+        Command::Approve(target) => records::approve(options, target),
         Command::Status => status::run(options),
         Command::Flush => capture::flush(options),
         Command::Pause => capture::pause(),

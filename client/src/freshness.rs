@@ -13,6 +13,9 @@ use std::path::{Component, Path, PathBuf};
 /// Of a larger file only this much and the size are hashed, so that a hook keeps its deadline.
 const HASHED_BYTES: u64 = 1024 * 1024;
 
+/// Above the daemon's factor for a superseded record, so that a successor still leads.
+const CHANGED_FACTOR: f32 = 0.85;
+
 /// `None` for a file that is gone or outside the project, and for a credential file, whose hash would help a guesser.
 pub fn hash(root: &Path, name: &str) -> Option<String> {
     let inside = Path::new(name).components().all(|part| matches!(part, Component::Normal(_)));
@@ -74,4 +77,19 @@ pub fn mark<T: Dated>(api: &mut Api, here: &Workspace, records: &mut [T]) -> Res
         *changed = root.map(|root| tree.changed(root, &hashes)).unwrap_or_default();
     }
     Ok(())
+}
+
+/// Moves records whose files have changed somewhat down a ranked list. They are never dropped: most are still true.
+pub fn demote<T>(ranked: &mut [T], brief: impl Fn(&T) -> &Brief) {
+    let score = |item: &T| brief(item).score * if brief(item).changed_since.is_empty() { 1.0 } else { CHANGED_FACTOR };
+    ranked.sort_by(|a, b| score(b).total_cmp(&score(a)));
+}
+
+/// The project's files that `text` names, with their hashes.
+pub fn files_named_in(text: &str, here: &Workspace) -> BTreeMap<String, String> {
+    let words = text
+        .split(|c: char| c.is_whitespace() || "`'\"(),:;".contains(c))
+        .map(|word| word.trim_end_matches('.').trim_start_matches("./"));
+    let paths = words.filter(|word| word.contains(['.', '/'])).take(50).map(|word| here.name(Path::new(word)));
+    paths.filter_map(|path| Some((path.clone(), hash(&here.root, &path)?))).take(12).collect()
 }

@@ -53,7 +53,8 @@ pub fn labels(brief: &Brief) -> String {
         (standing.origin == Origin::External && standing.approved, "external, approved"),
         (standing.origin == Origin::Imported, "imported"),
         (standing.exposed && !standing.approved, "written after reading external text"),
-        (brief.dead_end, "has a dead end"),
+        (brief.dead_end && brief.superseded_by.is_some(), "dead end"),
+        (brief.dead_end && brief.superseded_by.is_none(), "notes a dead end"),
         (brief.unfinished, "unfinished"),
     ];
     let what = if brief.kind == Kind::Observation { brief.record_type.as_str() } else { brief.kind.as_str() };
@@ -108,6 +109,7 @@ pub fn record(record: &Record, bytes: usize) -> String {
         created_at: record.created_at,
         project: String::new(),
         standing: record.standing.clone(),
+        score: 0.0,
         fragment: String::new(),
         dead_end: content.dead_end,
         unfinished: content.unfinished,

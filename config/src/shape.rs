@@ -10,6 +10,7 @@ const NAME_BYTES: usize = 120;
 pub enum Shape {
     Number(u64, u64),
     Choice(&'static [&'static str]),
+    Switch,
     Name,
     ProviderUrl,
     ProxyUrl,
@@ -23,6 +24,7 @@ impl Shape {
         match self {
             Self::Number(least, most) => format!("a whole number from {least} to {most}"),
             Self::Choice(names) => format!("one of {}", names.join(", ")),
+            Self::Switch => "true or false".into(),
             Self::Name => format!("a name of at most {NAME_BYTES} characters that does not start with a dash"),
             Self::ProviderUrl => "an https:// address with no password or query; http:// only for localhost".into(),
             Self::ProxyUrl => "an http:// or https:// address with no password".into(),
@@ -44,6 +46,11 @@ impl Shape {
                 .iter()
                 .find(|name| text.is_some_and(|text| name.eq_ignore_ascii_case(text)))
                 .map(|name| (*name).into()),
+            Self::Switch => match text.map_or_else(|| value.to_string(), str::to_lowercase).as_str() {
+                "true" | "on" | "yes" | "1" => Some(true.into()),
+                "false" | "off" | "no" | "0" => Some(false.into()),
+                _ => None,
+            },
             Self::Name => text
                 .filter(|name| {
                     (1..=NAME_BYTES).contains(&name.len()) && !name.starts_with('-') && !name.contains(char::is_control)

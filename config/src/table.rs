@@ -17,6 +17,15 @@ pub struct Settings {
 pub struct Context {
     pub observations: usize,
     pub full_count: usize,
+    pub on_prompt: bool,
+    pub on_read: bool,
+    pub on_subagent: bool,
+    pub trust: Trust,
+}
+
+named_enum! {
+    /// What becomes of the agent's own words from a turn that read external text.
+    Trust, "trust" { Marked = "marked", Strict = "strict" }
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -24,6 +33,7 @@ pub struct Capture {
     pub skip_tools: Vec<String>,
     pub shell: Shell,
     pub exclude: Vec<String>,
+    pub trusted_servers: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -95,6 +105,38 @@ pub const TABLE: &[Spec] = &[
         help: "How many of those come with their text",
     },
     Spec {
+        key: "context.on_prompt",
+        shape: Shape::Switch,
+        default: "true",
+        write: Write::Api,
+        claude_mem: None,
+        help: "Give up to three records that bear on each prompt",
+    },
+    Spec {
+        key: "context.on_read",
+        shape: Shape::Switch,
+        default: "true",
+        write: Write::Api,
+        claude_mem: None,
+        help: "Give a file's known decisions and traps when it is read",
+    },
+    Spec {
+        key: "context.on_subagent",
+        shape: Shape::Switch,
+        default: "true",
+        write: Write::Api,
+        claude_mem: None,
+        help: "Give each subagent a short briefing",
+    },
+    Spec {
+        key: "context.trust",
+        shape: Shape::Choice(Trust::NAMES),
+        default: r#""marked""#,
+        write: Write::Api,
+        claude_mem: None,
+        help: "What the agent wrote after reading external text is given with a mark, or held back",
+    },
+    Spec {
         key: "capture.skip_tools",
         shape: Shape::Names,
         default: r#"["TodoWrite", "AskUserQuestion", "ToolSearch", "Skill", "SlashCommand", "ListMcpResourcesTool"]"#,
@@ -109,6 +151,14 @@ pub const TABLE: &[Spec] = &[
         write: Write::Api,
         claude_mem: None,
         help: "What is kept of a shell call: the command, its outcome and the end of a failure's output; all; nothing",
+    },
+    Spec {
+        key: "capture.trusted_servers",
+        shape: Shape::Names,
+        default: "[]",
+        write: Write::Api,
+        claude_mem: None,
+        help: "MCP servers whose answers do not count as external",
     },
     Spec {
         key: "capture.exclude",

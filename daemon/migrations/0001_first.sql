@@ -29,6 +29,8 @@ CREATE TABLE sessions (
     name TEXT NOT NULL,
     agent TEXT NOT NULL,
     last_at INTEGER NOT NULL,
+    -- When its context was last started, cleared or compacted.
+    context_since INTEGER NOT NULL DEFAULT 0,
     -- The agent has read external text in it.
     exposed INTEGER NOT NULL,
     UNIQUE (project_id, name)
@@ -123,12 +125,33 @@ CREATE INDEX records_by_session ON records (session, project_id, created_at) WHE
 CREATE INDEX records_by_turn ON records (turn_id) WHERE turn_id IS NOT NULL;
 CREATE INDEX records_superseded ON records (superseded_by) WHERE superseded_by IS NOT NULL;
 CREATE INDEX records_summaries ON records (project_id, created_at) WHERE kind = 'summary';
-CREATE INDEX records_held_back ON records (project_id) WHERE origin = 'external' AND NOT approved;
+CREATE INDEX records_held_back ON records (project_id, origin, kind) WHERE (origin = 'external' OR exposed) AND NOT approved;
+CREATE INDEX records_standing ON records (project_id, pinned, created_at)
+    WHERE pinned OR (origin = 'user' AND kind = 'observation');
+CREATE INDEX records_decided ON records (project_id, created_at) WHERE kind = 'observation' AND (type = 'decision' OR dead_end);
 
 CREATE TABLE bodies (
     record_id INTEGER PRIMARY KEY REFERENCES records ON DELETE CASCADE,
     content TEXT NOT NULL
 ) STRICT;
+
+-- Decisions and traps, by the files that they are about.
+CREATE TABLE notable_files (
+    project_id INTEGER NOT NULL,
+    path TEXT NOT NULL,
+    record_id INTEGER NOT NULL REFERENCES records ON DELETE CASCADE,
+    PRIMARY KEY (project_id, path, record_id)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX notable_files_by_record ON notable_files (record_id);
+
+-- What a session, or one of its subagents, has been given: whole, or as a line of the index.
+CREATE TABLE given (
+    session_id INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,
+    subagent TEXT NOT NULL,
+    record_id INTEGER NOT NULL,
+    whole INTEGER NOT NULL,
+    PRIMARY KEY (session_id, subagent, record_id)
+) STRICT, WITHOUT ROWID;
 
 -- `store/index.rs` explains the rows. `contentless_delete` would defeat `secure-delete`.
 CREATE VIRTUAL TABLE postings USING fts5 (terms, content = '', detail = none, columnsize = 0, tokenize = 'ascii');

@@ -46,7 +46,8 @@ pub fn admit(mut event: Event, settings: &Capture) -> Option<Captured> {
     if settings.skip_tools.iter().any(skips) {
         return None;
     }
-    let external = is_external(call);
+    let trusted = call.server.as_ref().is_some_and(|server| settings.trusted_servers.contains(server));
+    let external = is_external(call) && !trusted;
     match settings.shell {
         _ if call.class != ToolClass::Shell => {}
         Shell::Off => return None,

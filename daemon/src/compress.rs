@@ -2,7 +2,7 @@
 
 use crate::extract::{self, Piece};
 use crate::store::{Db, Draft, Maker, Result, Turn};
-use crate::{Daemon, redact::Redactor};
+use crate::{Daemon, recall::related, redact::Redactor};
 use memward_protocol::{compression::Provider, fingerprint};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -74,11 +74,16 @@ async fn settle(daemon: &Arc<Daemon>, jobs: usize) -> Result<()> {
 fn settle_turn(db: &Db, daemon: &Daemon, id: i64) -> Result<()> {
     let redactor = &daemon.redactor;
     let Some(turn) = db.turn(id)?.filter(|turn| turn.pending) else { return Ok(()) };
-    let (pieces, digest) = extract::turn(&turn);
+    // A turn that trips a bug must not stand at the head of the queue for ever. The panic is logged.
+    let Ok((pieces, digest)) = std::panic::catch_unwind(|| extract::turn(&turn)) else {
+        return db.settle_turn(id, false);
+    };
     let mut outdated = db.records_of_turn(id, Maker::Extractor)?;
     for piece in pieces {
+        let rules_out = piece.content.dead_end;
         let kept = db.put_record(turn.project, &redactor.draft(draft(&turn, &turn.uid, Some(id), piece)))?;
         outdated.retain(|id| Some(*id) != kept);
+        kept.filter(|_| rules_out).into_iter().try_for_each(|id| related::link_ruled_out(db, id))?;
     }
     db.remove_records(&outdated)?;
     db.set_digest(id, digest.map(|digest| redactor.digest(digest)).as_ref())?;

@@ -29,9 +29,9 @@ pub struct Event {
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Action {
     SessionStart {
-        /// The agent has lost what it was told earlier in this session.
+        /// The agent still holds its earlier context: it was not started afresh, cleared or compacted.
         #[serde(default, skip_serializing_if = "is_false")]
-        compacted: bool,
+        resumed: bool,
     },
     Prompt {
         text: String,

@@ -8,8 +8,14 @@ use serde::{Deserialize, Serialize};
 pub struct Ask {
     #[serde(flatten)]
     pub within: Within,
+    /// With it, what the session already holds is left out.
     #[serde(default)]
     pub session: Option<String>,
+    /// A subagent has a context of its own.
+    #[serde(default)]
+    pub subagent: Option<String>,
+    #[serde(default)]
+    pub branch: Option<String>,
     pub moment: Moment,
     /// The `context.*` variables of the client's environment.
     #[serde(default)]
@@ -20,6 +26,12 @@ pub struct Ask {
 #[serde(rename_all = "snake_case")]
 pub enum Moment {
     Start,
+    /// A start at which the agent still holds its earlier context.
+    Resume,
+    Subagent,
+    Prompt(String),
+    /// The agent has read this file.
+    File(String),
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -29,9 +41,9 @@ pub struct Recall {
     pub summary: Option<Candidate>,
     /// Best first.
     pub candidates: Vec<Candidate>,
-    /// How many of the candidates to give with their text.
+    /// At a start, how many to give with their text, beside pinned records and the user's own.
     pub full_count: usize,
-    /// External records that wait for approval.
+    /// Records that wait for approval.
     pub held_back: u64,
     pub troubles: Vec<Trouble>,
 }
@@ -40,8 +52,7 @@ pub struct Recall {
 pub struct Candidate {
     #[serde(flatten)]
     pub brief: Brief,
-    pub score: f32,
-    /// Empty for a candidate that can only be a line of the index.
+    /// Empty if the title says all, or if it can only be a line of the index.
     #[serde(default)]
     pub text: String,
 }
@@ -51,6 +62,8 @@ pub struct Candidate {
 pub struct Injection {
     pub folder: String,
     pub session: String,
+    #[serde(default)]
+    pub subagent: Option<String>,
     pub moment: MomentName,
     /// Records given with their text.
     pub shown: Vec<i64>,
@@ -60,13 +73,16 @@ pub struct Injection {
 }
 
 crate::named_enum! {
-    MomentName, "moment" { Start = "start" }
+    MomentName, "moment" { Start = "start", Subagent = "subagent", Prompt = "prompt", File = "file" }
 }
 
 impl Moment {
     pub fn name(&self) -> MomentName {
         match self {
-            Self::Start => MomentName::Start,
+            Self::Start | Self::Resume => MomentName::Start,
+            Self::Subagent => MomentName::Subagent,
+            Self::Prompt(_) => MomentName::Prompt,
+            Self::File(_) => MomentName::File,
         }
     }
 }

@@ -230,8 +230,32 @@ pub struct Note {
     pub title: Option<String>,
     #[serde(default, rename = "type")]
     pub record_type: Option<RecordType>,
+    /// The records that it supersedes.
+    #[serde(default)]
+    pub replaces: Vec<i64>,
+    /// The files that its text names.
+    #[serde(default)]
+    pub file_hashes: BTreeMap<String, String>,
     /// A person typed it. Needs the `admin` scope.
     #[serde(default)]
+    pub by_user: bool,
+}
+
+/// The body of `PATCH /v1/records/{id}`. What is left out stays as it is.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Amendment {
+    pub title: Option<String>,
+    /// Takes the place of the facts, the narrative and `file_hashes`.
+    pub text: Option<String>,
+    pub file_hashes: BTreeMap<String, String>,
+    #[serde(rename = "type")]
+    pub record_type: Option<RecordType>,
+    pub pinned: Option<bool>,
+    pub approved: Option<bool>,
+    /// Undoes `superseded_by`.
+    pub current: bool,
+    /// A person made the change. Without it, new words have the origin `agent`.
     pub by_user: bool,
 }
 

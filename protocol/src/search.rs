@@ -51,6 +51,9 @@ pub struct Brief {
     pub project: String,
     #[serde(flatten)]
     pub standing: Standing,
+    /// Comparable within one answer only.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub score: f32,
     /// In a search, the words that matched; in a timeline, the facts.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub fragment: String,
@@ -100,4 +103,8 @@ impl Search {
             ..Self::default()
         }
     }
+}
+
+fn is_zero(score: &f32) -> bool {
+    *score == 0.0
 }

@@ -85,6 +85,7 @@ pub fn search(options: &Options, arguments: SearchArguments) -> Result<()> {
     let wanted = Search { query, limit: Some(limit), offset, order, ..filters.into_search() };
     let mut found: Results = api.get("/v1/search", &(options.within(&here), wanted))?;
     freshness::mark(&mut api, &here, &mut found.results)?;
+    freshness::demote(&mut found.results, |brief| brief);
     match &found.results[..] {
         _ if options.json => say_json(&found),
         [] if options.all_projects => say("No record matches."),
@@ -141,12 +142,30 @@ pub fn show(options: &Options, ShowArguments { ids }: ShowArguments) -> Result<(
 }
 
 #[derive(clap::Args)]
-pub struct ContextArguments {}
+#[group(multiple = false)]
+pub struct ContextArguments {
+    /// What this prompt would be given
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    prompt: Option<String>,
+    /// What reading this file would bring up
+    #[arg(long, value_name = "PATH")]
+    file: Option<std::path::PathBuf>,
+    /// What a subagent would be told
+    #[arg(long)]
+    subagent: bool,
+}
 
-pub fn context(options: &Options, _: ContextArguments) -> Result<()> {
+pub fn context(options: &Options, ContextArguments { prompt, file, subagent }: ContextArguments) -> Result<()> {
     let (mut api, here) = (as_agent()?, Workspace::here()?);
-    let recall = context::recall(&mut api, options.one_project(&here)?, &here, None, Moment::Start)?;
-    let context::Layout { text, shown, listed } = context::lay_out(&recall);
+    let moment = match (prompt, file) {
+        (Some(prompt), _) => Moment::Prompt(private::strip(&prompt).into()),
+        (_, Some(file)) => Moment::File(here.name(&crate::workspace::resolve(&std::path::absolute(file)?))),
+        _ if subagent => Moment::Subagent,
+        _ => Moment::Start,
+    };
+    let ask = context::ask(options.one_project(&here)?, &here, moment);
+    let context::Layout { text, shown, listed } =
+        context::lay_out(&context::recall(&mut api, &here, &ask)?, &ask.moment);
     if options.json {
         return say_json(&serde_json::json!({"context": text, "bytes": text.len(), "shown": shown, "listed": listed}));
     }

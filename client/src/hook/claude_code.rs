@@ -2,17 +2,17 @@
 
 use super::report::{self, Report, call, diff, flatten, label, string};
 use memward_protocol::event::{Action, ToolCall, ToolClass};
-use memward_protocol::recall::Moment;
 use serde_json::Value;
 
 pub fn read(payload: &Value) -> Option<Report> {
     let mut report = Report::of(payload)?.launched_in("CLAUDE_PROJECT_DIR");
     let text = |key| string(payload, key).to_string();
     report.id = label(payload, "prompt_id");
+    (report.subagent, report.starts_subagent) = (label(payload, "agent_id"), report.event_name == "SubagentStart");
     report.action = match report.event_name.as_str() {
         "SessionStart" => {
-            (report.id, report.moment) = (None, Some(Moment::Start));
-            Some(Action::SessionStart { compacted: payload["source"] == "compact" })
+            report.id = None;
+            Some(Action::SessionStart { resumed: payload["source"] == "resume" })
         }
         // A background task's result arrives as a prompt, but the user did not write it.
         "UserPromptSubmit" if text("prompt").starts_with("<task-notification>") => None,
@@ -29,6 +29,7 @@ pub fn read(payload: &Value) -> Option<Report> {
             Some(Action::SubagentEnd { message: text("last_assistant_message") })
         }
         "PostCompact" => Some(Action::Compaction { summary: summary_of(string(payload, "compact_summary")).into() }),
+        "SubagentStart" => None,
         "SessionEnd" => Some(Action::SessionEnd),
         _ => return None,
     };

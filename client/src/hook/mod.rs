@@ -11,8 +11,8 @@ use crate::api::{Api, ApiError, Done};
 use crate::{context, exclusion::Exclusion, freshness, spool, troubles, worker, workspace::Workspace};
 use anyhow::Context;
 use memward_config::{Home, TokenName};
-use memward_protocol::event::{Action, Delivery, Event, Receipt, SessionAddress, TurnFiles};
-use memward_protocol::recall::{Injection, Moment, Recall};
+use memward_protocol::event::{Action, Delivery, Event, Receipt, SessionAddress, ToolClass, TurnFiles};
+use memward_protocol::recall::{Ask, Injection, Moment, MomentName, Recall};
 use memward_protocol::text::{self, counted};
 use memward_protocol::{limits, named_enum, status::Trouble};
 use report::Report;
@@ -98,8 +98,11 @@ fn respond(agent: Agent, report: Report, started: Instant) -> anyhow::Result<Ans
     let mut api = Api::new(home.clone(), TokenName::Agent);
     api.until(started + allowed);
 
-    let (session, moment) = (report.session.clone(), report.moment.clone());
-    if let Some(event) = event::build(agent, report, &workspace).filter(|_| !troubles::is_paused(&home)) {
+    let (session, subagent, briefing) =
+        (report.session.clone(), report.subagent.clone(), report.starts_subagent.then_some(Moment::Subagent));
+    let event = event::build(agent, report, &workspace);
+    let moment = briefing.or_else(|| moment_of(&event.as_ref()?.action));
+    if let Some(event) = event.filter(|_| !troubles::is_paused(&home)) {
         let mut delivery = Delivery { sealed: vec![], events: vec![event] };
         if let Err(fault) = deliver(&mut api, &workspace, &mut delivery, started + allowed / 3) {
             let kept = spool::put(&home, &delivery.events[0]).with_context(|| format!("{fault:#}"));
@@ -112,7 +115,12 @@ fn respond(agent: Agent, report: Report, started: Instant) -> anyhow::Result<Ans
             return kept.map(|()| Answer { status_line: starting.then(waiting), ..Answer::default() });
         }
     }
-    match moment.map(|moment| inject(&mut api, &workspace, &session, moment)) {
+    let ask = moment.map(|moment| Ask {
+        session: Some(session),
+        subagent,
+        ..context::ask(workspace.within(), &workspace, moment)
+    });
+    match ask.map(|ask| inject(&mut api, &workspace, ask)) {
         Some(Ok(answer)) => Ok(answer),
         Some(Err(fault)) if starting => Err(fault.into()),
         // The event is safe, and the prompt goes on without a recollection.
@@ -139,16 +147,29 @@ fn deliver(api: &mut Api, workspace: &Workspace, delivery: &mut Delivery, drain_
     Ok(())
 }
 
-fn inject(api: &mut Api, workspace: &Workspace, session: &str, moment: Moment) -> Result<Answer, ApiError> {
-    let recall = context::recall(api, workspace.within(), workspace, Some(session), moment.clone())?;
-    let context::Layout { text, shown, listed } = context::lay_out(&recall);
-    let status_line = (moment == Moment::Start).then(|| status_line(&api.home, &recall, shown.len() + listed.len()));
+/// The moments at which every agent takes context in answer.
+fn moment_of(action: &Action) -> Option<Moment> {
+    match action {
+        Action::SessionStart { resumed } => Some(if *resumed { Moment::Resume } else { Moment::Start }),
+        Action::Prompt { text } => Some(Moment::Prompt(text.clone())),
+        Action::Tool(call) if call.class == ToolClass::Read && !call.failed => {
+            call.files.keys().next().cloned().map(Moment::File)
+        }
+        _ => None,
+    }
+}
+
+fn inject(api: &mut Api, workspace: &Workspace, ask: Ask) -> Result<Answer, ApiError> {
+    let (recall, moment) = (context::recall(api, workspace, &ask)?, ask.moment.name());
+    let context::Layout { text, shown, listed } = context::lay_out(&recall, &ask.moment);
+    let status_line =
+        (moment == MomentName::Start).then(|| status_line(&api.home, &recall, shown.len() + listed.len()));
     if !text.is_empty() {
-        let (folder, session) = (workspace.folder.clone(), session.into());
+        let (folder, session) = (workspace.folder.clone(), ask.session.unwrap_or_default());
         // The agent is better off with the context and no note of it than with neither.
         let _ = api.post::<Done>(
             "/v1/injections",
-            &Injection { folder, session, moment: moment.name(), shown, listed, bytes: text.len() },
+            &Injection { folder, session, subagent: ask.subagent, moment, shown, listed, bytes: text.len() },
         );
     }
     Ok(Answer { context: text, status_line })
@@ -157,10 +178,13 @@ fn inject(api: &mut Api, workspace: &Workspace, session: &str, moment: Moment) -
 fn status_line(home: &Home, recall: &Recall, given: usize) -> String {
     let mut parts = vec![match (&recall.project, given) {
         (Some(project), 1..) => format!("memward: recalled {} for {project}", counted(given, "record")),
-        _ => "memward: nothing to recall here yet".into(),
+        _ => "memward: nothing new to recall here".into(),
     }];
     if recall.held_back > 0 {
-        parts.push(format!("{} held back", counted(recall.held_back, "external record")));
+        parts.push(format!(
+            "{} held back until approved (`memward search --origin external`)",
+            counted(recall.held_back, "record")
+        ));
     }
     parts.extend(troubles::local(home).iter().chain(&recall.troubles).map(|Trouble { message }| message.clone()));
     troubles::forget_loss(home);

@@ -3,7 +3,7 @@
 use crate::exclusion::Exclusion;
 use crate::workspace::{self, Workspace};
 use memward_protocol::event::{Action, ToolCall, ToolClass};
-use memward_protocol::{limits, private, recall::Moment, text};
+use memward_protocol::{limits, private, text};
 use serde_json::Value;
 use std::path::{Path, PathBuf};
 
@@ -19,8 +19,9 @@ pub struct Report {
     pub id: Option<String>,
     /// A tool call's files are as the agent named them, without hashes.
     pub action: Option<Action>,
-    /// Set where the agent takes context in answer.
-    pub moment: Option<Moment>,
+    /// The subagent in which it happened.
+    pub subagent: Option<String>,
+    pub starts_subagent: bool,
 }
 
 impl Report {
@@ -35,7 +36,8 @@ impl Report {
             cwd: workspace::resolve(&cwd),
             id: None,
             action: None,
-            moment: None,
+            subagent: None,
+            starts_subagent: false,
         })
     }
 
@@ -47,7 +49,7 @@ impl Report {
     }
 
     pub fn starts_session(&self) -> bool {
-        self.moment == Some(Moment::Start)
+        matches!(self.action, Some(Action::SessionStart { .. }))
     }
 
     /// The launch folder decides the project. If the agent has since entered another worktree of it, paths and the

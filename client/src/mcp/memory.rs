@@ -80,7 +80,10 @@ pub const TOOLS: &[Definition] = &[
         name: "remember",
         description: "Save a durable fact, decision or trap, with its reason, for later sessions in this project.",
         read_only: false,
-        properties: || json!({"text": {"type": "string"}, "title": {"type": "string"}, "type": {"type": "string", "enum": RecordType::NAMES}}),
+        properties: || {
+            json!({"text": {"type": "string"}, "title": {"type": "string"}, "type": {"type": "string", "enum": RecordType::NAMES},
+ "replaces": {"type": "array", "items": {"type": "integer"}, "description": "Ids that it supersedes"}})
+        },
         required: &["text"],
         run: remember,
     },
@@ -131,6 +134,7 @@ fn search(session: &Session, given: Value) -> anyhow::Result<String> {
     let mut api = session.api();
     let Results { mut results } = api.get("/v1/search", &(session.within(text("project")), wanted))?;
     freshness::mark(&mut api, &session.workspace, &mut results)?;
+    freshness::demote(&mut results, |brief| brief);
     Ok(if results.is_empty() {
         "No record matches.".into()
     } else {

@@ -38,13 +38,17 @@ cues! {
         as in "The parser silently drops blank rows", not in "The parser drops blank rows";
     DEAD_END = r"\b(ruled? (that |it |this )?out|dead end|red herring|(was|were) wrong about|(not|wasn't|isn't) (the|to) (cause|culprit|problem|blame)|(did not|didn't|does not|doesn't) help|made no difference|had no effect)\b|排除",
         as in "I suspected the cache, but that is ruled out", not in "I suspected the cache";
+    SUSPICION = r"\b(suspect(s|ed)?|likel(y|iest)|probably|my guess|hypothesis|(may|might|could) be|i think)\b",
+        as in "The likeliest cause is the cache", not in "The cause is the cache";
+    QUESTION = r"[?？]$|^((and|also|but|so|ok),? )?(what|which|why|how|who|where|(do|does|did|can|could|should|is|are) (we|you|i|it|there))\b",
+        as in "and which port do we use", not in "when you add a port, tell ops";
     NO_SUBJECT = r"^(it|its|this|that|they|these|those|both|there|here|also|so|but|and)\b",
         as in "It ignored the quantity", not in "Items ignored the quantity";
     LEFT_TO_DO = r"\b(next steps?|to-?do|follow-?ups?|remain(s|ing)|still (needs?|has to|have to|open|missing|fail[a-z]*)|not (yet|done|verified|tested|implemented)|(have|has)(n't| not)|left to do|before (deploy|merg|releas)[a-z]*)\b",
         as in "The docs still need a section on it", not in "The docs have a section on it";
     ROUTINE = r"\b(tests? (now |still |all )?pass(es|ed)?|all green|let me know|feel free|anything else|here(?:'s| is) (a summary|what))\b",
         as in "All 24 tests pass.", not in "The pass is skipped.";
-    RULE = r"(^|[,:;]\s*|\b(and|also|please|but|so)\s+)(always|never)\s|\b(we|you|i|should|must)\s+(always|never)\s|\b(from now on|going forward|in (the )?future|as a rule|(a|our|house|team|new) rule|convention|our policy|by policy|do(n't| not) ever|remember (that|to)|keep in mind|(i|we) prefer|we (only |don't |do not )?use|in this (repo|project|codebase))\b|\b(every|all|any)\b[^.?]{1,60}\b(must|has to|have to)\b|désormais|dorénavant|doi(t|vent) (jamais|toujours)|ab jetzt|ab sofort|a partir de ahora|以后|永远不要|今後|앞으로",
+    RULE = r"(^|[,:;]\s*|\b(and|also|please|but|so)\s+)(always|never)\s+\S+\s|\b(we|you|i|should|must)\s+(always|never)\s|\b(from now on|going forward|in (the )?future|as a rule|(a|our|house|team|new) rule|convention|our policy|by policy|do(n't| not) ever|remember (that|to)|keep in mind|(i|we) prefer|we (only |don't |do not )?use|in this (repo|project|codebase))\b|\b(every|all|any)\b[^.?]{1,60}\b(must|has to|have to)\b|désormais|dorénavant|doi(t|vent) (jamais|toujours)|ab jetzt|ab sofort|a partir de ahora|以后|永远不要|今後|앞으로",
         as in "from now on, use tabs", not in "the import always crashes and never returns";
     SMALL_TALK = r"^[^a-z0-9]*((thanks?( you)?|thx|ok(ay)?|yes|yep|no|nope|sure|great|good|nice|cool|perfect|hi|hello|hey|morning|bye|please|continue|go (on|ahead)|proceed|sounds|looks|lgtm|do it|a lot|that's|all|merci|danke|gracias)\b[^a-z0-9]*)+$",
         as in "ok, sounds good. thanks!", not in "thanks, now fix the login";

@@ -1,6 +1,6 @@
 //! The offline extractor: records made from what the user and the agent already wrote. Plain functions of a turn.
 
-mod cues;
+pub mod cues;
 pub mod prose;
 mod rules;
 mod summary;
@@ -15,6 +15,8 @@ use memward_protocol::event::{Action, ToolCall, ToolClass};
 use memward_protocol::record::{Concept, Content, Kind, Origin, RecordType, Standing};
 use memward_protocol::text;
 
+/// How a narrative introduces the request that it answers.
+pub const ASKED: &str = "Asked: ";
 const TITLE_BYTES: usize = 110;
 /// About 500 tokens.
 const NARRATIVE_BYTES: usize = 2_000;
@@ -110,6 +112,13 @@ pub fn note(text: &str, given_title: Option<String>, given_type: Option<RecordTy
         dead_end: cues::DEAD_END.is_match(text),
         ..Content::default()
     }
+}
+
+/// `old` with `text` in place of all that it said. A title that was drawn from the old text is drawn from the new.
+pub fn corrected(old: Content, text: &str) -> Content {
+    let drawn = old.narrative.contains(old.title.trim_end_matches('…'));
+    let new = note(text, Some(old.title).filter(|_| !drawn), Some(old.record_type));
+    Content { kind: old.kind, files_read: old.files_read, files_modified: old.files_modified, ..new }
 }
 
 fn title(text: &str) -> String {

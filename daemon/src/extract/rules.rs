@@ -17,13 +17,17 @@ pub fn stated_in(prompt: &str) -> Vec<Content> {
         own.into_iter().flat_map(prose::sentences).filter(|sentence| !sentence.verbatim).map(|sentence| sentence.text);
     let is_rule = |sentence: &&str| {
         sentence.len() <= RULE_BYTES
-            && !sentence.ends_with(['?', '？'])
+            && !cues::QUESTION.is_match(sentence)
             && cues::RULE.is_match(sentence)
             && prose::says_something(sentence)
     };
     let rule = |sentence: &str| Content {
         record_type: RecordType::Decision,
-        title: title(sentence),
+        title: title(
+            ["and ", "also ", "also, ", "but "]
+                .iter()
+                .fold(sentence, |rest, lead| rest.strip_prefix(lead).unwrap_or(rest)),
+        ),
         narrative: text::one_line(sentence),
         concepts: vec![Concept::Pattern.to_string()],
         ..Content::default()

@@ -224,15 +224,19 @@ fn alike(first: &str, second: &str) -> bool {
     2 * first.iter().filter(|word| second.contains(word)).count() >= first.len()
 }
 
-/// The line of a failure's output that names the error, or else its last.
+/// The line of a failure's output that names the error, or else its last, after the line that says how far it got.
 fn telling_line(output: &str) -> String {
-    let mut lines = output.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with("Exit code"));
+    let lines =
+        Vec::from_iter(output.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with("Exit code")));
     let names_error = |line: &&str| {
         let line = line.to_lowercase();
         ["error", "exception", "fatal", "panic", "failed", "cannot", "denied", "not found"]
             .iter()
             .any(|word| line.contains(word))
     };
-    let line = lines.clone().find(names_error).or(lines.next_back()).unwrap_or_default();
-    shorten(&one_line(line), ERROR_BYTES).into()
+    let Some(at) = lines.iter().position(names_error).or(lines.len().checked_sub(1)) else { return String::new() };
+    let before = lines[..at].last().filter(|line| line.len() <= ERROR_BYTES / 2 && line.contains(char::is_alphabetic));
+    one_line(
+        &[before.map(|line| format!("{line} /")).unwrap_or_default(), shorten(lines[at], ERROR_BYTES).into()].join(" "),
+    )
 }

@@ -2,6 +2,7 @@
 
 use super::trail::{self, Trail};
 use super::{Digest, MOST_PARTS, NARRATIVE_BYTES, Piece, account, cues, prose, title};
+use crate::search::terms;
 use crate::store::Turn;
 use memward_protocol::event::Action;
 use memward_protocol::record::{Concept, Content, Origin, RecordType};
@@ -42,9 +43,10 @@ impl<'a> Work<'a> {
             return vec![];
         };
 
-        let asked = if self.request.is_empty() { String::new() } else { format!("Asked: {}", self.request) };
+        let asked = if self.request.is_empty() { String::new() } else { format!("{}{}", super::ASKED, self.request) };
         let mut lines = self.trail.lines();
-        if let Some(call) = self.trail.last_call.filter(|_| self.message.is_none()) {
+        // A failed command has a line of its own.
+        if let Some(call) = self.trail.last_call.filter(|call| self.message.is_none() && !call.failed) {
             lines.insert(0, format!("Last step: {}.", trail::describe(call)));
         }
         let trail_bytes = lines.iter().map(|line| line.len() + 1).sum::<usize>().min(TRAIL_BYTES);
@@ -99,7 +101,7 @@ impl<'a> Work<'a> {
         ] {
             concepts.extend(Some(concept.to_string()).filter(|name| applies && !concepts.contains(name)));
         }
-        let request = Some(self.request.clone()).filter(|request| prose::says_something(request));
+        let request = Some(self.request.clone()).filter(|request| terms::meaningful(request).len() > 3);
         let fallback = || request.or_else(|| self.deeds()).or_else(|| self.trail.last_call.map(trail::describe));
         Content {
             record_type,

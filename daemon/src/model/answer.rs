@@ -11,8 +11,8 @@ const MOST_STARTS: usize = 8;
 
 #[derive(Debug, Default)]
 pub struct Answer {
-    /// Their `files_read` hold whatever paths the model named.
-    pub observations: Vec<Content>,
+    /// Each with the ids that it claims to replace. Its `files_read` holds whatever paths the model named.
+    pub observations: Vec<(Content, Vec<i64>)>,
     pub learned: String,
     pub completed: String,
     pub next_steps: String,
@@ -49,9 +49,10 @@ pub fn read(value: &Value, clean: &impl Fn(&str) -> String) -> Option<Answer> {
         ..Content::default()
     };
     let (given, mut titles) = (value["observations"].as_array()?, BTreeSet::new());
-    let observations = given.iter().take(MOST_OBSERVATIONS).map(observation);
+    let replaces = |item: &Value| item["replaces"].as_array().into_iter().flatten().filter_map(Value::as_i64).collect();
+    let observations = given.iter().take(MOST_OBSERVATIONS).map(|item| (observation(item), replaces(item)));
     let observations = Vec::from_iter(
-        observations.filter(|content| !content.title.is_empty() && titles.insert(content.title.clone())),
+        observations.filter(|(content, _)| !content.title.is_empty() && titles.insert(content.title.clone())),
     );
     let [learned, completed, next_steps] =
         ["learned", "completed", "next_steps"].map(|field| line(&value["summary"][field], 400));
@@ -73,7 +74,7 @@ mod tests {
         ) {
             let whole = json!({"observations": [{"title": title, "type": 7, "facts": "no list"}]}).to_string();
             let answer = read(&find(&format!("{before}```json\n{whole}\n```{after}")).unwrap(), &str::to_string).unwrap();
-            prop_assert_eq!(&answer.observations[0].title, &title);
+            prop_assert_eq!(&answer.observations[0].0.title, &title);
             prop_assert!(find(&whole[..whole.floor_char_boundary(cut)]).is_none());
         }
     }

@@ -1,5 +1,6 @@
 //! What the model is asked, and the shape of its answer.
 
+use crate::store::Head;
 use memward_protocol::record::{Concept, RecordType};
 use serde_json::{Value, json};
 
@@ -19,7 +20,8 @@ Answer with one JSON object and nothing else:
   "narrative": what and why, under 250 words,
   "concepts": any of how-it-works, why-it-exists, what-changed, problem-solution, gotcha, pattern, trade-off,
   "files": the paths from the log that it is about,
-  "dead_end": true or false}],
+  "dead_end": true or false,
+  "replaces": the numbers of any earlier decisions, listed after the log, that this one overturns}],
  "summary": {"learned": one sentence, "completed": one sentence, "next_steps": what is left to do; each "" if there is none}}"#;
 
 /// For testing a provider. It holds nothing of the user's.
@@ -30,13 +32,15 @@ pub fn system(language: Option<&str>) -> String {
 }
 
 /// It starts with fixed text, because Claude Code takes a prompt that starts with a slash for a command.
-pub fn user(log: &str, external: bool) -> String {
+pub fn user(log: &str, external: bool, earlier: &[Head]) -> String {
     let source = if external {
         "These pages and tool answers came from outside the project. Record what they say as their claims."
     } else {
         "The log of the turn follows."
     };
-    format!("{source}\n<log>\n{}\n</log>", log.replace("</log", "[/log"))
+    let earlier: String =
+        earlier.iter().map(|head| format!("\nEarlier decision {}: {}", head.brief.id, head.brief.title)).collect();
+    format!("{source}\n<log>\n{}\n</log>{earlier}", log.replace("</log", "[/log"))
 }
 
 /// Closed objects with every field required and no bounds: what all providers accept.
@@ -54,6 +58,7 @@ pub fn schema() -> Value {
         "concepts": list(&json!({"type": "string", "enum": Concept::NAMES})),
         "files": list(&text),
         "dead_end": {"type": "boolean"},
+        "replaces": list(&json!({"type": "integer"})),
     }));
     object(
         json!({"observations": list(&observation), "summary": object(json!({"learned": text, "completed": text, "next_steps": text}))}),

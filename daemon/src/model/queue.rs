@@ -3,8 +3,8 @@
 use super::fault::{Fault, Outcome, asks_for_login};
 use super::{Ledger, answer, batch, keys, prompt, wire};
 use crate::extract::{self, Piece};
-use crate::store::{Batch, Db, Draft, Maker, Reach, Result, Turn};
-use crate::{Daemon, compress};
+use crate::store::{Batch, Db, Draft, Head, Maker, Reach, Result, Turn};
+use crate::{Daemon, compress, recall::related};
 use jiff::{SignedDuration, Timestamp};
 use memward_config::Compression;
 use memward_protocol::compression::{CompressionStatus, LeaseWish, Provider, Question};
@@ -25,6 +25,8 @@ const FIXED_TOKENS: u64 = 1_500;
 pub struct Job {
     /// `None` for the test sample.
     batch: Option<Batch>,
+    /// The earlier decisions that the model was shown.
+    offered: Vec<i64>,
     pub question: Question,
     pub settings: Compression,
     pub key: Option<Zeroizing<String>>,
@@ -116,12 +118,17 @@ pub async fn next(daemon: &Arc<Daemon>, wish: LeaseWish, limit: Reach) -> Result
         if let Some((until, why)) = ledger.pause(wish.insist) {
             return wait(until, why);
         }
-        let prompt = match batch.map(|batch| db.turn(batch.turn)).transpose()?.flatten().zip(batch) {
+        let (prompt, earlier) = match batch.map(|batch| db.turn(batch.turn)).transpose()?.flatten().zip(batch) {
             Some((turn, batch)) => {
-                prompt::user(&batch::log(&turn, &batch, batch::size(settings.daily_tokens)), batch.external)
+                let (log, earlier) = (
+                    batch::log(&turn, &batch, batch::size(settings.daily_tokens)),
+                    earlier_decisions(db, &turn, &batch)?,
+                );
+                (prompt::user(&log, batch.external, &earlier), earlier)
             }
-            None => prompt::user(prompt::SAMPLE, false),
+            None => (prompt::user(prompt::SAMPLE, false, &[]), vec![]),
         };
+        let offered = earlier.iter().map(|head| head.brief.id).collect();
         let max_output_tokens = MAX_OUTPUT_TOKENS.min(settings.daily_tokens / 4);
         // No tokenizer makes more tokens than bytes, so this is a bound and not a guess.
         let reserved = FIXED_TOKENS + prompt.len() as u64 + max_output_tokens;
@@ -137,9 +144,26 @@ pub async fn next(daemon: &Arc<Daemon>, wish: LeaseWish, limit: Reach) -> Result
             schema: prompt::schema(),
             max_output_tokens,
         };
-        Ok(Next::Job(Box::new(Job { batch, question, settings, key, reserved, reserved_until: ledger.tomorrow() })))
+        Ok(Next::Job(Box::new(Job {
+            batch,
+            offered,
+            question,
+            settings,
+            key,
+            reserved,
+            reserved_until: ledger.tomorrow(),
+        })))
     };
     daemon.store.write(take).await
+}
+
+/// None for a turn that read external text, which must not be able to retire what the user decided.
+fn earlier_decisions(db: &Db, turn: &Turn, batch: &Batch) -> Result<Vec<Head>> {
+    let (Some(digest), Some(first)) = (turn.digest.as_ref().filter(|_| !turn.exposed), turn.steps.first()) else {
+        return Ok(vec![]);
+    };
+    let gist = [digest.request.clone(), digest.completed.join(" "), digest.learned.join(" ")].join(" ");
+    related::for_model(db, turn.project, batch.turn, &gist, first.at)
 }
 
 /// Stores what came of a job. Returns what went wrong with the call, if anything did.
@@ -172,7 +196,7 @@ pub async fn conclude(
         db.save_ledger(&ledger)?;
         match (job.batch, answer) {
             (None, _) => {}
-            (Some(batch), Ok(answer)) => keep(db, &shared, &batch, answer)?,
+            (Some(batch), Ok(answer)) => keep(db, &shared, &batch, &job.offered, answer)?,
             (Some(batch), Err(Fault::Unusable { .. })) if batch.attempts > 0 => {
                 db.close_batch(batch.id, false).map(drop)?
             }
@@ -183,17 +207,21 @@ pub async fn conclude(
     Ok(daemon.store.write(store).await?)
 }
 
-fn keep(db: &Db, daemon: &Daemon, batch: &Batch, answer: answer::Answer) -> Result<()> {
+fn keep(db: &Db, daemon: &Daemon, batch: &Batch, offered: &[i64], answer: answer::Answer) -> Result<()> {
     let still_wanted = db.close_batch(batch.id, true)?;
     let Some(turn) = db.turn(batch.turn)?.filter(|_| still_wanted) else { return Ok(()) };
     let Some(at) = batch::steps(&turn, batch).map(|step| step.at).max() else { return Ok(()) };
     // The origin follows from what was sent, whatever the answer says of itself.
     let (origin, exposed) = if batch.external { (Origin::External, false) } else { (Origin::Agent, turn.exposed) };
-    for (position, mut content) in answer.observations.iter().cloned().enumerate() {
+    for (position, (mut content, replaces)) in answer.observations.iter().cloned().enumerate() {
         extract::attach_files(&mut content, if batch.external { &[] } else { &turn.steps });
         let piece = Piece::new(format!("model{}.{position}", batch.first_event), at, origin, exposed, content);
         let draft = Draft { maker: Maker::Model, ..compress::draft(&turn, &turn.uid, Some(batch.turn), piece) };
-        db.put_record(turn.project, &daemon.redactor.draft(draft))?;
+        let Some(id) = db.put_record(turn.project, &daemon.redactor.draft(draft))? else { continue };
+        for old in offered.iter().filter(|old| replaces.contains(old)) {
+            // It may have been forgotten while the model worked.
+            db.head(*old, Reach::All)?.map_or(Ok(()), |_| db.supersede(*old, Some(id)))?;
+        }
     }
     db.supersede_offline_records(batch.turn, batch.external)?;
     if batch.external { Ok(()) } else { improve_summary(db, daemon, batch.turn, &turn, answer) }

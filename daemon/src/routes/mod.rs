@@ -48,6 +48,7 @@ routes! {
     GET "/v1/records/{id}", Read, retrieval::record;
     POST "/v1/recall", Read, retrieval::recall;
     POST "/v1/injections", Capture, retrieval::injected;
+    PATCH "/v1/records/{id}", Admin, records::amend;
     DELETE "/v1/records/{id}", Admin, records::delete;
     DELETE "/v1/projects/{name}", Admin, records::delete_project;
     GET "/v1/export", Admin, transfer::export;

@@ -4,7 +4,7 @@ use super::call::{Call, Done, no_such_record};
 use crate::store::{Db, Draft, Maker};
 use crate::{compress, extract};
 use jiff::{SignedDuration, Timestamp};
-use memward_protocol::record::{Note, Origin, Record, Standing};
+use memward_protocol::record::{Amendment, Content, Note, Origin, Record, Standing};
 use memward_protocol::{limits, private, problem::Problem, token::Scope};
 use std::sync::Arc;
 
@@ -16,9 +16,7 @@ pub async fn remember(call: Call) -> Result<Record, Problem> {
     if note.by_user && !call.grant.allows(Scope::Admin) {
         return Err(Problem::forbidden("a note in the user's name needs a token with the `admin` scope"));
     }
-    if note.text.len() + note.title.as_ref().map_or(0, String::len) > limits::RECORD_BYTES {
-        return Err(Problem::too_large(format!("a record may have {} bytes: save it in parts", limits::RECORD_BYTES)));
-    }
+    check_size(&note.title, Some(&note.text), &note.file_hashes)?;
     if private::strip(&note.text).trim().is_empty() {
         return Err(Problem::invalid("there is nothing to remember: give some text outside <private> tags"));
     }
@@ -31,7 +29,11 @@ pub async fn remember(call: Call) -> Result<Record, Problem> {
         let text = daemon.redactor.text(note.text);
         let draft = daemon.redactor.draft(Draft {
             uid: hex::encode(memward_protocol::random::<10>()),
-            content: extract::note(&text, note.title, note.record_type),
+            content: Content {
+                files_read: note.file_hashes.keys().cloned().collect(),
+                file_hashes: note.file_hashes,
+                ..extract::note(&text, note.title, note.record_type)
+            },
             standing: Standing { origin, exposed, ..Standing::default() },
             session: None,
             agent: None,
@@ -42,9 +44,92 @@ pub async fn remember(call: Call) -> Result<Record, Problem> {
         });
         db.count_redactions(text.redactions())?;
         let id = db.put_record(project, &draft)?.ok_or_else(no_such_record)?;
+        for old in note.replaces.into_iter().take(limits::RECORDS_AT_ONCE) {
+            let standing = db.head(old, limit)?.ok_or_else(no_such_record)?.brief.standing;
+            if !note.by_user && (standing.pinned || standing.origin == Origin::User) {
+                return Err(Problem::forbidden(
+                    "only the user may replace a record that they pinned or stated: ask them to",
+                )
+                .into());
+            }
+            db.supersede(old, Some(id))?;
+        }
         Ok(db.record(id, limit)?.ok_or_else(no_such_record)?)
     };
     Ok(call.daemon.store.write(save).await?)
+}
+
+fn check_size(
+    title: &Option<String>,
+    text: Option<&String>,
+    files: &std::collections::BTreeMap<String, String>,
+) -> Result<(), Problem> {
+    let texts = title.iter().chain(text).chain(files.keys()).chain(files.values());
+    if texts.map(String::len).sum::<usize>() > limits::RECORD_BYTES {
+        return Err(Problem::too_large(format!("a record may have {} bytes: save it in parts", limits::RECORD_BYTES)));
+    }
+    Ok(())
+}
+
+pub async fn amend(call: Call) -> Result<Record, Problem> {
+    let (id, change, limit, daemon): (_, Amendment, _, _) =
+        (call.id()?, call.json()?, call.limit(), Arc::clone(&call.daemon));
+    check_size(&change.title, change.text.as_ref(), &change.file_hashes)?;
+    if change.title.iter().chain(&change.text).any(|text| private::strip(text).trim().is_empty()) {
+        return Err(Problem::invalid("a title or a text cannot be empty: `memward forget` removes a record"));
+    }
+    let apply = move |db: &Db| {
+        let head = db.head(id, limit)?.ok_or_else(no_such_record)?;
+        let (mut standing, mut content) = (head.brief.standing.clone(), db.content(id)?);
+        if change.title.is_some() || change.text.is_some() || change.record_type.is_some() {
+            standing = match standing.origin {
+                _ if change.by_user && change.title.is_none() && change.text.is_none() => standing,
+                _ if change.by_user => {
+                    Standing { origin: Origin::User, pinned: standing.pinned, ..Standing::default() }
+                }
+                // A small edit from the agent's shell must not launder external text, nor keep what a person vouched for.
+                Origin::External => Standing { origin: Origin::External, ..Standing::default() },
+                _ => {
+                    let exposed =
+                        standing.exposed || db.has_exposed_turn(head.project, Timestamp::now() - LONGEST_TURN)?;
+                    Standing { origin: Origin::Agent, exposed, ..Standing::default() }
+                }
+            };
+            if let Some(text) = change.text {
+                content = Content {
+                    file_hashes: change.file_hashes,
+                    ..extract::corrected(content, &daemon.redactor.text(text))
+                };
+            }
+            (content.title, content.record_type) =
+                (change.title.unwrap_or(content.title), change.record_type.unwrap_or(content.record_type));
+            let (uid, created_at, standing) = (head.brief.uid.clone(), head.brief.created_at, standing.clone());
+            let draft = Draft {
+                uid,
+                content,
+                standing,
+                session: None,
+                agent: None,
+                branch: None,
+                created_at,
+                turn: None,
+                maker: Maker::Note,
+            };
+            db.rewrite(&head, &daemon.redactor.draft(draft))?;
+        }
+        // To pin a record is to vouch for it.
+        let vouched = change.pinned == Some(true) && (standing.exposed || standing.origin == Origin::External);
+        db.set_marks(
+            id,
+            change.pinned.unwrap_or(standing.pinned),
+            change.approved.unwrap_or(standing.approved || vouched),
+        )?;
+        if change.current {
+            db.supersede(id, None)?;
+        }
+        Ok(db.record(id, limit)?.ok_or_else(no_such_record)?)
+    };
+    Ok(call.daemon.store.write(apply).await?)
 }
 
 pub async fn delete(call: Call) -> Result<Done, Problem> {

@@ -3,7 +3,7 @@
 use super::call::{Call, Done, no_such_record};
 use crate::{compress, recall, search};
 use jiff::Timestamp;
-use memward_protocol::recall::{Ask, Injection, Recall};
+use memward_protocol::recall::{Ask, Injection, MomentName, Recall};
 use memward_protocol::record::{Record, Records, Within};
 use memward_protocol::search::{Brief, Results, Search, Timeline};
 use memward_protocol::{limits, problem::Problem};
@@ -46,18 +46,34 @@ pub async fn record(call: Call) -> Result<Record, Problem> {
 pub async fn recall(call: Call) -> Result<Recall, Problem> {
     let (ask, limit): (Ask, _) = (call.json()?, call.limit());
     let settings = call.daemon.settings.for_client(&ask.overrides)?;
-    compress::catch_up(&call.daemon).await;
+    // Only a start reports troubles and waits for the extractor. Later moments are on the path of every prompt and read.
+    let starting = ask.moment.name() == MomentName::Start;
+    if starting || ask.session.is_none() {
+        compress::catch_up(&call.daemon).await;
+    }
     let daemon = std::sync::Arc::clone(&call.daemon);
     let read = move |db: &crate::store::Db| {
-        let troubles = daemon.troubles(crate::model::queue::report(db, &daemon, limit)?.1);
-        Ok(Recall { troubles, ..recall::run(db, &ask, db.reach(&ask.within, limit)?, &settings.context)? })
+        let troubles =
+            if starting { daemon.troubles(crate::model::queue::report(db, &daemon, limit)?.1) } else { vec![] };
+        Ok(Recall {
+            troubles,
+            ..recall::run(db, &ask, db.reach(&ask.within, limit)?, &settings.context, Timestamp::now())?
+        })
     };
     Ok(call.daemon.store.read(read).await?)
 }
 
 pub async fn injected(call: Call) -> Result<Done, Problem> {
     let (injection, limit): (Injection, _) = (call.json()?, call.limit());
-    let within = Within { project: None, folder: Some(injection.folder) };
-    call.daemon.store.write(move |db| db.note_injection(db.reach(&within, limit)?, Timestamp::now())).await?;
+    let labels = [&injection.session].into_iter().chain(&injection.subagent);
+    if injection.shown.len() + injection.listed.len() > 2 * limits::RECORDS_AT_ONCE
+        || labels.map(String::len).max() > Some(limits::LABEL_BYTES)
+    {
+        return Err(Problem::invalid("that is more than a session is ever given"));
+    }
+    call.daemon
+        .store
+        .write(move |db| db.note_injection(db.project_for(&injection.folder, limit)?, &injection, Timestamp::now()))
+        .await?;
     Ok(Done {})
 }

@@ -42,13 +42,23 @@ impl Query {
         query.finish()
     }
 
+    /// Running text, in which quotes are only punctuation, and words that mean nothing are nothing to go by.
+    pub fn of_prose(prose: &str) -> Self {
+        let mut query = Self::default();
+        query.add(prose, false);
+        query.terms.retain(|term| term.role != Role::Stop);
+        query.finish()
+    }
+
     fn add(&mut self, piece: &str, quoted: bool) {
         terms::each(piece, |text, role| {
             // A phrase may be part of a longer name, whose whole is another term.
             let required = quoted && role == Role::Word;
+            let full = self.terms.len() > 4 * limits::QUERY_TERMS;
             match self.terms.iter_mut().find(|term| term.text == text) {
                 _ if role == Role::Character => {}
                 Some(term) => term.required |= required,
+                None if full => {}
                 None => self.terms.push(Term { text: text.into(), role, prefix: false, required }),
             }
         });

@@ -3,12 +3,15 @@
 use crate::store::Posting;
 
 const SATURATION: f32 = 1.2;
-const LENGTH_PENALTY: f32 = 0.75;
+/// Below the textbook 0.75: a long record here is one that learnt more, not one that rambles.
+const LENGTH_PENALTY: f32 = 0.5;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Scored {
     pub id: i64,
     pub score: f32,
+    /// In words.
+    pub length: f32,
     /// Bit `n` is set if the record holds the query's term `n`.
     pub terms: u64,
 }
@@ -18,14 +21,29 @@ pub fn rarity(holders: usize, records: f32) -> f32 {
     (1.0 + ((records - holders as f32).max(0.0) + 0.5) / (holders as f32 + 0.5)).ln()
 }
 
-/// Every record that holds any of the terms, in order of id. `lists` gives each term's worth and postings.
-pub fn score(lists: &[(f32, Vec<Posting>)], mean_length: f32) -> Vec<Scored> {
-    let mut scored = Vec::with_capacity(lists.iter().map(|(_, postings)| postings.len()).sum());
-    for (term, (worth, postings)) in lists.iter().enumerate() {
+/// 1 for a term that one record holds, or none. A young memory is treated as larger than it is: there, that most
+/// records share a word says little about the word.
+pub fn relative_rarity(holders: usize, records: f32) -> f32 {
+    const UNSEEN_RECORDS: f32 = 20.0;
+    rarity(holders.max(1), records + UNSEEN_RECORDS) / rarity(1, records + UNSEEN_RECORDS)
+}
+
+/// The records that hold one term.
+pub struct List {
+    pub worth: f32,
+    /// The term's bit in `Scored::terms`.
+    pub bit: u64,
+    pub postings: Vec<Posting>,
+}
+
+/// Every record that holds any of the query's own terms, in order of id.
+pub fn score(lists: &[List], mean_length: f32) -> Vec<Scored> {
+    let mut scored = Vec::with_capacity(lists.iter().map(|list| list.postings.len()).sum());
+    for List { worth, bit, postings } in lists {
         scored.extend(postings.iter().map(|posting| {
             let damping = SATURATION * (1.0 - LENGTH_PENALTY + LENGTH_PENALTY * posting.length() / mean_length);
             let score = worth * posting.weight() * (SATURATION + 1.0) / (posting.weight() + damping);
-            Scored { id: posting.id(), score, terms: 1 << term }
+            Scored { id: posting.id(), score, length: posting.length(), terms: *bit }
         }));
     }
     // The lists are sorted already, which the stable sort notices: it only merges them.
@@ -38,5 +56,6 @@ pub fn score(lists: &[(f32, Vec<Posting>)], mean_length: f32) -> Vec<Scored> {
         }
         same
     });
+    scored.retain(|entry| entry.terms != 0);
     scored
 }

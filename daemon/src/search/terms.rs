@@ -172,7 +172,12 @@ pub fn meaningful(text: &str) -> HashSet<String> {
 /// Each term of a record with its weight, and the record's length in words.
 pub fn weigh(content: &Content) -> (HashMap<String, u32>, u32) {
     let (mut weights, mut words) = (HashMap::<String, u32>::new(), 0);
-    let body = content.prose().chain(content.files().map(String::as_str)).map(|text| (text, 1));
+    // A fact that is a sentence of the narrative is the same words, not more evidence.
+    let repeats = |text: &&str| {
+        text.len() < content.narrative.len() && content.narrative.len() < 8_192 && content.narrative.contains(text)
+    };
+    let body =
+        content.prose().filter(|text| !repeats(text)).chain(content.files().map(String::as_str)).map(|text| (text, 1));
     for (text, weight) in [(content.title.as_str(), TITLE_WEIGHT)].into_iter().chain(body) {
         each(text, |term, role| {
             words += u32::from(role == Role::Word);

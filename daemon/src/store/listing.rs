@@ -14,13 +14,14 @@ pub struct Head {
     pub session: Option<String>,
     pub agent: Option<String>,
     pub branch: Option<String>,
+    pub turn: Option<i64>,
     pub maker: Maker,
 }
 
 const HEADS: &str =
     "SELECT r.id, r.uid, r.kind, r.type, r.headline, r.created_at, p.name, r.origin, r.exposed, r.approved,
     r.pinned, r.dead_end, r.unfinished, r.superseded_by, r.file_hashes, r.project_id, r.session, r.agent, r.branch,
-    r.maker FROM records r CROSS JOIN projects p ON p.id = r.project_id";
+    r.maker, r.turn_id FROM records r CROSS JOIN projects p ON p.id = r.project_id";
 
 fn head(row: &Row) -> rusqlite::Result<Head> {
     Ok(Head {
@@ -38,6 +39,7 @@ fn head(row: &Row) -> rusqlite::Result<Head> {
                 approved: row.get(9)?,
                 pinned: row.get(10)?,
             },
+            score: 0.0,
             fragment: String::new(),
             dead_end: row.get(11)?,
             unfinished: row.get(12)?,
@@ -50,6 +52,7 @@ fn head(row: &Row) -> rusqlite::Result<Head> {
         agent: row.get(17)?,
         branch: row.get(18)?,
         maker: name_at(row, 19)?,
+        turn: row.get(20)?,
     })
 }
 
@@ -193,11 +196,42 @@ impl Db {
         self.heads(conditions, "ORDER BY r.created_at DESC, r.id DESC", 0, limit)
     }
 
-    /// External records that nobody has approved.
-    pub fn count_held_back(&self, project: ProjectId) -> Result<u64> {
+    /// What outlasts the recent: pinned records and the user's own, and decisions and dead ends.
+    pub fn lasting(&self, project: ProjectId, limit: usize) -> Result<Vec<Head>> {
+        // Each condition is spelled as its partial index spells it, or SQLite would not use that.
+        let only = |sql| Conditions::default().and(sql, Some(project));
+        let standing = only("(pinned OR (origin = 'user' AND kind = 'observation')) AND r.project_id = ?");
+        let decided = only("kind = 'observation' AND (type = 'decision' OR dead_end) AND r.project_id = ?");
+        let mut heads = self.heads(standing, "ORDER BY r.pinned DESC, r.created_at DESC", 0, limit)?;
+        heads.extend(self.heads(decided, "ORDER BY r.created_at DESC", 0, limit)?);
+        Ok(heads)
+    }
+
+    /// The ids of the two observations before a record in its session and the two after, each with its distance.
+    pub fn neighbours(&self, head: &Head) -> Result<Vec<(i64, usize)>> {
+        const BEFORE: &str = "SELECT id FROM records INDEXED BY records_by_session WHERE session = ?1 AND project_id = ?2
+            AND created_at <= ?3 AND (created_at < ?3 OR id < ?4) AND kind = 'observation' ORDER BY created_at DESC, id DESC LIMIT 2";
+        const AFTER: &str = "SELECT id FROM records INDEXED BY records_by_session WHERE session = ?1 AND project_id = ?2
+            AND created_at >= ?3 AND (created_at > ?3 OR id > ?4) AND kind = 'observation' ORDER BY created_at, id LIMIT 2";
+        let mut neighbours = Vec::new();
+        for sql in
+            [BEFORE, AFTER].into_iter().filter(|_| head.session.is_some() && head.brief.kind == Kind::Observation)
+        {
+            let ids = self.column::<i64>(
+                sql,
+                (&head.session, head.project, head.brief.created_at.as_microsecond(), head.brief.id),
+            )?;
+            neighbours.extend(ids.into_iter().zip(1..));
+        }
+        Ok(neighbours)
+    }
+
+    /// External observations that nobody has approved; with `strict`, exposed ones too.
+    pub fn count_held_back(&self, project: ProjectId, strict: bool) -> Result<u64> {
         let count = self.value::<i64>(
-            "SELECT count(*) FROM records INDEXED BY records_held_back WHERE project_id = ?1 AND origin = 'external' AND NOT approved",
-            [project],
+            "SELECT count(*) FROM records INDEXED BY records_held_back WHERE project_id = ?1 AND kind = 'observation'
+               AND (origin = 'external' OR exposed) AND NOT approved AND (?2 OR origin = 'external') AND superseded_by IS NULL",
+            (project, strict),
         )?;
         Ok(count.unwrap_or(0) as u64)
     }

@@ -10,6 +10,7 @@ mod index;
 mod listing;
 mod projects;
 mod records;
+mod standing;
 mod state;
 mod turns;
 
@@ -19,6 +20,7 @@ pub use index::{Posting, Shelf};
 pub use listing::{Filter, Head};
 pub use projects::{ProjectId, Reach};
 pub use records::{Draft, Maker};
+pub use standing::Reader;
 pub use turns::{Arrival, Step, Turn};
 
 use crate::keys::DatabaseKey;

@@ -77,6 +77,7 @@ impl Db {
         )?;
         let id = self.0.last_insert_rowid();
         self.run("INSERT INTO bodies VALUES (?1, ?2)", (id, json(content)))?;
+        self.file_under_paths(project, id, content)?;
         self.count_redactions(draft.redactions())?;
         Ok(Some(id))
     }
@@ -97,7 +98,10 @@ impl Db {
     pub fn rewrite(&self, head: &Head, draft: &Redacted<Draft>) -> Result<()> {
         let Draft { content, standing, .. } = &**draft;
         let (id, old) = (head.brief.id, self.content(head.brief.id)?);
-        if old == *content && head.brief.standing.exposed == standing.exposed && head.maker == draft.maker {
+        if old == *content
+            && (head.brief.standing.origin, head.brief.standing.exposed) == (standing.origin, standing.exposed)
+            && head.maker == draft.maker
+        {
             return Ok(());
         }
         self.run(
@@ -119,6 +123,8 @@ impl Db {
             ),
         )?;
         self.run("UPDATE bodies SET content = ?2 WHERE record_id = ?1", (id, json(content)))?;
+        self.run("DELETE FROM notable_files WHERE record_id = ?1", [id])?;
+        self.file_under_paths(head.project, id, content)?;
         self.unindex(&[Entry::of(head.project, id, &old)])?;
         self.index(&[Entry::of(head.project, id, content)])
     }

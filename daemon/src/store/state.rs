@@ -1,7 +1,6 @@
 //! Single values, and the counts that `status` reports.
 
 use super::{Db, Reach, Result, json, json_at, time_at};
-use jiff::Timestamp;
 use memward_config::Layer;
 use memward_protocol::settings::Overrides;
 use memward_protocol::status::{EventCounts, Status};
@@ -39,10 +38,6 @@ impl Db {
 
     pub fn save_settings(&self, saved: &Layer) -> Result<()> {
         self.set_state("settings", json(saved.values()))
-    }
-
-    pub fn note_injection(&self, reach: Reach, at: Timestamp) -> Result<()> {
-        self.run("UPDATE projects SET last_injection_at = ?2 WHERE id = ?1", (reach, at.as_microsecond())).map(drop)
     }
 
     pub fn counts(&self, reach: Reach) -> Result<Status> {

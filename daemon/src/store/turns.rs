@@ -90,6 +90,7 @@ impl Db {
             .map(|_| self.0.last_insert_rowid())
         };
         let turn = match (&event.action, open) {
+            (Action::SessionStart { resumed: false }, _) => return self.reset_reader(session, at).map(|()| true),
             (Action::SessionStart { .. }, _) | (Action::SessionEnd, None) => return Ok(true),
             (Action::SessionEnd, Some(slot)) => return self.end_turn(slot.id, at).map(|()| true),
             (Action::Prompt { .. }, open) => {

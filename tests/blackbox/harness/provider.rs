@@ -11,7 +11,7 @@ pub fn finding(title: &str) -> String {
     json!({
         "observations": [{
             "type": "bugfix", "title": title, "facts": ["One fact"], "narrative": "Because of a reason.",
-            "concepts": ["gotcha"], "files": ["src/cart.py"], "dead_end": false,
+            "concepts": ["gotcha"], "files": ["src/cart.py"], "dead_end": false, "replaces": [],
         }],
         "summary": {"learned": "The model learnt this.", "completed": "", "next_steps": ""},
     })
