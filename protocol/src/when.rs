@@ -14,14 +14,13 @@ pub fn parse(text: &str) -> Result<Timestamp, BadDate> {
     if let Some(number) = text.parse::<i64>().ok().filter(|_| text.len() > 8) {
         return from_epoch(number);
     }
-    if let Ok(moment) = jiff::fmt::rfc2822::parse(text) {
-        return Ok(moment.timestamp());
-    }
+    let as_in_mail = jiff::fmt::rfc2822::parse(text).map(|moment| moment.timestamp());
     let text = text.replacen('/', "-", 2).replace(" UTC", "Z").replace(" +", "+").replace(" -", "-");
-    text.parse::<Timestamp>()
+    as_in_mail
+        .or_else(|_| text.parse::<Timestamp>())
         .or_else(|_| text.parse::<civil::DateTime>().and_then(|time| TimeZone::UTC.to_timestamp(time)))
         .ok()
-        .filter(|moment| moment.as_second() >= 0)
+        .filter(|moment| *moment >= Timestamp::UNIX_EPOCH)
         .ok_or(BadDate)
 }
 
@@ -71,6 +70,13 @@ mod tests {
             "1774965900000",
         ] {
             assert_eq!(parse(text).unwrap().to_string(), "2026-03-31T14:05:00Z", "{text}");
+        }
+    }
+
+    #[test]
+    fn a_date_before_1970_is_refused_in_every_spelling() {
+        for text in ["1960-03-31", "31 Mar 1960 14:05 GMT", "1969-12-31T23:59:59.5Z", "-100000000"] {
+            assert!(parse(text).is_err(), "{text}");
         }
     }
 

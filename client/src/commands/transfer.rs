@@ -125,3 +125,40 @@ impl Batches {
         Ok(self.done)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use memward_protocol::record::Content;
+    use proptest::{prelude::*, test_runner::RngSeed};
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn an_exported_line_is_imported_unchanged(
+            title in "[a-z][^<]{0,20}", facts in prop::collection::vec("[^<]{0,20}", 0..3),
+            uid in prop::option::of("(?s).{0,20}"), millisecond in 0..250_000_000_000_000i64,
+        ) {
+            let (content, created_at) = (Content { title, facts, ..Content::default() }, jiff::Timestamp::from_millisecond(millisecond).ok());
+            let record = Portable { uid, content, created_at, ..Portable::default() };
+            prop_assert_eq!(parse(terminal::json_line(&record).unwrap().as_bytes()).unwrap(), Some(record));
+        }
+
+        #[test]
+        fn a_damaged_line_is_refused_or_gives_a_valid_record(at in 0..100usize, lost in 0..9usize, noise in prop::collection::vec(prop_oneof![4 => 32..127u8, 1 => any::<u8>()], 0..4)) {
+            let mut line = br#"{"title":"retry the upload","facts":["twice, then stop"],"type":"bugfix","created_at":"2026-03-31T14:05:00Z"}"#.to_vec();
+            line.splice(at..at + lost, noise);
+            if let Ok(record) = parse(&line) {
+                let record = record.unwrap();
+                prop_assert_eq!(record.check(), Ok(()));
+                prop_assert_eq!(parse(&serde_json::to_vec(&record).unwrap()).unwrap(), Some(record));
+            }
+        }
+
+        #[test]
+        fn only_a_blank_line_is_passed_over(line in "[ \t\r]{0,3}\\PC{0,8}") {
+            prop_assert_eq!(matches!(parse(line.as_bytes()), Ok(None)), line.trim().is_empty());
+        }
+    }
+}

@@ -2,6 +2,7 @@
 
 use super::report::{self, Report, call, diff, flatten, label, string};
 use memward_protocol::event::{Action, ToolCall, ToolClass};
+use memward_protocol::private;
 use serde_json::Value;
 
 pub fn read(payload: &Value) -> Option<Report> {
@@ -28,7 +29,10 @@ pub fn read(payload: &Value) -> Option<Report> {
             report.id = label(payload, "agent_id");
             Some(Action::SubagentEnd { message: text("last_assistant_message") })
         }
-        "PostCompact" => Some(Action::Compaction { summary: summary_of(string(payload, "compact_summary")).into() }),
+        "PostCompact" => {
+            // Private text goes first, or the cut could part it from its opening tag.
+            Some(Action::Compaction { summary: summary_of(&private::strip(string(payload, "compact_summary"))).into() })
+        }
         "SubagentStart" => None,
         "SessionEnd" => Some(Action::SessionEnd),
         _ => return None,
@@ -112,13 +116,65 @@ fn is_bookkeeping(name: &str) -> bool {
 /// The change alone. The payload also carries the whole original file, which is only consulted.
 fn edit(input: &Value, response: &Value) -> String {
     let original = string(response, "originalFile");
+    // Asked once, since a call may bring many edits of one large file.
+    let has_private_text = private::strip(original).len() != original.len();
     let replacement = |edit: &Value| match string(edit, "old_string") {
-        old if report::edits_private_text(original, old) => String::new(),
+        old if has_private_text && report::edits_private_text(original, old) => String::new(),
         old => diff(old, string(edit, "new_string")),
     };
     match (input["content"].as_str().or(input["new_source"].as_str()), input["edits"].as_array()) {
         (Some(content), _) => report::rewrite(original, content),
         (None, Some(edits)) => edits.iter().map(replacement).collect(),
         (None, None) => replacement(input),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::{prelude::*, test_runner::RngSeed};
+    use serde_json::json;
+
+    #[test]
+    fn a_summary_tag_inside_private_text_does_not_expose_it() {
+        let text = "<private>a <summary>SECRET</private><summary>kept</summary>";
+        let payload = json!({"session_id": "s", "hook_event_name": "PostCompact", "compact_summary": text});
+        assert_eq!(read(&payload).unwrap().action, Some(Action::Compaction { summary: "kept".into() }));
+    }
+
+    fn any_json() -> impl Strategy<Value = Value> {
+        let text = "[a-z é/]{0,4}(<private><summary>SECRET(</private>)?)?".prop_map(Value::from);
+        let leaf = prop_oneof![1 => Just(Value::Null), 1 => any::<bool>().prop_map(Value::from), 1 => any::<i64>().prop_map(Value::from), 4 => text];
+        leaf.prop_recursive(3, 24, 5, |inner| {
+            let key =
+                "type|text|file|content|command|stdout|stderr|edits|old_string|new_string|originalFile|url|result";
+            prop_oneof![
+                prop::collection::vec(inner.clone(), 0..3).prop_map(Value::from),
+                prop::collection::vec((key, inner), 0..6).prop_map(Value::from_iter),
+            ]
+        })
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn fields_of_any_type_are_read_and_private_text_stays_removable(
+            event in "UserPromptSubmit|PostToolUse|PostToolUseFailure|Stop|PostCompact|SessionStart",
+            tool in "Read|Edit|Write|Bash|Grep|WebFetch|Agent|mcp__a__b|Other",
+            values in prop::collection::vec(any_json(), 9),
+        ) {
+            let keys = ["cwd", "prompt", "source", "tool_use_id", "tool_input", "tool_response", "error", "last_assistant_message", "compact_summary"];
+            let named = [("session_id", json!("s")), ("hook_event_name", json!(event)), ("tool_name", json!(tool))];
+            let payload = Value::from_iter(keys.into_iter().zip(values).chain(named));
+            for text in read(&payload).unwrap().action.unwrap().texts_mut() {
+                prop_assert!(!private::strip(text).contains("SECRET"), "{text}");
+            }
+        }
+
+        #[test]
+        fn json_that_names_no_event_is_ignored(payload in any_json()) {
+            prop_assert!(read(&payload).is_none());
+        }
     }
 }

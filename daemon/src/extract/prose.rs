@@ -136,3 +136,23 @@ pub fn parts(text: &str, first: usize, later: usize) -> Vec<&str> {
     }
     parts
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::{prelude::*, test_runner::RngSeed};
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn parts_lose_no_word_and_facts_are_the_writers_own(text in "([a-zé更]{1,8}|[ .。`>#*-]|\n|\\. |```){0,60}", first in 4..40usize, later in 4..40usize) {
+            let parts = parts(&text, first, later);
+            prop_assert!(parts.iter().enumerate().all(|(at, part)| (1..=if at == 0 { first } else { later }).contains(&part.len())), "{parts:?}");
+            prop_assert_eq!(String::from_iter(parts.concat().split_whitespace()), String::from_iter(text.split_whitespace()));
+            for fact in facts(&text, headline(&text, "").unwrap_or_default()) {
+                prop_assert!(text.contains(fact.trim_end_matches('…')));
+            }
+        }
+    }
+}

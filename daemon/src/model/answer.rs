@@ -20,8 +20,15 @@ pub struct Answer {
 
 /// The answer's JSON, found inside a code fence or after a preamble if need be. `None` if there is none.
 pub fn find(text: &str) -> Option<Value> {
-    let text =
-        text.rsplit_once("</think>").filter(|_| !text.trim_start().starts_with('{')).map_or(text, |(_, rest)| rest);
+    let thinks_first = !["{", "```"].iter().any(|start| text.trim_start().starts_with(start));
+    match text.split_once("</think>").zip(text.rsplit_once("</think>")).filter(|_| thinks_first) {
+        // The thinking may mention the tag that ends it, and so may the answer.
+        Some(((_, after_first), (_, after_last))) => first_in(after_last).or_else(|| first_in(after_first)),
+        None => first_in(text),
+    }
+}
+
+fn first_in(text: &str) -> Option<Value> {
     let object_at = |(at, _)| serde_json::Deserializer::from_str(&text[at..]).into_iter::<Value>().next()?.ok();
     text.match_indices('{').take(MOST_STARTS).filter_map(object_at).find(|value| value["observations"].is_array())
 }
@@ -64,6 +71,13 @@ mod tests {
     use super::*;
     use proptest::{prelude::*, test_runner::RngSeed};
     use serde_json::json;
+
+    #[test]
+    fn a_fenced_answer_may_mention_the_end_of_thinking() {
+        let whole = json!({"observations": [{"title": "Strip </think> from answers"}]});
+        assert_eq!(find(&format!("```json\n{whole}\n```")), Some(whole.clone()));
+        assert_eq!(find(&format!("<think>{{\"observations\": []}}</think>{whole}")), Some(whole));
+    }
 
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]

@@ -226,3 +226,57 @@ pub fn read_worker_report(report: &WorkerReport) -> Outcome {
     };
     Outcome { text, tokens: anthropic_tokens(&result) }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::{prelude::*, test_runner::RngSeed};
+
+    fn response(status: u16, body: &Value) -> Response {
+        Response { status, retry_after: None, should_retry: None, body: body.to_string() }
+    }
+
+    fn any_json() -> impl Strategy<Value = Value> {
+        let leaf = prop_oneof![
+            Just(Value::Null),
+            any::<u64>().prop_map(Value::from),
+            "ECHO\\PC{0,6}|text|-?[0-9]{1,20}s".prop_map(Value::from)
+        ];
+        leaf.prop_recursive(4, 32, 4, |inner| {
+            let key =
+                "error|code|details|retryDelay|content|text|type|candidates|parts|choices|message|usage|eval_count";
+            prop_oneof![
+                prop::collection::vec(inner.clone(), 0..3).prop_map(Value::from),
+                prop::collection::vec((key, inner), 0..5).prop_map(Value::from_iter),
+            ]
+        })
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn an_answer_is_read_whole_unless_it_was_cut_off(text in "(?s).{0,30}", tokens: u64, whole: bool) {
+            let stop = |normal| if whole { normal } else { "length" };
+            for (provider, body) in [
+                (Provider::Anthropic, json!({"content": [{"type": "text", "text": text}], "stop_reason": stop("end_turn"), "usage": {"output_tokens": tokens}})),
+                (Provider::Gemini, json!({"candidates": [{"content": {"parts": [{"text": text}]}, "finishReason": stop("STOP")}], "usageMetadata": {"candidatesTokenCount": tokens}})),
+                (Provider::Ollama, json!({"message": {"content": text}, "done_reason": stop("stop"), "eval_count": tokens})),
+                (Provider::OpenRouter, json!({"choices": [{"message": {"content": text}, "finish_reason": stop("stop")}], "usage": {"completion_tokens": tokens}})),
+            ] {
+                let outcome = read(provider, &response(200, &body));
+                prop_assert_eq!((outcome.text.ok(), outcome.tokens), (whole.then(|| text.clone()), Some(tokens)));
+            }
+        }
+
+        #[test]
+        fn a_fault_never_quotes_a_body_of_any_shape(status in prop_oneof![Just(200), 200..600u16], body in any_json()) {
+            for provider in [Provider::Anthropic, Provider::Gemini, Provider::Ollama, Provider::OpenRouter] {
+                match read(provider, &response(status, &body)).text {
+                    Ok(_) => prop_assert!(status == 200 && body["error"].is_null()),
+                    Err(fault) => prop_assert!(!format!("{fault:?}").to_uppercase().contains("ECHO"), "{fault:?}"),
+                }
+            }
+        }
+    }
+}

@@ -56,7 +56,7 @@ impl Query {
             let required = quoted && role == Role::Word;
             let full = self.terms.len() > 4 * limits::QUERY_TERMS;
             match self.terms.iter_mut().find(|term| term.text == text) {
-                _ if role == Role::Character => {}
+                _ if role == Role::Character || text.is_empty() => {}
                 Some(term) => term.required |= required,
                 None if full => {}
                 None => self.terms.push(Term { text: text.into(), role, prefix: false, required }),
@@ -69,6 +69,9 @@ impl Query {
             self.terms.retain(|term| term.role != Role::Stop);
         }
         self.terms.truncate(limits::QUERY_TERMS);
+        // Each phrase costs a pass over every candidate record.
+        self.phrases.sort_unstable();
+        self.phrases.dedup();
         self
     }
 
@@ -102,6 +105,11 @@ fn occurs(phrase: &str, field: &str) -> bool {
 mod tests {
     use super::*;
     use proptest::{prelude::*, test_runner::RngSeed};
+
+    #[test]
+    fn a_mark_without_a_letter_is_no_term() {
+        assert_eq!(Query::parse("\u{345}").terms, []);
+    }
 
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
