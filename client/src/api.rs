@@ -1,16 +1,15 @@
 //! Calls to the daemon. It is started if it is down, and replaced if it is older than this client.
 
 use crate::launch::{self, Inherit};
+use crate::transport::Transport;
 use http_body_util::{BodyExt, Full};
 use hyper::client::conn::http1::{self, SendRequest};
 use hyper::{Method, Request, Response, body::Bytes, header};
 use hyper_util::rt::TokioIo;
 use memward_config::{Home, TokenName, owned};
-use memward_protocol::{problem::Problem, token::Token, version};
+use memward_protocol::{admin::MAY_UNLOCK_HEADER, problem::Problem, token::Token, version};
 use serde::{Serialize, de::DeserializeOwned};
-use std::io::ErrorKind;
 use std::time::{Duration, Instant};
-use tokio::net::UnixStream;
 
 /// How long a command waits for one answer.
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -46,6 +45,7 @@ pub type Done = serde::de::IgnoredAny;
 
 pub struct Api {
     pub home: Home,
+    pub transport: Transport,
     token: TokenName,
     runtime: tokio::runtime::Runtime,
     link: Option<Link>,
@@ -67,7 +67,16 @@ impl Api {
             .enable_all()
             .build()
             .expect("a runtime needs two descriptors");
-        Self { home, token, runtime, link: None, deadline: None, patience: PATIENCE, may_start: true }
+        Self {
+            transport: Transport::of(&home),
+            home,
+            token,
+            runtime,
+            link: None,
+            deadline: None,
+            patience: PATIENCE,
+            may_start: true,
+        }
     }
 
     /// Every later call gives up at `deadline`.
@@ -122,7 +131,14 @@ impl Api {
     pub fn exchange(&mut self, method: &Method, target: &str, body: Bytes) -> Result<Response<Bytes>> {
         let deadline = self.deadline.unwrap_or_else(|| Instant::now() + self.patience);
         let response = self.attempt(method, target, &body, deadline)?;
-        if !is_outdated(&response) || !launch::has_newer_daemon_than(header_text(&response, version::VERSION_HEADER)) {
+        if response.headers().contains_key(MAY_UNLOCK_HEADER) && self.may_start && launch::unlock(&self.home, deadline)
+        {
+            return self.attempt(method, target, &body, deadline);
+        }
+        if !self.transport.is_own()
+            || !is_outdated(&response)
+            || !launch::has_newer_daemon_than(header_text(&response, version::VERSION_HEADER))
+        {
             return Ok(response);
         }
         self.link = None;
@@ -161,10 +177,16 @@ impl Api {
     }
 
     fn connect(&mut self, deadline: Instant) -> Result<Link> {
-        let stream = match self.runtime.block_on(dial(&self.home))? {
+        let dial = || {
+            let dialled = self
+                .runtime
+                .block_on(async { tokio::time::timeout_at(deadline.into(), self.transport.dial(&self.home)).await });
+            dialled.map_err(|_| ApiError::Silent)?
+        };
+        let stream = match dial()? {
             Some(stream) => stream,
             None if !self.may_start => return Err(ApiError::Unreachable("the daemon has stopped".into())),
-            None => launch::start(&self.home, Inherit::Nothing, deadline, || self.runtime.block_on(dial(&self.home)))?,
+            None => launch::start(&self.home, Inherit::Nothing, deadline, dial)?,
         };
         let path = self.home.token(self.token);
         let token =
@@ -178,22 +200,6 @@ impl Api {
             self.runtime.block_on(http1::handshake(TokioIo::new(stream))).map_err(|_| ApiError::HungUp)?;
         self.runtime.spawn(connection);
         Ok(Link { sender, token, used: Instant::now() })
-    }
-}
-
-/// `None` if nothing accepts connections. Nothing has been sent yet when a stranger is refused.
-pub async fn dial(home: &Home) -> Result<Option<UnixStream>> {
-    let path = home.socket();
-    let failed = |cause| ApiError::from(owned::failed("connect to", &path)(cause));
-    let stream = match UnixStream::connect(&path).await {
-        Ok(stream) => stream,
-        Err(cause) if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::ConnectionRefused) => return Ok(None),
-        Err(cause) if cause.kind() == ErrorKind::WouldBlock => return Err(ApiError::Silent),
-        Err(cause) => return Err(failed(cause)),
-    };
-    match stream.peer_cred().map_err(failed)?.uid() {
-        uid if uid == nix::unistd::geteuid().as_raw() => Ok(Some(stream)),
-        uid => Err(ApiError::Stranger(uid, path.display().to_string())),
     }
 }
 

@@ -1,6 +1,8 @@
 //! The command line.
 
-use crate::commands::{self, capture, config, daemon, records, retrieve, secret, status, transfer};
+use crate::commands::{
+    self, audit, capture, config, daemon, forget, key, records, retrieve, secret, status, token, transfer,
+};
 use crate::{demo, doctor, hook, mcp, setup, terminal};
 use clap::{Parser, Subcommand};
 use memward_protocol::version;
@@ -44,6 +46,8 @@ enum Command {
     Unpin(records::Target),
     /// Vouch for a record drawn from external text, so that sessions may be given it
     Approve(records::Target),
+    /// Erase records and the raw events behind them, for good
+    Forget(Box<forget::Arguments>),
     /// Show what has been recorded, and anything that is wrong
     Status,
     /// Deliver spooled events and turn every pending event into records
@@ -62,6 +66,18 @@ enum Command {
     /// Set, remove and list provider keys
     #[command(subcommand)]
     Secret(secret::Command),
+    /// Create, list, revoke and rotate API tokens
+    #[command(subcommand)]
+    Token(token::Command),
+    /// Manage the database key and its passphrase
+    #[command(subcommand)]
+    Key(key::Command),
+    /// Close the store until `unlock`; needs a passphrase
+    Lock,
+    /// Open the store with its passphrase
+    Unlock,
+    /// List administrative actions, refusals, injections and provider calls
+    Audit(audit::Arguments),
     /// Start or stop the daemon; any command starts it when needed
     #[command(subcommand)]
     Daemon(daemon::Command),
@@ -131,6 +147,12 @@ fn run(options: &commands::Options, command: Command) -> anyhow::Result<()> {
         }
         Command::Secret(command) => secret::run(options, command),
         Command::Worker(arguments) => crate::worker::main(arguments),
+        Command::Forget(arguments) => forget::run(options, *arguments),
+        Command::Token(command) => token::run(options, command),
+        Command::Key(command) => key::run(command),
+        Command::Lock => key::lock(),
+        Command::Unlock => key::unlock(),
+        Command::Audit(arguments) => audit::run(options, arguments),
         Command::Mcp => mcp::serve(),
     }
 }

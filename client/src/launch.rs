@@ -1,6 +1,7 @@
 //! Starting and stopping the daemon.
 
-use crate::api::{self, ApiError, Result};
+use crate::api::{ApiError, Result};
+use crate::{commands::key, transport};
 use memward_config::{Home, TABLE, owned};
 use memward_protocol::{text, version};
 use nix::sys::signal::{Signal, kill};
@@ -103,11 +104,32 @@ fn failure(child: Option<Child>, status: std::process::ExitStatus) -> ApiError {
     ApiError::Unreachable(format!("the daemon cannot start: {cause}"))
 }
 
+/// Runs `memward unlock` if a command gives the passphrase, and returns whether that succeeded in time. It may go on
+/// after the deadline, while a password manager asks its own question.
+pub fn unlock(home: &Home, deadline: Instant) -> bool {
+    // A hook in mid-session spools instead, or each would put the same question.
+    let worth_trying = deadline > Instant::now() + Duration::from_secs(1) && key::passphrase_command(home).is_some();
+    let spawn = |program| {
+        Command::new(program)
+            .arg("unlock")
+            .stdin(Stdio::null())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+            .ok()
+    };
+    let Some(mut child) = std::env::current_exe().ok().filter(|_| worth_trying).and_then(spawn) else { return false };
+    let (sender, ended) = std::sync::mpsc::channel();
+    std::thread::spawn(move || sender.send(child.wait()));
+    let patience = deadline.saturating_duration_since(Instant::now()).saturating_sub(Duration::from_millis(300));
+    ended.recv_timeout(patience).is_ok_and(|status| status.is_ok_and(|status| status.success()))
+}
+
 /// The daemon's process, by the kernel's word. It needs no token and no answer, so it finds a frozen daemon too.
 pub fn running(home: &Home) -> Result<Option<Pid>> {
     let runtime =
         tokio::runtime::Builder::new_current_thread().enable_io().build().expect("a runtime needs two descriptors");
-    let pid = runtime.block_on(api::dial(home))?.and_then(|stream| stream.peer_cred().ok()?.pid());
+    let pid = runtime.block_on(transport::dial_socket(home))?.and_then(|stream| stream.peer_cred().ok()?.pid());
     // Zero is what the kernel says of a process in another pid namespace; as a target it would mean our own group.
     Ok(pid.filter(|pid| *pid > 0).map(Pid::from_raw))
 }

@@ -18,6 +18,7 @@ mod render;
 mod setup;
 mod spool;
 mod terminal;
+mod transport;
 mod troubles;
 mod worker;
 mod workspace;

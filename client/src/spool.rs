@@ -5,7 +5,7 @@ use anyhow::{Context, ensure};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use memward_config::{Home, owned};
 use memward_protocol::event::{Delivery, Event, Receipt};
-use memward_protocol::{limits, seal};
+use memward_protocol::{admin::SpoolKey, limits, seal};
 use std::path::PathBuf;
 use std::time::Instant;
 
@@ -46,6 +46,11 @@ pub fn rejected(home: &Home) -> Vec<PathBuf> {
 /// Delivers the oldest first, and starts no delivery after `stop_at`. A file goes only once its event is durable; if
 /// two clients deliver it, the daemon stores it once.
 pub fn drain(api: &mut Api, stop_at: Option<Instant>) -> anyhow::Result<()> {
+    if !api.transport.is_own() && !api.home.spool_key().exists() {
+        let SpoolKey { public_key } = api.get("/v1/spool-key", &())?;
+        api.home.prepare()?;
+        owned::write(&api.home.spool_key(), &hex::decode(public_key)?)?;
+    }
     let mut paths = waiting(&api.home);
     paths.sort_unstable();
     let mut paths = paths.into_iter().peekable();

@@ -47,22 +47,21 @@ pub fn ask(question: &str) -> Result<String> {
     Ok(answer.trim().into())
 }
 
-/// From the terminal without echo, or else all of standard input.
+/// One line: from the terminal without echo, or else from standard input.
 pub fn ask_secret(question: &str) -> Result<String> {
-    if !has_person() {
-        return Ok(io::read_to_string(io::Read::take(io::stdin(), 64 * 1024))?.trim_end_matches(['\r', '\n']).into());
+    let (shown, mut typed) = (termios::tcgetattr(io::stdin()).ok(), String::new());
+    if let Some(mut hidden) = shown.clone() {
+        hidden.local_flags.remove(termios::LocalFlags::ECHO);
+        termios::tcsetattr(io::stdin(), termios::SetArg::TCSANOW, &hidden)?;
+        write!(io::stderr(), "{question} ")?;
     }
-    let shown = termios::tcgetattr(io::stdin())?;
-    let mut hidden = shown.clone();
-    hidden.local_flags.remove(termios::LocalFlags::ECHO);
-    termios::tcsetattr(io::stdin(), termios::SetArg::TCSANOW, &hidden)?;
-    write!(io::stderr(), "{question} ")?;
-    let mut typed = String::new();
     let read = io::stdin().read_line(&mut typed);
-    termios::tcsetattr(io::stdin(), termios::SetArg::TCSANOW, &shown)?;
-    remark("");
+    if let Some(shown) = shown {
+        termios::tcsetattr(io::stdin(), termios::SetArg::TCSANOW, &shown)?;
+        remark("");
+    }
     read?;
-    Ok(typed.trim_end_matches(['\r', '\n']).into())
+    Ok(typed.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']).into())
 }
 
 /// Goes on only with `--yes`, or a person's yes.

@@ -78,6 +78,11 @@ impl Home {
         self.data().join("memward.db")
     }
 
+    /// The copy that a key rotation works on.
+    pub fn rotating_database(&self) -> PathBuf {
+        self.data().join("rotating.db")
+    }
+
     pub fn keys(&self) -> PathBuf {
         self.0.join("keys")
     }
@@ -92,6 +97,14 @@ impl Home {
 
     pub fn spool_key(&self) -> PathBuf {
         self.keys().join("spool.pub")
+    }
+
+    pub fn listener_certificate(&self) -> PathBuf {
+        self.keys().join("listener.pem")
+    }
+
+    pub fn listener_key(&self) -> PathBuf {
+        self.keys().join("listener.key")
     }
 
     pub fn tokens(&self) -> PathBuf {

@@ -4,7 +4,7 @@ use crate::table::{Settings, Spec, TABLE, Write};
 use memward_protocol::settings::{Overrides, Setting, Source};
 use memward_protocol::text::{one_line, shorten};
 use serde_json::{Map, Value};
-use std::{io::ErrorKind, path::Path};
+use std::{io::ErrorKind, os::unix::fs::MetadataExt, path::Path};
 
 #[derive(Debug, thiserror::Error)]
 pub enum SettingError {
@@ -52,6 +52,11 @@ impl Layer {
     /// The values of a TOML file by dotted key, allowed or not.
     pub fn read_unchecked(path: &Path) -> Result<Overrides, SettingError> {
         let in_file = |cause: String| SettingError::InFile { path: path.display().to_string(), cause };
+        // It names programs and destinations, so nobody else may be able to write it.
+        let me = nix::unistd::geteuid().as_raw();
+        if path.metadata().is_ok_and(|file| file.mode() & 0o002 != 0 || ![0, me].contains(&file.uid())) {
+            return Err(in_file("another user owns it or can write it, and it should be yours with mode 600".into()));
+        }
         let text = match std::fs::read_to_string(path) {
             Ok(text) => text,
             Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(Overrides::new()),
@@ -69,7 +74,7 @@ impl Layer {
     /// the rest, so that a hook can go on without it.
     pub fn from_environment(wanted: impl Fn(&Spec) -> bool) -> (Self, Vec<SettingError>) {
         let (mut values, mut errors) = (Overrides::new(), Vec::new());
-        for spec in TABLE.iter().filter(|spec| wanted(spec)) {
+        for spec in TABLE.iter().filter(|spec| spec.has_variable() && wanted(spec)) {
             let mut names = [spec.variable()].into_iter().chain(spec.claude_mem.map(String::from));
             let set = names.find_map(|name| Some((std::env::var(&name).ok().filter(|text| !text.is_empty())?, name)));
             match set.map(|(text, name)| spec.accept(&name, &text.into())) {

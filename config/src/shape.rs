@@ -15,6 +15,7 @@ pub enum Shape {
     ProviderUrl,
     ProxyUrl,
     File,
+    Command,
     Names,
     Folders,
 }
@@ -28,6 +29,7 @@ impl Shape {
             Self::Name => format!("a name of at most {NAME_BYTES} characters that does not start with a dash"),
             Self::ProviderUrl => "an https:// address with no password or query; http:// only for localhost".into(),
             Self::ProxyUrl => "an http:// or https:// address with no password".into(),
+            Self::Command => "a shell command".into(),
             Self::File => "an absolute path".into(),
             Self::Names => "a list of names".into(),
             Self::Folders => "a list of folders, each starting with / or ~/".into(),
@@ -60,6 +62,7 @@ impl Shape {
                 .filter(|url| is_plain_url(url) && (url.starts_with("https://") || is_loopback_url(url)))
                 .map(Value::from),
             Self::ProxyUrl => text.filter(|url| is_plain_url(url)).map(Value::from),
+            Self::Command => text.filter(|command| !command.is_empty()).map(Value::from),
             Self::File => text.filter(|path| path.starts_with('/')).map(Value::from),
             Self::Names => list(value).map(Value::from),
             Self::Folders => list(value)

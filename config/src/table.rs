@@ -11,6 +11,7 @@ pub struct Settings {
     pub capture: Capture,
     pub compression: Compression,
     pub retention: Retention,
+    pub listen: Listen,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -60,6 +61,13 @@ impl Compression {
 #[derive(Clone, Debug, Deserialize)]
 pub struct Retention {
     pub event_days: u32,
+    pub record_days: Option<u32>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct Listen {
+    pub port: Option<u16>,
+    pub tls: bool,
 }
 
 named_enum! {
@@ -232,6 +240,54 @@ pub const TABLE: &[Spec] = &[
         claude_mem: None,
         help: "The longest that raw events wait for a model; others go after two days",
     },
+    Spec {
+        key: "retention.record_days",
+        shape: Shape::Number(1, 36_500),
+        default: "null",
+        write: Write::Api,
+        claude_mem: None,
+        help: "Records are forgotten after this long, pinned ones too; never if not set",
+    },
+    Spec {
+        key: "listen.port",
+        shape: Shape::Number(1, 65_535),
+        default: "null",
+        write: Write::Restart,
+        claude_mem: None,
+        help: "Also serve the API on 127.0.0.1 at this port",
+    },
+    Spec {
+        key: "listen.tls",
+        shape: Shape::Switch,
+        default: "false",
+        write: Write::Restart,
+        claude_mem: None,
+        help: "Serve that port over TLS, with the daemon's own certificate",
+    },
+    Spec {
+        key: "connect.address",
+        shape: Shape::Name,
+        default: "null",
+        write: Write::File,
+        claude_mem: None,
+        help: "Use the daemon at this HOST:PORT instead of one's own",
+    },
+    Spec {
+        key: "connect.certificate",
+        shape: Shape::File,
+        default: "null",
+        write: Write::File,
+        claude_mem: None,
+        help: "A copy of that daemon's keys/listener.pem",
+    },
+    Spec {
+        key: "key.passphrase_command",
+        shape: Shape::Command,
+        default: "null",
+        write: Write::File,
+        claude_mem: None,
+        help: "A shell command that prints the passphrase",
+    },
 ];
 
 impl Spec {
@@ -241,6 +297,11 @@ impl Spec {
 
     pub fn default_value(&self) -> Value {
         serde_json::from_str(self.default).expect("a test parses every default")
+    }
+
+    /// A project's settings can set variables for a hook, so none may choose a program or where tokens go.
+    pub fn has_variable(&self) -> bool {
+        !self.key.starts_with("connect.") && !self.key.starts_with("key.")
     }
 
     /// The client sends these with its own requests; the daemon ignores them in its own environment.

@@ -156,3 +156,13 @@ CREATE TABLE given (
 -- `store/index.rs` explains the rows. `contentless_delete` would defeat `secure-delete`.
 CREATE VIRTUAL TABLE postings USING fts5 (terms, content = '', detail = none, columnsize = 0, tokenize = 'ascii');
 INSERT INTO postings (postings, rank) VALUES ('secure-delete', 1);
+
+CREATE TABLE audit (
+    class TEXT NOT NULL,
+    position INTEGER NOT NULL,
+    at INTEGER NOT NULL,
+    actor TEXT NOT NULL,
+    action TEXT NOT NULL,
+    count INTEGER NOT NULL,
+    PRIMARY KEY (class, position)
+) STRICT, WITHOUT ROWID;

@@ -38,7 +38,7 @@ impl Backlog {
 pub async fn keep_up(daemon: Arc<Daemon>) {
     loop {
         // The store has noted the cause, and `status` shows it.
-        while settle_all(&daemon).await.is_err() {
+        while settle_all(&daemon).await.is_err() && daemon.store.closed().is_none() {
             tokio::time::sleep(RETRY).await;
         }
         daemon.backlog.grown.notified().await;
@@ -102,7 +102,10 @@ pub fn summarise(db: &Db, redactor: &Redactor, turn: &Turn) -> Result<()> {
         Some(piece) => {
             db.put_record(turn.project, &redactor.draft(draft(turn, &turn.session_uid, None, piece))).map(drop)
         }
-        None => db.remove_records(db.id_of(&uid(&turn.session_uid, extract::SUMMARY_SLOT))?.as_slice()),
+        None => db.forget_records(
+            db.id_of(&uid(&turn.session_uid, extract::SUMMARY_SLOT))?.as_slice(),
+            jiff::Timestamp::now(),
+        ),
     }
 }
 

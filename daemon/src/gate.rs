@@ -1,32 +1,88 @@
 //! The one gate. No handler runs, and no body is read, until a request has passed every check here.
 
-use crate::Daemon;
-use crate::routes::{self, Call, Reply};
-use crate::tokens::Grant;
+use crate::routes::{self, Call, Reply, Route, Span};
+use crate::store::{Reach, StoreError};
+use crate::{Daemon, audit, tokens, tokens::Grant, vault};
+use governor::DefaultDirectRateLimiter;
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use hyper::body::{Body, Bytes, Incoming};
 use hyper::header::{self, HeaderMap, HeaderValue};
-use hyper::{Method, Request};
+use hyper::{Method, Request, StatusCode};
+use memward_protocol::admin::{AuditClass, MAY_UNLOCK_HEADER};
 use memward_protocol::{limits, problem::Problem, token::Token, version};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-pub fn admits_uid(uid: u32) -> bool {
-    uid == nix::unistd::geteuid().as_raw()
+/// One listener.
+pub struct Door {
+    pub name: &'static str,
+    failures: DefaultDirectRateLimiter,
 }
 
-pub async fn answer(daemon: Arc<Daemon>, request: Request<Incoming>) -> Reply {
-    if let Err(problem) = refuse_browsers(request.headers()) {
-        return routes::refusal(&problem);
+impl Door {
+    pub fn new(name: &'static str) -> Arc<Self> {
+        Arc::new(Self { name, failures: tokens::limiter(limits::FAILED_AUTHENTICATION_RATE) })
     }
-    if request.method() == Method::GET && request.uri().path() == "/api/health" {
-        return routes::json(&serde_json::json!({"status": "ok"}));
+}
+
+/// One connection.
+pub struct Visitor {
+    pub door: Arc<Door>,
+    /// `None` over TCP.
+    pub uid: Option<u32>,
+    /// It has shown a valid token.
+    pub known: AtomicBool,
+}
+
+pub fn admits_uid(daemon: &Daemon, uid: u32) -> bool {
+    let admitted = uid == nix::unistd::geteuid().as_raw();
+    if !admitted {
+        daemon.audit.note(AuditClass::Refusal, format!("uid {uid}"), "connected as another user");
     }
-    let grant = match authenticate(&daemon, request.headers()) {
-        Ok(grant) => grant,
-        Err(problem) => return routes::refusal(&problem),
+    admitted
+}
+
+pub async fn answer(daemon: Arc<Daemon>, visitor: &Visitor, request: Request<Incoming>) -> Reply {
+    let is_health_check = request.method() == Method::GET && request.uri().path() == "/api/health";
+    // The token is verified before any limit is consulted, so that a stranger's flood never locks the owner out.
+    let grant = match refuse_browsers(request.headers()) {
+        Ok(()) if is_health_check => return routes::json(&serde_json::json!({"status": "ok"})),
+        checked => checked.and_then(|()| authenticate(&daemon, request.headers())),
     };
-    let mut reply = dispatch(daemon, grant, request).await.unwrap_or_else(|problem| routes::refusal(&problem));
-    reply.headers_mut().insert(version::VERSION_HEADER, HeaderValue::from_static(version::current()));
+    let grant = match grant {
+        Ok(grant) => grant,
+        Err(problem) => {
+            daemon.audit.note(
+                AuditClass::Refusal,
+                format!("a stranger on the {}", visitor.door.name),
+                format!("{}: {}", problem.status, problem.detail),
+            );
+            let flooding = problem.status == 401 && visitor.door.failures.check().is_err();
+            return routes::refusal(&if flooding {
+                Problem::too_many("too many requests without a valid token: wait a second")
+            } else {
+                problem
+            });
+        }
+    };
+    visitor.known.store(true, Relaxed);
+    let outcome = tokio::select! {
+        biased;
+        outcome = dispatch(&daemon, visitor, &grant, request) => outcome,
+        () = daemon.tokens.ended(&grant) => Err(Problem::unauthorized("the token has just been revoked, or has expired")),
+    };
+    let mut reply = outcome.unwrap_or_else(|problem| routes::refusal(&problem));
+    let may_unlock = reply.status() == StatusCode::LOCKED && !daemon.vault.locked_by_hand.load(Relaxed);
+    let managed = daemon.managed || (daemon.vault.has_passphrase.load(Relaxed) && daemon.store.closed().is_none());
+    for (name, value, applies) in [
+        (version::VERSION_HEADER, version::current(), true),
+        (version::MANAGED_HEADER, "1", managed),
+        (MAY_UNLOCK_HEADER, "1", may_unlock),
+    ] {
+        reply
+            .headers_mut()
+            .extend(applies.then(|| (header::HeaderName::from_static(name), HeaderValue::from_static(value))));
+    }
     reply
 }
 
@@ -52,21 +108,56 @@ fn authenticate(daemon: &Daemon, headers: &HeaderMap) -> Result<Grant, Problem> 
         return Err(Problem::unauthorized("send a token as `Authorization: Bearer TOKEN`"));
     };
     Token::parse(token).and_then(|token| daemon.tokens.verify(&token)).ok_or_else(|| {
-        Problem::unauthorized(
-            "the token is not valid: for memward's own, run `memward daemon stop` to have it issued again",
-        )
+        Problem::unauthorized("the token is wrong, revoked or expired: for memward's own, run `memward daemon stop` to have it issued again")
     })
 }
 
-async fn dispatch(daemon: Arc<Daemon>, grant: Grant, request: Request<Incoming>) -> Result<Reply, Problem> {
-    let (head, body) = request.into_parts();
-    let (route, parameter) = routes::find(&head.method, head.uri.path())?;
+fn authorise(route: &Route, visitor: &Visitor, grant: &Grant) -> Result<(), Problem> {
     if !grant.allows(route.scope) {
-        return Err(Problem::forbidden(format!("this needs a token with the `{}` scope", route.scope)));
+        Err(Problem::forbidden(format!("this needs a token with the `{}` scope", route.scope)))
+    } else if route.span != Span::Project && grant.limit() != Reach::All {
+        Err(Problem::forbidden("this concerns every project, and the token is held to one"))
+    } else if route.span == Span::Owner && !(grant.is_clients() && visitor.uid.is_some()) {
+        // Or a token could outlive its revocation by making another, or by taking the key.
+        Err(Problem::forbidden("only the `memward` command, on the socket, may manage tokens and keys"))
+    } else {
+        Ok(())
     }
-    let body = read_body(body).await?;
-    let query = head.uri.query().unwrap_or_default().into();
-    (route.handler)(Call { daemon, grant, parameter, query, body }).await
+}
+
+async fn dispatch(
+    daemon: &Arc<Daemon>,
+    visitor: &Visitor,
+    grant: &Grant,
+    request: Request<Incoming>,
+) -> Result<Reply, Problem> {
+    let (head, body) = request.into_parts();
+    if !grant.is_within_rate() {
+        daemon.audit.note(AuditClass::Refusal, &grant.name, "429: over its rate");
+        return Err(Problem::too_many("this token is over its rate: wait a second"));
+    }
+    let (route, parameter) = routes::find(&head.method, head.uri.path())?;
+    let detail = Arc::default();
+    let handle = async {
+        authorise(route, visitor, grant)?;
+        let (body, query) = (read_body(body).await?, head.uri.query().unwrap_or_default().into());
+        let call = Call {
+            daemon: Arc::clone(daemon),
+            grant: grant.clone(),
+            parameter,
+            query,
+            body,
+            detail: Arc::clone(&detail),
+        };
+        if let Some(StoreError::NoKey(_)) = daemon.store.closed() {
+            // The user may have put the key back.
+            let _ = call.blocking(vault::open_unattended).await;
+        }
+        (route.handler)(call).await
+    };
+    let outcome = handle.await;
+    audit::note_request(daemon, route, grant, detail.get(), outcome.as_ref().err());
+    outcome
 }
 
 async fn read_body(body: Incoming) -> Result<Bytes, Problem> {

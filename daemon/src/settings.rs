@@ -1,6 +1,6 @@
 //! The settings in force. An edit to `config.toml` takes effect at the next request.
 
-use memward_config::{Layer, Layers, SettingError, Settings};
+use memward_config::{Layer, Layers, SettingError, Settings, Spec, TABLE, Write};
 use memward_protocol::{problem::Problem, settings::Overrides, status::Trouble};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -8,6 +8,8 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 pub struct LiveSettings {
     path: PathBuf,
+    /// The file as it was when the sandbox and the listener were made for it.
+    at_start: Layer,
     state: Mutex<State>,
 }
 
@@ -37,7 +39,11 @@ impl LiveSettings {
         errors.into_iter().try_for_each(Err)?;
         let layers = Layers { environment, file: Layer::from_file(&path)?, ..Layers::default() };
         let settings = Arc::new(layers.settings());
-        Ok(Self { path, state: Mutex::new(State { layers, settings, stamp, trouble: None }) })
+        Ok(Self {
+            path,
+            at_start: layers.file.clone(),
+            state: Mutex::new(State { layers, settings, stamp, trouble: None }),
+        })
     }
 
     fn fresh(&self) -> MutexGuard<'_, State> {
@@ -63,7 +69,7 @@ impl LiveSettings {
         }
         let mut overrides = overrides.clone();
         // A newer client may know a setting that this daemon does not.
-        overrides.retain(|key, _| memward_config::Spec::find(key).is_ok_and(|spec| spec.follows_the_client()));
+        overrides.retain(|key, _| Spec::find(key).is_ok_and(|spec| spec.follows_the_client()));
         Ok(Arc::new(self.layers().overridden(Layer::new(overrides).map_err(Problem::invalid)?).settings()))
     }
 
@@ -76,6 +82,17 @@ impl LiveSettings {
     }
 
     pub fn trouble(&self) -> Option<Trouble> {
-        self.fresh().trouble.clone()
+        let state = self.fresh();
+        let differs = |spec: &&Spec| {
+            spec.write == Write::Restart
+                && state.layers.file.values().get(spec.key) != self.at_start.values().get(spec.key)
+        };
+        let stale = TABLE.iter().find(differs).map(|spec| {
+            Trouble::new(format_args!(
+                "{} has changed in config.toml and needs a restart: run `memward daemon stop`",
+                spec.key
+            ))
+        });
+        state.trouble.clone().or(stale)
     }
 }

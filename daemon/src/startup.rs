@@ -1,16 +1,16 @@
 //! From `main` to the first answer, and back down.
 
-use crate::store::{Db, Store};
+use crate::listeners::{self, Listeners};
+use crate::store::StoreError;
 use crate::{
-    Daemon, compress, keys::DatabaseKey, model, redact::Redactor, server, settings::LiveSettings, tokens::Tokens,
-    upkeep,
+    Daemon, audit, compress, model, redact::Redactor, sandbox, server, settings::LiveSettings, tokens::Tokens, upkeep,
+    vault,
 };
 use anyhow::Context;
 use clap::Parser;
-use memward_config::{Home, Layer, owned};
-use memward_protocol::{seal, version};
+use memward_config::{Home, owned};
+use memward_protocol::{admin::AuditClass, status::Protections, version};
 use nix::sys::stat::{Mode, umask};
-use std::os::unix::net::UnixListener;
 use std::{fs, process::ExitCode, sync::Arc};
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -36,7 +36,7 @@ pub fn main() -> ExitCode {
 }
 
 /// Whoever started the daemon may be gone, and `eprintln!` would panic.
-pub fn log(line: std::fmt::Arguments) {
+fn log(line: std::fmt::Arguments) {
     use std::io::Write;
     let _ = writeln!(std::io::stderr(), "{line}");
 }
@@ -45,6 +45,8 @@ fn run(arguments: &Arguments) -> anyhow::Result<()> {
     if arguments.detach {
         nix::unistd::setsid().context("cannot leave the caller's session")?;
     }
+    let passed = listeners::inherit();
+    sandbox::hide_memory();
     umask(Mode::from_bits_truncate(0o077));
     let home = Home::locate()?;
     home.prepare()?;
@@ -52,58 +54,62 @@ fn run(arguments: &Arguments) -> anyhow::Result<()> {
         log(format_args!("a daemon is already running for {}", home.root().display()));
         return Ok(());
     };
-    let daemon = Arc::new(open(&home)?);
+    let (settings, tokens) = (LiveSettings::load(home.config())?, Tokens::load(&home)?);
+    tokens.provide_for_client(&home)?;
+    let at_start = settings.current();
+    let mut listeners = listeners::open(&home, &at_start.listen, passed)?;
 
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().max_blocking_threads(2).build()?;
-    runtime.block_on(async {
-        let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-        let listener = listen(&home)?;
-        if arguments.detach {
-            nix::unistd::dup2_stderr(fs::File::options().write(true).open("/dev/null")?)?;
-        }
-        tokio::spawn(compress::keep_up(Arc::clone(&daemon)));
-        tokio::spawn(model::keep_up(Arc::clone(&daemon)));
-        tokio::spawn(upkeep::keep_up(Arc::clone(&daemon)));
-        let stop = async {
-            tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
-            // With the name gone, a hook that comes now starts the next daemon instead of waiting for this one.
-            let _ = fs::remove_file(home.socket());
-        };
-        server::serve(&daemon, listener, stop).await;
-        daemon.store.close().await;
-        Ok(())
-    })
-}
-
-fn open(home: &Home) -> anyhow::Result<Daemon> {
-    let settings = LiveSettings::load(home.config())?;
-    let tokens = Tokens::load(home)?;
-    let key = DatabaseKey::load_or_create(home)?;
-    owned::open(&home.database())?;
-    let db = Db::open(&home.database(), &key).with_context(|| format!("cannot open {}", home.database().display()))?;
-    settings.set_saved(Layer::new(db.saved_settings()?)?);
-    let spool_key = seal::public_key(&db.spool_seed()?);
-    if owned::read(&home.spool_key())?.as_ref() != Some(&spool_key) {
-        owned::write(&home.spool_key(), &spool_key)?;
-    }
-    Ok(Daemon {
+    // No thread has started yet, so all of them will be confined.
+    let confined = sandbox::confine(&sandbox::Needs::of(&home, &at_start.compression));
+    let port = listeners.port.as_ref().and_then(|port| port.local_addr().ok()).map(|address| address.port());
+    let daemon = Arc::new(Daemon {
+        home,
+        managed: listeners.inherited,
+        protections: Protections { port, tls: listeners.tls.is_some(), ..confined },
+        listener_trouble: listeners.trouble.take(),
         tokens,
         settings,
         redactor: Redactor::new(&[])?,
-        store: Store::start(db),
+        vault: Default::default(),
+        store: Default::default(),
+        audit: Default::default(),
         backlog: Default::default(),
         compressor: Default::default(),
-        sealer: model::keys::Sealer::new(&key),
-    })
+    });
+    let listening = port.map(|port| format!(", port {port}")).unwrap_or_default();
+    daemon.audit.note(
+        AuditClass::Admin,
+        "daemon",
+        format!("started: release {}, provider {}{listening}", version::current(), at_start.compression.provider),
+    );
+    if let Err(problem) = vault::open_unattended(&daemon) {
+        // It goes on, so that every request is told the cause and `key recover` has a daemon to talk to.
+        log(format_args!("{problem}"));
+        daemon.store.close_blocking(StoreError::NoKey(problem.detail));
+    }
+    if arguments.detach {
+        nix::unistd::dup2_stderr(fs::File::options().write(true).open("/dev/null")?)?;
+    }
+    tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .max_blocking_threads(4)
+        .build()?
+        .block_on(serve(daemon, listeners))
 }
 
-fn listen(home: &Home) -> anyhow::Result<tokio::net::UnixListener> {
-    let path = home.socket();
-    // This process holds the lock, so a socket that is there was left by one that died.
-    let _ = fs::remove_file(&path);
-    let listener = UnixListener::bind(&path)
-        .with_context(|| format!("cannot listen on {}: check that its folder is writable", path.display()))?;
-    fs::set_permissions(&path, std::os::unix::fs::PermissionsExt::from_mode(0o600))?;
-    listener.set_nonblocking(true)?;
-    Ok(tokio::net::UnixListener::from_std(listener)?)
+async fn serve(daemon: Arc<Daemon>, listeners: Listeners) -> anyhow::Result<()> {
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    tokio::spawn(compress::keep_up(Arc::clone(&daemon)));
+    tokio::spawn(model::keep_up(Arc::clone(&daemon)));
+    tokio::spawn(upkeep::keep_up(Arc::clone(&daemon)));
+    tokio::spawn(audit::keep_up(Arc::clone(&daemon)));
+    let own_socket = (!listeners.inherited).then(|| daemon.home.socket());
+    let stop = async {
+        tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
+        // With the name gone, a hook that comes now starts the next daemon instead of waiting for this one.
+        let _ = own_socket.map(fs::remove_file);
+    };
+    server::serve(&daemon, listeners, stop).await?;
+    audit::flush(&daemon).await;
+    Ok(tokio::task::spawn_blocking(move || daemon.store.close_blocking(StoreError::Closed)).await?)
 }

@@ -1,56 +1,154 @@
-//! The hashes of the tokens. They are outside the database, so that a daemon can check one before it can open that.
+//! The hashes of the tokens. They are outside the database, so that a locked daemon can still check one.
 
-use crate::store::Reach;
+use crate::store::{ProjectId, Reach};
 use anyhow::Context;
+use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
+use jiff::Timestamp;
 use memward_config::{Home, TokenName, owned};
 use memward_protocol::token::{Scope, Token};
+use memward_protocol::{limits, problem::Problem};
 use serde::{Deserialize, Serialize};
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
 use subtle::ConstantTimeEq;
+use tokio::sync::watch;
 
 /// What one token may do.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Grant {
     pub name: String,
     hash: String,
     pub scopes: Vec<Scope>,
+    /// By id, so that it follows a project that is renamed.
+    #[serde(default)]
+    pub project: Option<ProjectId>,
+    #[serde(default)]
+    pub expires_at: Option<Timestamp>,
+    #[serde(skip)]
+    rate: Arc<OnceLock<DefaultDirectRateLimiter>>,
+}
+
+pub fn limiter((per_second, burst): (u32, u32)) -> DefaultDirectRateLimiter {
+    let positive = |count: u32| count.try_into().expect("no limit is zero");
+    RateLimiter::direct(Quota::per_second(positive(per_second)).allow_burst(positive(burst)))
 }
 
 impl Grant {
+    pub fn new(name: String, token: &Token, scopes: Vec<Scope>) -> Self {
+        Self { name, hash: token.hash(), scopes, project: None, expires_at: None, rate: Arc::default() }
+    }
+
+    pub fn of_client(name: TokenName, token: &Token) -> Self {
+        Self::new(
+            name.to_string(),
+            token,
+            if name == TokenName::Admin { vec![Scope::Admin] } else { vec![Scope::Capture, Scope::Read] },
+        )
+    }
+
     pub fn allows(&self, scope: Scope) -> bool {
         self.scopes.contains(&scope) || self.scopes.contains(&Scope::Admin)
     }
 
     pub fn limit(&self) -> Reach {
-        Reach::All
+        self.project.map_or(Reach::All, Reach::One)
+    }
+
+    /// One of the two that the client keeps.
+    pub fn is_clients(&self) -> bool {
+        self.name.parse::<TokenName>().is_ok()
+    }
+
+    /// Counts one request.
+    pub fn is_within_rate(&self) -> bool {
+        self.rate
+            .get_or_init(|| limiter(if self.is_clients() { limits::OWN_TOKEN_RATE } else { limits::TOKEN_RATE }))
+            .check()
+            .is_ok()
     }
 }
 
-pub struct Tokens(Vec<Grant>);
+pub struct Tokens {
+    path: PathBuf,
+    /// A channel, so that a request in progress hears of its token's revocation.
+    grants: watch::Sender<Vec<Grant>>,
+}
 
 impl Tokens {
-    /// Issues each of the client's two tokens again if its file is missing or is not one that was issued here.
     pub fn load(home: &Home) -> anyhow::Result<Self> {
         let path = home.token_hashes();
         let saved = owned::read(&path)?.map(|bytes| serde_json::from_slice(&bytes)).transpose();
-        let damaged = || format!("{} is damaged: delete it, and create your own tokens again", path.display());
-        let mut tokens = Self(saved.with_context(damaged)?.unwrap_or_default());
-        for (name, scopes) in
-            [(TokenName::Agent, vec![Scope::Capture, Scope::Read]), (TokenName::Admin, vec![Scope::Admin])]
-        {
+        let grants = saved
+            .with_context(|| format!("{} is damaged: delete it, and create your own tokens again", path.display()))?;
+        Ok(Self { grants: watch::Sender::new(grants.unwrap_or_default()), path })
+    }
+
+    /// Issues each of the client's two tokens again if its file is missing or is not one that was issued here.
+    pub fn provide_for_client(&self, home: &Home) -> anyhow::Result<()> {
+        for &name in TokenName::ALL {
             let held = owned::read(&home.token(name))?.and_then(|bytes| Token::parse(&String::from_utf8_lossy(&bytes)));
-            if held.and_then(|token| tokens.verify(&token)).is_none_or(|grant| grant.name != name.as_str()) {
+            if held.and_then(|token| self.verify(&token)).is_none_or(|grant| grant.name != name.as_str()) {
                 let token = Token::generate();
-                tokens.0.retain(|grant| grant.name != name.as_str());
-                tokens.0.push(Grant { name: name.to_string(), hash: token.hash(), scopes });
-                owned::write(&path, &serde_json::to_vec_pretty(&tokens.0)?)?;
+                self.put(Grant::of_client(name, &token))?;
                 owned::write(&home.token(name), token.expose().as_bytes())?;
             }
         }
-        Ok(tokens)
+        Ok(())
     }
 
     pub fn verify(&self, token: &Token) -> Option<Grant> {
-        let hash = token.hash();
-        self.0.iter().find(|grant| grant.hash.as_bytes().ct_eq(hash.as_bytes()).into()).cloned()
+        let (hash, now) = (token.hash(), Timestamp::now());
+        let valid = |grant: &&Grant| {
+            bool::from(grant.hash.as_bytes().ct_eq(hash.as_bytes())) && grant.expires_at.is_none_or(|end| now < end)
+        };
+        self.grants.borrow().iter().find(valid).cloned()
+    }
+
+    /// Returns when the grant's token has been revoked or rotated, or has expired.
+    pub async fn ended(&self, grant: &Grant) {
+        let mut grants = self.grants.subscribe();
+        let revoked =
+            async { grants.wait_for(|grants| grants.iter().all(|other| other.hash != grant.hash)).await.map(drop) };
+        match grant.expires_at.map(|end| end.duration_since(Timestamp::now()).try_into().unwrap_or_default()) {
+            Some(left) => drop(tokio::time::timeout(left, revoked).await),
+            None => drop(revoked.await),
+        }
+    }
+
+    pub fn list(&self) -> Vec<Grant> {
+        self.grants.borrow().clone()
+    }
+
+    /// Adds the grant, in place of any of its name.
+    pub fn put(&self, grant: Grant) -> Result<(), Problem> {
+        self.change(|grants| {
+            grants.retain(|other| other.name != grant.name);
+            grants.push(grant);
+        })
+    }
+
+    pub fn rotate(&self, grant: Grant, token: &Token) -> Result<(), Problem> {
+        self.put(Grant { hash: token.hash(), ..grant })
+    }
+
+    pub fn revoke(&self, name: &str) -> Result<(), Problem> {
+        self.change(|grants| grants.retain(|grant| grant.name != name))
+    }
+
+    pub fn drop_project_tokens(&self) -> Result<(), Problem> {
+        let any = self.grants.borrow().iter().any(|grant| grant.project.is_some());
+        if any { self.change(|grants| grants.retain(|grant| grant.project.is_none())) } else { Ok(()) }
+    }
+
+    /// It takes effect only if it reaches the disk.
+    fn change(&self, change: impl FnOnce(&mut Vec<Grant>)) -> Result<(), Problem> {
+        let mut outcome = Ok(());
+        self.grants.send_modify(|grants| {
+            let mut changed = grants.clone();
+            change(&mut changed);
+            outcome = owned::write(&self.path, &serde_json::to_vec_pretty(&changed).expect("plain data"))
+                .map(|()| *grants = changed);
+        });
+        outcome.map_err(Problem::unavailable)
     }
 }

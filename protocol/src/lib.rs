@@ -1,5 +1,6 @@
 //! What the client and the daemon say to each other: types, errors and limits, with no I/O.
 
+pub mod admin;
 pub mod compression;
 pub mod event;
 pub mod limits;

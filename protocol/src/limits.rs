@@ -37,3 +37,15 @@ pub const TOOL_ANSWER_BYTES: usize = 40_000;
 pub const SPOOL_FILES: usize = 20_000;
 pub const HEADER_TIMEOUT: Duration = Duration::from_secs(10);
 pub const BODY_TIMEOUT: Duration = Duration::from_secs(10);
+
+pub const SOCKET_CONNECTIONS: usize = 512;
+pub const PORT_CONNECTIONS: usize = 128;
+/// Requests a second, and at once.
+pub const TOKEN_RATE: (u32, u32) = (500, 2_000);
+/// For the client's own two tokens, which all of a user's sessions and subagents share.
+pub const OWN_TOKEN_RATE: (u32, u32) = (20_000, 20_000);
+/// For each listener.
+pub const FAILED_AUTHENTICATION_RATE: (u32, u32) = (5, 50);
+pub const TOKENS: usize = 200;
+/// Of each class.
+pub const AUDIT_ENTRIES: usize = 5_000;

@@ -52,6 +52,14 @@ impl Problem {
         Self::new(413, "Content Too Large", detail)
     }
 
+    pub fn locked(detail: impl ToString) -> Self {
+        Self::new(423, "Locked", detail)
+    }
+
+    pub fn too_many(detail: impl ToString) -> Self {
+        Self::new(429, "Too Many Requests", detail)
+    }
+
     pub fn unavailable(detail: impl ToString) -> Self {
         Self::new(503, "Service Unavailable", detail)
     }

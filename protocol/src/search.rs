@@ -12,6 +12,7 @@ crate::named_enum! {
 
 /// The query string of `GET /v1/search`, beside a `Within`. The lists are separated by commas.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Search {
     pub query: Option<String>,
     pub limit: Option<usize>,

@@ -17,6 +17,9 @@ pub struct Status {
     pub last_event_at: Option<Timestamp>,
     pub last_injection_at: Option<Timestamp>,
     pub compression: crate::compression::CompressionStatus,
+    /// While it is, the counts are not known and read as zero.
+    pub locked: bool,
+    pub protections: Protections,
     pub troubles: Vec<Trouble>,
 }
 
@@ -52,4 +55,18 @@ pub struct Project {
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Projects {
     pub projects: Vec<Project>,
+}
+
+/// What the daemon found when it tried, not what it asked for.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Protections {
+    pub files_confined: bool,
+    pub programs_denied: bool,
+    pub network_denied: bool,
+    pub core_dumps_off: bool,
+    pub tracing_off: bool,
+    pub passphrase: bool,
+    pub port: Option<u16>,
+    pub tls: bool,
 }

@@ -49,8 +49,15 @@ pub fn list() -> Result<Vec<Setting>> {
     let (variables, errors) = Layer::from_environment(Spec::follows_the_client);
     errors.into_iter().try_for_each(Err)?;
     let mut api = as_admin()?;
-    Layer::from_file(&api.home.config())?;
+    let file = Layer::from_file(&api.home.config())?;
     let SettingList { mut settings } = api.get("/v1/settings/sources", &())?;
+    for setting in
+        settings.iter_mut().filter(|setting| Spec::find(&setting.key).is_ok_and(|spec| spec.write == Write::File))
+    {
+        if let Some(value) = file.values().get(&setting.key) {
+            (setting.value, setting.source) = (value.clone(), Source::File);
+        }
+    }
     for setting in settings.iter_mut().filter(|setting| setting.source < Source::Environment) {
         if let Some(value) = variables.values().get(&setting.key) {
             setting.shadows.extend(Some(setting.source).filter(|source| *source != Source::Default));
@@ -95,7 +102,11 @@ pub fn change(key: &str, value: Value) -> Result<()> {
             write_file(&home, &[(key, value)]).and_then(|()| save(Value::Null))?
         }
         Write::Api => save(value)?,
-        Write::File => write_file(&home, &[(key, value)])?,
+        Write::File => {
+            // The daemon has no say in it, and may be one that cannot be reached yet.
+            write_file(&home, &[(key, value.clone())])?;
+            return say(format_args!("{key} = {}", plain(&value)));
+        }
         Write::Restart => {
             write_file(&home, &[(key, value)])?;
             crate::launch::stop(&home)?;

@@ -1,12 +1,16 @@
 //! The commands, and the options that they share.
 
+pub mod audit;
 pub mod capture;
 pub mod config;
 pub mod daemon;
+pub mod forget;
+pub mod key;
 pub mod records;
 pub mod retrieve;
 pub mod secret;
 pub mod status;
+pub mod token;
 pub mod transfer;
 
 use crate::{api::Api, terminal, workspace::Workspace};

@@ -59,6 +59,7 @@ pub fn run(options: &Options) -> Result<()> {
         lines.push(("Last success", when(model.last_success_at)));
         lines.push(("Batches", format!("{} waiting{oldest}", model.waiting)));
     }
+    lines.truncate(if status.locked { 1 } else { lines.len() });
     lines.extend(status.troubles.iter().map(|trouble| ("Attention", trouble.message.clone())));
     options
         .report(&json, lines.iter().map(|(label, value)| format!("{label:<13}{value}")).collect::<Vec<_>>().join("\n"))

@@ -72,7 +72,7 @@ pub fn capture(patient: &Patient) -> Vec<Finding> {
 }
 
 pub fn observed(patient: &Patient) -> Vec<Finding> {
-    let Ok(status) = &patient.status else { return Vec::new() };
+    let Some(status) = patient.status.as_ref().ok().filter(|status| !status.locked) else { return Vec::new() };
     let Some(event) = status.last_event_at else {
         return vec![
             Level::Warn.because("no event has arrived from an agent yet: start a new session, then look again"),

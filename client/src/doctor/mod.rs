@@ -3,6 +3,7 @@
 mod agents;
 mod daemon;
 mod installation;
+mod protections;
 mod settings;
 
 use anyhow::{Result, ensure};
@@ -23,6 +24,7 @@ const CHECKS: &[(&str, Check)] = &[
     ("settings", settings::check),
     ("daemon", daemon::answers),
     ("tokens", daemon::tokens),
+    ("sandbox", protections::check),
     ("spool", daemon::spool),
     ("capture", daemon::capture),
     ("agents", agents::check),

@@ -28,7 +28,7 @@ fn idle_variable(name: &str) -> Option<String> {
         let overruled = env::var_os(&ours).is_some_and(|value| !value.is_empty());
         return overruled.then(|| format!("{name} has no effect, because {ours} is set: unset one"));
     }
-    let known = name == Home::VARIABLE || TABLE.iter().any(|spec| spec.variable() == name);
+    let known = name == Home::VARIABLE || TABLE.iter().any(|spec| spec.has_variable() && spec.variable() == name);
     let meant_for_us = name.starts_with("MEMWARD_") || name.starts_with("CLAUDE_MEM_");
     (meant_for_us && !known)
         .then(|| format!("{name} has no effect on memward: `memward config list` shows the settings"))

@@ -46,8 +46,7 @@ impl Caller {
 
 fn client(settings: &Compression, local: bool) -> Result<Client, Fault> {
     // It fails only if that was done before.
-    #[expect(deprecated, reason = "ring has no post-quantum key exchange, which SECURITY.md says")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
+    let _ = crate::tls_provider().install_default();
     let mut builder = Client::builder()
         .user_agent(format!("memward/{}", memward_protocol::version::current()))
         .redirect(redirect::Policy::none())

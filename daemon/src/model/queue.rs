@@ -4,9 +4,10 @@ use super::fault::{Fault, Outcome, asks_for_login};
 use super::{Ledger, answer, batch, keys, prompt, wire};
 use crate::extract::{self, Piece};
 use crate::store::{Batch, Db, Draft, Head, Maker, Reach, Result, Turn};
-use crate::{Daemon, compress, recall::related};
+use crate::{Daemon, audit, compress, recall::related};
 use jiff::{SignedDuration, Timestamp};
 use memward_config::Compression;
+use memward_protocol::admin::AuditClass;
 use memward_protocol::compression::{CompressionStatus, LeaseWish, Provider, Question};
 use memward_protocol::problem::Problem;
 use memward_protocol::record::{Origin, Within};
@@ -75,13 +76,12 @@ fn cap_reached(cap: u64) -> String {
 /// The model and the key to call with, or what the user must set first.
 fn prerequisites(
     db: &Db,
-    daemon: &Daemon,
     settings: &Compression,
 ) -> Result<std::result::Result<(String, Option<Zeroizing<String>>), String>> {
     let provider = settings.provider;
     let origin = keys::origin(provider, settings);
     let stored = Vec::from_iter(db.sealed_keys()?.into_iter().filter(|(owner, ..)| *owner == provider));
-    let key = stored.iter().find_map(|(_, _, sealed)| daemon.sealer.open(provider, origin.as_deref()?, sealed));
+    let key = stored.iter().find_map(|(_, _, sealed)| keys::open(db, provider, origin.as_deref()?, sealed));
     Ok(match (settings.model_name(), stored.first()) {
         _ if provider.is_remote() && origin.is_none() => {
             Err(format!("{provider} needs an address: run `memward config set compression.base_url URL`"))
@@ -98,7 +98,7 @@ fn prerequisites(
 }
 
 pub async fn next(daemon: &Arc<Daemon>, wish: LeaseWish, limit: Reach) -> Result<Next> {
-    let (shared, settings) = (Arc::clone(daemon), daemon.settings.current().compression.clone());
+    let settings = daemon.settings.current().compression.clone();
     let take = move |db: &Db| {
         let batch = if wish.test {
             None
@@ -111,7 +111,7 @@ pub async fn next(daemon: &Arc<Daemon>, wish: LeaseWish, limit: Reach) -> Result
         let wait =
             |until, why: String| Ok(Next::Wait { until, why: if wish.test { why } else { offline_meanwhile(&why) } });
         let mut ledger = ledger(db, &settings, Timestamp::now())?;
-        let (model, key) = match prerequisites(db, &shared, &settings)? {
+        let (model, key) = match prerequisites(db, &settings)? {
             Ok(found) => found,
             Err(why) => return wait(Timestamp::MAX, why),
         };
@@ -137,6 +137,15 @@ pub async fn next(daemon: &Arc<Daemon>, wish: LeaseWish, limit: Reach) -> Result
         if !fits {
             return wait(ledger.tomorrow(), cap_reached(settings.daily_tokens));
         }
+        let destination = keys::origin(settings.provider, &settings)
+            .filter(|_| settings.provider.is_remote())
+            .unwrap_or("Claude Code".into());
+        let what = batch.map_or("the test sample".into(), |batch| format!("batch {}", batch.id));
+        db.audit(&audit::entry(
+            AuditClass::Provider,
+            settings.provider,
+            format!("sent {what}, {} bytes, to {destination} for {model}", prompt.len()),
+        ))?;
         let question = Question {
             model,
             system: prompt::system(settings.language.as_deref()),
@@ -249,7 +258,7 @@ pub fn report(db: &Db, daemon: &Daemon, reach: Reach) -> Result<(CompressionStat
     let capped = ledger.capped_at.filter(|cap| *cap == settings.daily_tokens).map(cap_reached);
     let why = match settings.provider {
         Provider::Offline => None,
-        _ => prerequisites(db, daemon, settings)?.err().or(capped).or(ledger.lasting_fault().map(String::from)),
+        _ => prerequisites(db, settings)?.err().or(capped).or(ledger.lasting_fault().map(String::from)),
     };
     let status = CompressionStatus {
         provider: settings.provider,

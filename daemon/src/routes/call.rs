@@ -6,7 +6,7 @@ use hyper::header::{self, HeaderValue};
 use hyper::{Response, StatusCode, body::Bytes};
 use memward_protocol::problem::Problem;
 use serde::{Serialize, de::DeserializeOwned};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 const INLINE_BYTES: usize = 16 * 1024;
 
@@ -18,12 +18,19 @@ pub struct Call {
     pub parameter: String,
     pub query: String,
     pub body: Bytes,
+    /// What `did` said.
+    pub detail: Arc<OnceLock<String>>,
 }
 
 impl Call {
     /// The projects that the caller's token is held to. Every handler that touches records passes it to the store.
     pub fn limit(&self) -> Reach {
         self.grant.limit()
+    }
+
+    /// For the audit log, if the request succeeds. It must name no captured or stored text.
+    pub fn did(&self, action: impl ToString) {
+        self.detail.get_or_init(|| action.to_string());
     }
 
     pub fn id(&self) -> Result<i64, Problem> {
@@ -50,6 +57,13 @@ impl Call {
         if self.body.len() < INLINE_BYTES {
             return work(&self.daemon);
         }
+        self.blocking(work).await
+    }
+
+    pub async fn blocking<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Daemon) -> Result<T, Problem> + Send + 'static,
+    ) -> Result<T, Problem> {
         let daemon = Arc::clone(&self.daemon);
         let done = tokio::task::spawn_blocking(move || work(&daemon)).await;
         done.map_err(|_| Problem::unavailable("the daemon met a bug while handling this: please report it"))?
@@ -91,6 +105,9 @@ pub fn json(value: &impl Serialize) -> Reply {
 pub fn refusal(problem: &Problem) -> Reply {
     let status = StatusCode::from_u16(problem.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
     let mut reply = reply(status, Problem::MEDIA_TYPE, encode(problem));
+    if status == StatusCode::TOO_MANY_REQUESTS {
+        reply.headers_mut().insert(header::RETRY_AFTER, HeaderValue::from_static("1"));
+    }
     if status == StatusCode::UNAUTHORIZED {
         reply.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
     }

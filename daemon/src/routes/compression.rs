@@ -30,16 +30,15 @@ pub async fn set_secret(call: Call) -> Result<Secret, Problem> {
             "a key is bound to its address, so that comes first: run `memward config set compression.base_url URL`",
         )
     })?;
-    let (sealed, bound) = (call.daemon.sealer.seal(provider, &origin, key), origin.clone());
-    change_keys(&call, move |db| {
-        db.remove_sealed_key(provider).and_then(|_| db.add_sealed_key(provider, &bound, &sealed))
-    })
-    .await?;
+    call.did(format_args!("set the key for {provider} at {origin}"));
+    let (key, bound) = (Zeroizing::new(key.to_string()), origin.clone());
+    change_keys(&call, move |db| keys::save(db, db.key(), provider, &bound, &key)).await?;
     Ok(Secret { provider, origin })
 }
 
 pub async fn remove_secret(call: Call) -> Result<Done, Problem> {
     let provider = provider(&call)?;
+    call.did(format_args!("removed the key for {provider}"));
     let missing = || Problem::not_found("no key is set for that provider: `memward secret list` shows them").into();
     change_keys(&call, move |db| db.remove_sealed_key(provider)?.then_some(()).ok_or_else(missing)).await?;
     Ok(Done {})

@@ -5,6 +5,7 @@ use crate::capture::{self, Captured};
 use crate::store::{Arrival, StoreError};
 use crate::{Daemon, compress, model, redact::Redacted, upkeep};
 use base64::{Engine, prelude::BASE64_STANDARD};
+use memward_protocol::admin::SpoolKey;
 use memward_protocol::compression::Provider;
 use memward_protocol::event::{Action, Delivery, Event, Flushed, Receipt, SessionAddress, TurnFiles};
 use memward_protocol::{problem::Problem, record::Within, seal::Opener};
@@ -74,5 +75,13 @@ pub async fn flush(call: Call) -> Result<Flushed, Problem> {
     let waiting = call.daemon.store.read(move |db| db.queue(limit)).await?.0;
     Ok(Flushed {
         worker_wanted: waiting > 0 && call.daemon.settings.current().compression.provider == Provider::Claude,
+    })
+}
+
+/// For a client that cannot read the daemon's files.
+pub async fn spool_key(call: Call) -> Result<SpoolKey, Problem> {
+    let key = memward_config::owned::read(&call.daemon.home.spool_key()).map_err(Problem::unavailable)?;
+    Ok(SpoolKey {
+        public_key: hex::encode(key.ok_or_else(|| Problem::unavailable("the store has never been opened"))?),
     })
 }

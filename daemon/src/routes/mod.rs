@@ -1,5 +1,6 @@
 //! Every route with its scope. The gate serves nothing that is not in this table.
 
+mod admin;
 mod call;
 mod compression;
 mod events;
@@ -17,51 +18,72 @@ use std::pin::Pin;
 
 type Outcome = Result<Reply, Problem>;
 
+/// What a route concerns, beyond the scope that it needs.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Span {
+    /// Records. The handler keeps to the caller's project, if it is held to one.
+    Project,
+    /// The whole store, so a token that is held to a project is refused.
+    Store,
+    /// Access itself, so only the client's own token is accepted, and only on the socket.
+    Owner,
+}
+
 pub struct Route {
     pub method: Method,
     /// A segment in braces stands for any one segment.
     pub path: &'static str,
     pub scope: Scope,
+    pub span: Span,
     pub handler: fn(Call) -> Pin<Box<dyn Future<Output = Outcome> + Send>>,
 }
 
 macro_rules! routes {
-    ($($method:ident $path:literal, $scope:ident, $handler:path;)+) => {
+    ($($method:ident $path:literal, $scope:ident, $span:ident, $handler:path;)+) => {
         pub static ROUTES: &[Route] = &[$(Route {
             method: Method::$method,
             path: $path,
             scope: Scope::$scope,
+            span: Span::$span,
             handler: |call| Box::pin(async move { $handler(call).await.map(|answer| json(&answer)) }),
         }),+];
     };
 }
 
 routes! {
-    POST "/v1/events", Capture, events::deliver;
-    GET "/v1/turn-files", Capture, events::turn_files;
-    POST "/v1/flush", Capture, events::flush;
-    POST "/v1/records", Capture, records::remember;
-    GET "/v1/status", Read, status::status;
-    GET "/v1/projects", Read, status::projects;
-    GET "/v1/search", Read, retrieval::search;
-    GET "/v1/timeline", Read, retrieval::timeline;
-    GET "/v1/records/{id}", Read, retrieval::record;
-    POST "/v1/recall", Read, retrieval::recall;
-    POST "/v1/injections", Capture, retrieval::injected;
-    PATCH "/v1/records/{id}", Admin, records::amend;
-    DELETE "/v1/records/{id}", Admin, records::delete;
-    DELETE "/v1/projects/{name}", Admin, records::delete_project;
-    GET "/v1/export", Admin, transfer::export;
-    POST "/v1/import", Admin, transfer::import;
-    GET "/v1/settings", Admin, settings::values;
-    PATCH "/v1/settings", Admin, settings::change;
-    GET "/v1/settings/sources", Admin, settings::sources;
-    GET "/v1/secrets", Admin, compression::secrets;
-    PUT "/v1/secrets/{provider}", Admin, compression::set_secret;
-    DELETE "/v1/secrets/{provider}", Admin, compression::remove_secret;
-    POST "/v1/compression/test", Admin, compression::test;
-    POST "/v1/leases", Admin, compression::lease;
-    POST "/v1/leases/{id}", Admin, compression::hand_back;
+    POST "/v1/events", Capture, Project, events::deliver;
+    GET "/v1/turn-files", Capture, Project, events::turn_files;
+    POST "/v1/flush", Capture, Project, events::flush;
+    POST "/v1/records", Capture, Project, records::remember;
+    GET "/v1/status", Read, Project, status::status;
+    GET "/v1/projects", Read, Project, status::projects;
+    GET "/v1/search", Read, Project, retrieval::search;
+    GET "/v1/timeline", Read, Project, retrieval::timeline;
+    GET "/v1/records/{id}", Read, Project, retrieval::record;
+    POST "/v1/recall", Read, Project, retrieval::recall;
+    POST "/v1/injections", Capture, Project, retrieval::injected;
+    PATCH "/v1/records/{id}", Admin, Project, records::amend;
+    DELETE "/v1/records/{id}", Admin, Project, admin::forget_record;
+    DELETE "/v1/projects/{name}", Admin, Project, admin::forget_project;
+    GET "/v1/export", Admin, Project, transfer::export;
+    POST "/v1/import", Admin, Project, transfer::import;
+    GET "/v1/settings", Admin, Store, settings::values;
+    PATCH "/v1/settings", Admin, Store, settings::change;
+    GET "/v1/settings/sources", Admin, Store, settings::sources;
+    GET "/v1/secrets", Admin, Store, compression::secrets;
+    PUT "/v1/secrets/{provider}", Admin, Store, compression::set_secret;
+    DELETE "/v1/secrets/{provider}", Admin, Store, compression::remove_secret;
+    POST "/v1/compression/test", Admin, Store, compression::test;
+    POST "/v1/leases", Admin, Store, compression::lease;
+    POST "/v1/leases/{id}", Admin, Store, compression::hand_back;
+    GET "/v1/spool-key", Capture, Project, events::spool_key;
+    POST "/v1/forget", Admin, Project, admin::forget;
+    GET "/v1/audit", Admin, Store, admin::audit;
+    GET "/v1/tokens", Admin, Store, admin::tokens;
+    POST "/v1/tokens", Admin, Owner, admin::create_token;
+    DELETE "/v1/tokens/{name}", Admin, Owner, admin::revoke_token;
+    POST "/v1/tokens/{name}/rotation", Admin, Owner, admin::rotate_token;
+    POST "/v1/key", Admin, Owner, admin::key;
 }
 
 /// The route for a request, and the decoded segment that stood for its parameter.

@@ -1,8 +1,8 @@
-//! Saving and deleting single records.
+//! Saving and amending single records.
 
-use super::call::{Call, Done, no_such_record};
+use super::call::{Call, no_such_record};
+use crate::extract;
 use crate::store::{Db, Draft, Maker};
-use crate::{compress, extract};
 use jiff::{SignedDuration, Timestamp};
 use memward_protocol::record::{Amendment, Content, Note, Origin, Record, Standing};
 use memward_protocol::{limits, private, problem::Problem, token::Scope};
@@ -78,6 +78,16 @@ pub async fn amend(call: Call) -> Result<Record, Problem> {
     if change.title.iter().chain(&change.text).any(|text| private::strip(text).trim().is_empty()) {
         return Err(Problem::invalid("a title or a text cannot be empty: `memward forget` removes a record"));
     }
+    let changes = [
+        ("edited", change.title.is_some() || change.text.is_some() || change.record_type.is_some()),
+        ("made current", change.current),
+    ];
+    let marks = [("pinned", "unpinned", change.pinned), ("approved", "withdrew the approval of", change.approved)];
+    let marks = marks.into_iter().filter_map(|(on, off, set)| Some(if set? { on } else { off }));
+    call.did(format_args!(
+        "{} #{id}",
+        Vec::from_iter(changes.iter().filter(|(_, done)| *done).map(|(verb, _)| *verb).chain(marks)).join(" and ")
+    ));
     let apply = move |db: &Db| {
         let head = db.head(id, limit)?.ok_or_else(no_such_record)?;
         let (mut standing, mut content) = (head.brief.standing.clone(), db.content(id)?);
@@ -130,24 +140,4 @@ pub async fn amend(call: Call) -> Result<Record, Problem> {
         Ok(db.record(id, limit)?.ok_or_else(no_such_record)?)
     };
     Ok(call.daemon.store.write(apply).await?)
-}
-
-pub async fn delete(call: Call) -> Result<Done, Problem> {
-    let (id, limit, daemon) = (call.id()?, call.limit(), Arc::clone(&call.daemon));
-    let forget = move |db: &Db| {
-        db.head(id, limit)?.ok_or_else(no_such_record)?;
-        db.forget(&[id], Timestamp::now())?
-            .into_iter()
-            .try_for_each(|turn| compress::summarise_after(db, &daemon.redactor, turn))
-    };
-    call.daemon.store.write(forget).await?;
-    call.daemon.store.read(Db::scour).await?;
-    Ok(Done {})
-}
-
-pub async fn delete_project(call: Call) -> Result<Done, Problem> {
-    let (name, limit) = (call.parameter.clone(), call.limit());
-    call.daemon.store.write(move |db| db.erase_project(db.project_named(&name, limit)?, Timestamp::now())).await?;
-    call.daemon.store.read(Db::scour).await?;
-    Ok(Done {})
 }

@@ -1,8 +1,9 @@
 //! The three layers of retrieval, and recall for injection.
 
 use super::call::{Call, Done, no_such_record};
-use crate::{compress, recall, search};
+use crate::{audit, compress, recall, search};
 use jiff::Timestamp;
+use memward_protocol::admin::AuditClass;
 use memward_protocol::recall::{Ask, Injection, MomentName, Recall};
 use memward_protocol::record::{Record, Records, Within};
 use memward_protocol::search::{Brief, Results, Search, Timeline};
@@ -71,9 +72,17 @@ pub async fn injected(call: Call) -> Result<Done, Problem> {
     {
         return Err(Problem::invalid("that is more than a session is ever given"));
     }
-    call.daemon
-        .store
-        .write(move |db| db.note_injection(db.project_for(&injection.folder, limit)?, &injection, Timestamp::now()))
-        .await?;
+    let ids = |ids: &[i64]| {
+        if ids.is_empty() { "none".into() } else { Vec::from_iter(ids.iter().map(|id| format!("#{id}"))).join(" ") }
+    };
+    let Injection { session, moment, bytes, shown, listed, .. } = &injection;
+    let action =
+        format!("{bytes} bytes at {moment} to session {session}; in full: {}; listed: {}", ids(shown), ids(listed));
+    let entry = audit::entry(AuditClass::Injection, &call.grant.name, action);
+    let note = move |db: &crate::store::Db| {
+        db.note_injection(db.project_for(&injection.folder, limit)?, &injection, entry.at)
+            .and_then(|()| db.audit(&entry))
+    };
+    call.daemon.store.write(note).await?;
     Ok(Done {})
 }

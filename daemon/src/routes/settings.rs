@@ -30,6 +30,7 @@ pub async fn change(call: Call) -> Result<Value, Problem> {
             "the API may not choose a cloud model: run `memward config set compression.model NAME`",
         ));
     }
+    call.did(format_args!("changed {}", Vec::from_iter(changes.keys().map(String::as_str)).join(", ")));
     let save = move |db: &crate::store::Db| {
         let mut saved = db.saved_settings()?;
         saved.extend(changes);

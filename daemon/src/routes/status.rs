@@ -1,20 +1,37 @@
 //! What the daemon reports about itself.
 
 use super::call::Call;
+use crate::model::queue;
+use crate::store::{Db, StoreError};
+use memward_protocol::status::Protections;
 use memward_protocol::{
     problem::Problem,
     status::{Projects, Status},
     version,
 };
+use std::sync::{Arc, atomic::Ordering};
 
 pub async fn status(call: Call) -> Result<Status, Problem> {
-    let (limit, daemon) = (call.limit(), std::sync::Arc::clone(&call.daemon));
-    let read = move |db: &crate::store::Db| {
-        let (compression, trouble) = crate::model::queue::report(db, &daemon, limit)?;
-        let (pid, version, troubles) = (std::process::id(), version::current().into(), daemon.troubles(trouble));
-        Ok(Status { pid, version, compression, troubles, ..db.counts(limit)? })
+    let (limit, daemon) = (call.limit(), Arc::clone(&call.daemon));
+    let read = move |db: &Db| {
+        let (compression, trouble) = queue::report(db, &daemon, limit)?;
+        Ok((Status { compression, ..db.counts(limit)? }, trouble))
     };
-    Ok(call.daemon.store.read(read).await?)
+    let (status, trouble) = match call.daemon.store.read(read).await {
+        Err(StoreError::Locked) => (Status { locked: true, ..Status::default() }, None),
+        read => read?,
+    };
+    let protections = Protections {
+        passphrase: call.daemon.vault.has_passphrase.load(Ordering::Relaxed),
+        ..call.daemon.protections.clone()
+    };
+    Ok(Status {
+        pid: std::process::id(),
+        version: version::current().into(),
+        protections,
+        troubles: call.daemon.troubles(trouble),
+        ..status
+    })
 }
 
 pub async fn projects(call: Call) -> Result<Projects, Problem> {

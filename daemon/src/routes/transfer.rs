@@ -19,6 +19,7 @@ struct Cursor {
 pub async fn export(call: Call) -> Result<ExportPage, Problem> {
     let (within, Cursor { after }, limit): (Within, _, _) = (call.query()?, call.query()?, call.limit());
     compress::catch_up(&call.daemon).await;
+    call.did("exported a page of records");
     let page = move |db: &Db| {
         let (mut page, mut bytes) = (ExportPage { records: vec![], next: None }, 0);
         for head in db.after_id(&Filter::new(db.reach(&within, limit)?, &[]), after, PAGE_RECORDS)? {
@@ -52,6 +53,7 @@ pub async fn import(call: Call) -> Result<Imported, Problem> {
             records.into_iter().enumerate().map(prepare).collect::<Result<Vec<_>, Problem>>()
         })
         .await?;
+    call.did("imported a batch of records");
     let add = move |db: &Db| {
         let mut placed = Vec::new();
         for (within, draft) in &drafts {

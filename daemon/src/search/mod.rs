@@ -160,6 +160,16 @@ impl Hits {
         Ok(matches)
     }
 
+    /// The ids of the records that hold every word. A name's whole may be spelled in parts.
+    pub fn holding_all(&self, query: &Query) -> Vec<i64> {
+        let all = query
+            .terms
+            .iter()
+            .enumerate()
+            .fold(0, |bits, (position, term)| bits | u64::from(term.role != terms::Role::Whole) << position);
+        self.scored.iter().filter(|hit| hit.terms & all == all).map(|hit| hit.id).collect()
+    }
+
     fn hit(&self, id: i64) -> Option<&Scored> {
         self.scored.binary_search_by_key(&id, |hit| hit.id).ok().map(|at| &self.scored[at])
     }

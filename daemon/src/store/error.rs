@@ -20,6 +20,13 @@ pub enum StoreError {
     Damaged,
     #[error("the database was written by a newer memward: install that release again")]
     TooNew,
+    #[error("memory is locked: run `memward unlock`")]
+    Locked,
+    /// Why the database cannot be opened.
+    #[error("{0}")]
+    NoKey(String),
+    #[error("the database's key is being changed: try again in a moment")]
+    Rotating,
     #[error("the daemon is stopping: try again")]
     Closed,
     #[error("the database failed ({0}): run `memward daemon stop` and try again")]
@@ -53,6 +60,7 @@ impl From<StoreError> for Problem {
     fn from(error: StoreError) -> Self {
         match error {
             StoreError::Refused(problem) => problem,
+            StoreError::Locked => Self::locked(StoreError::Locked),
             fault => Self::unavailable(fault),
         }
     }

@@ -47,7 +47,10 @@ impl Db {
 
     fn insert_row(&self, project: ProjectId, draft: &Redacted<Draft>) -> Result<Option<i64>> {
         let Draft { content, standing, .. } = &**draft;
-        if !self.accepts(&draft.uid)? {
+        // A summary is drawn from turns that are not forgotten, so the tombstone of an earlier one does not bar it.
+        let redrawn =
+            draft.maker == Maker::Extractor && content.kind == Kind::Summary && self.id_of(&draft.uid)?.is_none();
+        if !redrawn && !self.accepts(&draft.uid)? {
             return Ok(None);
         }
         self.run(

@@ -90,8 +90,9 @@ fn tls_needs_a_trusted_authority() {
 #[test]
 fn a_proxy_is_used_and_sees_only_the_host() {
     let (sandbox, proxy) = (Sandbox::new(), StandIn::new(|_| Reply::new(502, "text/plain", "")));
-    sandbox.memward(&["daemon", "start"]).env("HTTPS_PROXY", proxy.url()).text();
     sandbox.use_provider("openai-compatible", "https://provider.invalid");
+    sandbox.stop_daemon();
+    sandbox.memward(&["daemon", "start"]).env("HTTPS_PROXY", proxy.url()).text();
     sandbox.admin("POST /v1/compression/test").send();
     let seen = &proxy.received()[0];
     assert_eq!((seen.method.as_str(), seen.path.as_str()), ("CONNECT", "provider.invalid:443"));

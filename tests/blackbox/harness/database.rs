@@ -38,3 +38,27 @@ impl Sandbox {
         text
     }
 }
+
+impl Sandbox {
+    /// Every page of the database and every frame of its WAL, in use or not, decrypted without SQLite's help.
+    pub fn decrypted_pages(&self) -> Vec<u8> {
+        use aes::cipher::{BlockDecrypt, KeyInit};
+        // SQLCipher 4: AES-256-CBC, with the IV and the HMAC in the last 80 bytes, and the salt in the file's first 16.
+        const PAGE: usize = 4096;
+        let file: serde_json::Value = serde_json::from_str(&self.read("~/.memward/keys/database.json")).unwrap();
+        let cipher = aes::Aes256::new_from_slice(&hex::decode(file["key"].as_str().unwrap()).unwrap()).unwrap();
+        let [database, wal] =
+            ["data/memward.db", "data/memward.db-wal"].map(|name| std::fs::read(self.state(name)).unwrap_or_default());
+        let frames = wal.get(32..).unwrap_or_default().chunks_exact(24 + PAGE).map(|frame| &frame[24..]);
+        let mut plain = Vec::new();
+        for page in database.chunks_exact(PAGE).chain(frames) {
+            let (blocks, iv) = (page[..PAGE - 80].chunks(16), &page[PAGE - 80..PAGE - 64]);
+            for (block, previous) in blocks.clone().zip([iv].into_iter().chain(blocks)) {
+                let mut block = aes::Block::from(<[u8; 16]>::try_from(block).unwrap());
+                cipher.decrypt_block(&mut block);
+                plain.extend(block.iter().zip(previous).map(|(byte, mask)| byte ^ mask));
+            }
+        }
+        plain
+    }
+}

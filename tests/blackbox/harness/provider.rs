@@ -27,6 +27,8 @@ impl Sandbox {
             "~/.memward/config.toml",
             format!("[compression]\nprovider = '{provider}'\nbase_url = '{url}{suffix}'\n{model}\n"),
         );
+        // The sandbox is made for the provider that the daemon starts with.
+        self.stop_daemon();
         self.memward(&["secret", "set", provider]).stdin(KEY).text();
     }
 

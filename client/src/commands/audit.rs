@@ -1,0 +1,28 @@
+//! `audit`.
+
+use super::{Options, as_admin};
+use crate::render;
+use anyhow::Result;
+use memward_protocol::admin::{AuditClass, AuditEntry, AuditLog, AuditQuery};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// admin, refusal, injection or provider
+    #[arg(long)]
+    class: Option<AuditClass>,
+    /// How many of the latest entries
+    #[arg(long, value_name = "N", default_value_t = 100)]
+    limit: usize,
+}
+
+pub fn run(options: &Options, Arguments { class, limit }: Arguments) -> Result<()> {
+    let log: AuditLog = as_admin()?.get("/v1/audit", &AuditQuery { class, limit: Some(limit) })?;
+    let line = |AuditEntry { at, class, actor, action, count }: &AuditEntry| {
+        format!(
+            "{}  {class:<10}{actor}: {action}{}",
+            render::moment(*at),
+            if *count > 1 { format!(" ({count} times)") } else { String::new() }
+        )
+    };
+    options.report(&log, Vec::from_iter(log.entries.iter().rev().map(line)).join("\n"))
+}

@@ -1,0 +1,110 @@
+//! `key`, `lock` and `unlock`. Passphrases come from a prompt or, a line each, from standard input.
+
+use super::as_admin;
+use crate::api::Api;
+use crate::terminal::{ask_secret, has_person, remark, say};
+use anyhow::{Context, Result, ensure};
+use memward_config::{Home, Layer};
+use memward_protocol::admin::{KeyAction, KeyAnswer};
+use memward_protocol::status::Status;
+use std::process::{Command as Program, Stdio};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Set or change the passphrase that wraps the database key
+    Passphrase,
+    /// Remove the passphrase
+    RemovePassphrase,
+    /// Encrypt the database under a new key, and print the new recovery key
+    Rotate,
+    /// Print the recovery key, which opens the database without the passphrase or the key file
+    Recovery,
+    /// Open the database with its recovery key
+    Recover,
+}
+
+fn act(api: &mut Api, action: KeyAction) -> Result<()> {
+    let KeyAnswer { recovery_key } = api.patient().post("/v1/key", &action)?;
+    recovery_key.map_or(Ok(()), |key| {
+        remark("Keep this recovery key away from this machine. Whoever has it can read the database:");
+        say(key)
+    })
+}
+
+fn current(api: &mut Api) -> Result<Option<String>> {
+    let protected = api.get::<Status>("/v1/status", &())?.protections.passphrase;
+    protected.then(|| ask_secret("Current passphrase:")).transpose()
+}
+
+fn new_passphrase(question: &str) -> Result<String> {
+    let new = ask_secret(question)?;
+    ensure!(
+        !has_person() || new.is_empty() || ask_secret("Once more:")? == new,
+        "the two differ, so nothing was changed"
+    );
+    Ok(new)
+}
+
+pub fn run(command: Command) -> Result<()> {
+    let api = &mut as_admin()?;
+    match command {
+        Command::Passphrase => {
+            let action =
+                KeyAction::SetPassphrase { passphrase: current(api)?, new: Some(new_passphrase("New passphrase:")?) };
+            act(api, action)?;
+            say("The passphrase is set. After each start of the daemon, run `memward unlock`.\n\
+                 `memward key recovery` prints a key in case you forget it. If a backup holds the old key file, run `memward key rotate`.")
+        }
+        Command::RemovePassphrase => {
+            let passphrase = current(api)?;
+            act(api, KeyAction::SetPassphrase { passphrase, new: None })?;
+            say("There is no passphrase now.")
+        }
+        Command::Rotate => current(api).and_then(|passphrase| act(api, KeyAction::Rotate { passphrase })),
+        Command::Recovery => current(api).and_then(|passphrase| act(api, KeyAction::ShowRecoveryKey { passphrase })),
+        Command::Recover => {
+            let recovery_key = ask_secret("Recovery key:")?;
+            let new = Some(new_passphrase("New passphrase (Enter for none):")?).filter(|new| !new.is_empty());
+            let outcome = if new.is_some() { "under the new passphrase" } else { "with no passphrase" };
+            act(api, KeyAction::Recover { recovery_key, new })?;
+            say(format_args!("The database is open again, {outcome}."))
+        }
+    }
+}
+
+pub fn lock() -> Result<()> {
+    act(&mut as_admin()?, KeyAction::Lock)?;
+    say("Locked. Events wait in the spool until `memward unlock`.")
+}
+
+/// Only `config.toml` can name it: a variable can come from a project's settings.
+pub fn passphrase_command(home: &Home) -> Option<String> {
+    Some(Layer::read_unchecked(&home.config()).ok()?.get("key.passphrase_command")?.as_str()?.into())
+}
+
+pub fn unlock() -> Result<()> {
+    let mut api = as_admin()?;
+    if !api.get::<Status>("/v1/status", &())?.locked {
+        return say("Memory is not locked.");
+    }
+    let passphrase = match passphrase_command(&api.home) {
+        Some(command) => {
+            let output = Program::new("/bin/sh")
+                .args(["-c", &command])
+                .current_dir("/")
+                .stdin(Stdio::inherit())
+                .stderr(Stdio::inherit())
+                .output();
+            let output = output
+                .ok()
+                .filter(|output| output.status.success())
+                .context("key.passphrase_command failed: try it in a shell")?;
+            // Password managers print notes on the lines after the password.
+            String::from_utf8_lossy(&output.stdout).lines().next().unwrap_or_default().into()
+        }
+        None => ask_secret("Passphrase:")?,
+    };
+    act(&mut api, KeyAction::Unlock { passphrase })?;
+    crate::spool::drain(&mut api, None)?;
+    say("Unlocked.")
+}

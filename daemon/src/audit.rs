@@ -1,0 +1,82 @@
+//! The audit log's way in. Entries wait here, merged and bounded, so that a flood costs one write a second and a
+//! locked store loses none of them.
+
+use crate::routes::Route;
+use crate::{Daemon, tokens::Grant};
+use jiff::Timestamp;
+use memward_protocol::admin::{AuditClass, AuditEntry};
+use memward_protocol::{problem::Problem, text};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+use tokio::sync::Notify;
+
+const WAITING_PER_CLASS: usize = 200;
+const ACTION_BYTES: usize = 2_000;
+
+#[derive(Default)]
+pub struct Audit {
+    waiting: Mutex<Vec<AuditEntry>>,
+    grown: Notify,
+    urgent: Notify,
+}
+
+/// `action` must hold nothing that was captured or stored.
+pub fn entry(class: AuditClass, actor: impl ToString, action: impl ToString) -> AuditEntry {
+    let line = |text: String| text::shorten(&text::one_line(&text), ACTION_BYTES).into();
+    AuditEntry {
+        at: Timestamp::now(),
+        class,
+        actor: line(actor.to_string()),
+        action: line(action.to_string()),
+        count: 1,
+    }
+}
+
+impl Audit {
+    pub fn note(&self, class: AuditClass, actor: impl ToString, action: impl ToString) {
+        let (new, mut waiting) = (entry(class, actor, action), self.waiting.lock().expect("never held across a panic"));
+        let full = waiting.iter().filter(|old| old.class == class).count() >= WAITING_PER_CLASS;
+        match waiting.iter_mut().find(|old| (old.class, &old.actor, &old.action) == (class, &new.actor, &new.action)) {
+            Some(same) => same.count = same.count.saturating_add(1),
+            None if full => {}
+            None => waiting.push(new),
+        }
+        self.grown.notify_one();
+        if class == AuditClass::Admin {
+            self.urgent.notify_one();
+        }
+    }
+}
+
+/// Notes a refusal, or what the handler said that it did.
+pub fn note_request(daemon: &Daemon, route: &Route, grant: &Grant, done: Option<&String>, problem: Option<&Problem>) {
+    // To a token that is held to a project, another's record is a 404.
+    let refused = |problem: &&Problem| problem.status == 403 || (problem.status == 404 && grant.project.is_some());
+    match (problem.filter(refused), done) {
+        (Some(problem), _) => daemon.audit.note(
+            AuditClass::Refusal,
+            &grant.name,
+            format!("{}: {} {}", problem.status, route.method, route.path),
+        ),
+        (None, Some(done)) if problem.is_none() => daemon.audit.note(AuditClass::Admin, &grant.name, done),
+        _ => {}
+    }
+}
+
+pub async fn flush(daemon: &Daemon) {
+    let entries = std::mem::take(&mut *daemon.audit.waiting.lock().expect("never held across a panic"));
+    let copy = entries.clone();
+    if !entries.is_empty()
+        && daemon.store.write(move |db| copy.iter().try_for_each(|entry| db.audit(entry))).await.is_err()
+    {
+        daemon.audit.waiting.lock().expect("never held across a panic").splice(0..0, entries);
+    }
+}
+
+pub async fn keep_up(daemon: Arc<Daemon>) {
+    loop {
+        daemon.audit.grown.notified().await;
+        let _ = tokio::time::timeout(Duration::from_secs(1), daemon.audit.urgent.notified()).await;
+        flush(&daemon).await;
+    }
+}

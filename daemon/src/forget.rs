@@ -1,0 +1,118 @@
+//! What a wish to forget covers, and carrying it out.
+
+use crate::search::{Hits, Query, Request};
+use crate::store::{Db, Doomed, Filter, Reach, Result};
+use crate::{Daemon, compress};
+use jiff::Timestamp;
+use memward_protocol::admin::{Forget, Forgotten};
+use memward_protocol::problem::Problem;
+use memward_protocol::record::Kind;
+use std::sync::Arc;
+
+const SAMPLE: usize = 30;
+/// Erasing from the index is slow, and hooks wait for the store meanwhile.
+const PER_JOB: usize = 25;
+
+pub async fn run(daemon: &Arc<Daemon>, wish: Forget, limit: Reach) -> Result<Forgotten> {
+    compress::settle_all(daemon).await?;
+    let (wish, confirmed) = (Arc::new(wish.clone()), wish.confirmed);
+    let asked = Arc::clone(&wish);
+    let (doomed, sample) = daemon
+        .store
+        .read(move |db| {
+            let doomed = select(db, &asked, limit)?;
+            let sample =
+                db.matching(&Vec::from_iter(doomed.records.iter().copied().take(SAMPLE)), &Filter::new(limit, &[]))?;
+            Ok((doomed, sample))
+        })
+        .await?;
+    let told = Forgotten {
+        records: doomed.records.len(),
+        turns: doomed.turns.len(),
+        sample: sample.into_iter().map(|head| head.brief).collect(),
+    };
+    if confirmed {
+        // A summary is drawn again without the turns, and goes only if it is still wanted gone after that.
+        erase(daemon, doomed, false).await?;
+        let left = daemon
+            .store
+            .read(move |db| select(db, &Forget { confirmed: true, ..(*wish).clone() }, limit).or_else(gone))
+            .await?;
+        erase(daemon, left, true).await?;
+        daemon.store.read(Db::scour).await?;
+    }
+    Ok(told)
+}
+
+/// The ids that were named no longer exist, or not all of them.
+fn gone(error: crate::store::StoreError) -> Result<Doomed> {
+    if matches!(error, crate::store::StoreError::Refused(_)) { Ok(Doomed::default()) } else { Err(error) }
+}
+
+/// Without `summaries_too`, one that the extractor keeps up is spared unless it was named by its id.
+pub async fn erase(daemon: &Arc<Daemon>, doomed: Doomed, summaries_too: bool) -> Result<()> {
+    // Turns first: after a crash their records are still there to be found and forgotten again.
+    for turns in Vec::from_iter(doomed.turns).chunks(PER_JOB) {
+        let (turns, shared) = (turns.to_vec(), Arc::clone(daemon));
+        let forget = move |db: &Db| {
+            turns.into_iter().try_for_each(|turn| {
+                db.forget_turn(turn, Timestamp::now())
+                    .and_then(|()| compress::summarise_after(db, &shared.redactor, turn))
+            })
+        };
+        daemon.store.write(forget).await?;
+    }
+    let records =
+        Vec::from_iter(doomed.records.into_iter().filter(|id| summaries_too || !doomed.summaries.contains(id)));
+    for ids in records.chunks(PER_JOB).map(<[i64]>::to_vec) {
+        daemon.store.write(move |db| db.forget_records(&ids, Timestamp::now())).await?;
+    }
+    Ok(())
+}
+
+fn select(db: &Db, wish: &Forget, limit: Reach) -> Result<Doomed> {
+    if !wish.ids.is_empty() {
+        let heads = db.matching(&wish.ids, &Filter::new(limit, &[]))?;
+        if heads.len() < wish.ids.len() {
+            return Err(Problem::not_found("there is no record with one of those ids, so nothing was forgotten").into());
+        }
+        return db.doomed(&heads, vec![]).map(|doomed| Doomed { summaries: Default::default(), ..doomed });
+    }
+    let mut filter = Request::filter(&wish.matching, db.reach(&wish.within, limit)?)?;
+    let typed = wish.matching.query.as_deref().map(str::trim);
+    let by_place_or_time = filter.kinds.is_empty()
+        && filter.types.is_empty()
+        && filter.origins.is_empty()
+        && filter.concepts.is_empty()
+        && filter.file.is_none();
+    if by_place_or_time
+        && typed.is_none()
+        && filter.session.is_none()
+        && filter.agent.is_none()
+        && filter.since.or(filter.until).is_none()
+        && wish.within.project.is_none()
+    {
+        return Err(
+            Problem::invalid("say what to forget: ids, a query, a session, dates, or a project by its name").into()
+        );
+    }
+    let heads = match typed.map(Query::parse) {
+        Some(query) if query.terms.is_empty() => {
+            return Err(Problem::invalid("the query has no word in it: give some").into());
+        }
+        // A search finds any of the words, which here would take far too much.
+        Some(query) => {
+            filter.kinds = if filter.kinds.is_empty() { Kind::ALL.into() } else { filter.kinds };
+            let mut heads = db.matching(&Hits::find(db, &query, &filter)?.holding_all(&query), &filter)?;
+            heads.retain(|head| {
+                !query.has_phrases() || db.content(head.brief.id).is_ok_and(|content| query.phrases_occur_in(&content))
+            });
+            heads
+        }
+        None => db.oldest(&filter, 0, usize::MAX)?,
+    };
+    // What a tool showed may be in raw events and in no record.
+    let turns =
+        if by_place_or_time { db.turns_matching(&filter, typed.map(|typed| typed.trim_matches('"')))? } else { vec![] };
+    db.doomed(&heads, turns)
+}

@@ -1,0 +1,136 @@
+//! Tokens, the database key, forgetting and the audit log.
+
+use super::call::{Call, Done};
+use crate::store::{Db, Reach};
+use crate::{audit, forget, tokens::Grant, vault};
+use jiff::Timestamp;
+use memward_protocol::admin::{
+    AuditLog, AuditQuery, Forget, Forgotten, Issued, KeyAction, KeyAnswer, TokenList, TokenTerms,
+};
+use memward_protocol::record::Within;
+use memward_protocol::{limits, problem::Problem, text::counted, token::Token};
+
+pub async fn tokens(call: Call) -> Result<TokenList, Problem> {
+    let mut tokens = Vec::new();
+    for Grant { name, scopes, project, expires_at, .. } in call.daemon.tokens.list() {
+        let project = match project {
+            Some(id) => Some(
+                call.daemon
+                    .store
+                    .read(move |db| db.project_name(id))
+                    .await
+                    .map_or(Some("(locked)".into()), |name| name)
+                    .unwrap_or("(forgotten)".into()),
+            ),
+            None => None,
+        };
+        tokens.push(TokenTerms { name, scopes, project, expires_at });
+    }
+    Ok(TokenList { tokens })
+}
+
+pub async fn create_token(call: Call) -> Result<Issued, Problem> {
+    let TokenTerms { name, scopes, project, expires_at } = call.json()?;
+    if !(1..=40).contains(&name.len())
+        || !name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
+    {
+        return Err(Problem::invalid("a token's name is up to 40 letters, digits, dots, dashes and underscores"));
+    }
+    if scopes.is_empty() || expires_at.is_some_and(|end| end <= Timestamp::now()) {
+        return Err(Problem::invalid("a token needs at least one scope, and any expiry must be in the future"));
+    }
+    let project = match project {
+        Some(name) => Some(call.daemon.store.read(move |db| db.project_named(&name, Reach::All)).await?),
+        None => None,
+    };
+    let (existing, token) = (call.daemon.tokens.list(), Token::generate());
+    if existing.iter().any(|grant| grant.name.eq_ignore_ascii_case(&name)) || existing.len() >= limits::TOKENS {
+        return Err(Problem::conflict(format!(
+            "that name is taken, or there are {} tokens already: revoke or rotate one",
+            limits::TOKENS
+        )));
+    }
+    call.did(format_args!(
+        "created the token {name} with the scopes {scopes:?}{}",
+        if project.is_some() { ", for one project" } else { "" }
+    ));
+    let mut grant = Grant::new(name, &token, scopes);
+    (grant.project, grant.expires_at) = (project, expires_at);
+    call.daemon.tokens.put(grant).map(|()| Issued { token: token.expose().into() })
+}
+
+fn named_token(call: &Call) -> Result<Grant, Problem> {
+    let found = call.daemon.tokens.list().into_iter().find(|grant| grant.name == call.parameter);
+    found.ok_or_else(|| Problem::not_found("there is no token of that name: `memward token list` shows them"))
+}
+
+pub async fn revoke_token(call: Call) -> Result<Done, Problem> {
+    let grant = named_token(&call)?;
+    if grant.is_clients() {
+        return Err(Problem::conflict("memward itself needs that token: `memward token rotate` ends the old one"));
+    }
+    call.did(format_args!("revoked the token {}", grant.name));
+    call.daemon.tokens.revoke(&grant.name).map(|()| Done {})
+}
+
+pub async fn rotate_token(call: Call) -> Result<Issued, Problem> {
+    let (grant, token) = (named_token(&call)?, Token::generate());
+    call.did(format_args!("rotated the token {}", grant.name));
+    call.daemon.tokens.rotate(grant, &token).map(|()| Issued { token: token.expose().into() })
+}
+
+pub async fn key(call: Call) -> Result<KeyAnswer, Problem> {
+    let action = call.json()?;
+    call.did(match &action {
+        KeyAction::Lock => "locked the store",
+        KeyAction::Unlock { .. } => "unlocked the store",
+        KeyAction::SetPassphrase { new: Some(_), .. } => "set the passphrase",
+        KeyAction::SetPassphrase { new: None, .. } => "removed the passphrase",
+        KeyAction::Rotate { .. } => "rotated the database key",
+        KeyAction::ShowRecoveryKey { .. } => "was shown the recovery key",
+        KeyAction::Recover { .. } => "used the recovery key",
+    });
+    audit::flush(&call.daemon).await;
+    call.blocking(|daemon| vault::act(daemon, action)).await
+}
+
+pub async fn forget(call: Call) -> Result<Forgotten, Problem> {
+    let wish = call.json()?;
+    forget_as(&call, wish).await
+}
+
+async fn forget_as(call: &Call, wish: Forget) -> Result<Forgotten, Problem> {
+    let (confirmed, ids) = (wish.confirmed, wish.ids.iter().take(50).map(|id| format!(" #{id}")).collect::<String>());
+    let forgotten = forget::run(&call.daemon, wish, call.limit()).await?;
+    if confirmed {
+        call.did(format_args!(
+            "forgot {} and the raw events of {}{ids}",
+            counted(forgotten.records, "record"),
+            counted(forgotten.turns, "turn")
+        ));
+    }
+    Ok(forgotten)
+}
+
+pub async fn forget_record(call: Call) -> Result<Forgotten, Problem> {
+    let forgotten = forget_as(&call, Forget { ids: vec![call.id()?], confirmed: true, ..Forget::default() }).await?;
+    Ok(Forgotten { sample: vec![], ..forgotten })
+}
+
+pub async fn forget_project(call: Call) -> Result<Done, Problem> {
+    let (name, limit) = (call.parameter.clone(), call.limit());
+    forget_as(
+        &call,
+        Forget { within: Within { project: Some(name.clone()), folder: None }, confirmed: true, ..Forget::default() },
+    )
+    .await?;
+    call.daemon.store.write(move |db| db.remove_project(db.project_named(&name, limit)?, Timestamp::now())).await?;
+    call.daemon.store.read(Db::scour).await?;
+    Ok(Done {})
+}
+
+pub async fn audit(call: Call) -> Result<AuditLog, Problem> {
+    let AuditQuery { class, limit } = call.query()?;
+    audit::flush(&call.daemon).await;
+    Ok(AuditLog { entries: call.daemon.store.read(move |db| db.audit_log(class, limit.unwrap_or(100))).await? })
+}

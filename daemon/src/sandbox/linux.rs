@@ -1,0 +1,142 @@
+//! Landlock for files and ports, seccomp for programs and sockets.
+
+use super::Needs;
+use landlock::{
+    ABI, Access, AccessFs, AccessNet, NetPort, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetError, Scope,
+    path_beneath_rules,
+};
+use nix::libc;
+use seccompiler::{
+    BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule,
+};
+use std::collections::BTreeMap;
+
+const LANDLOCK: ABI = ABI::V6;
+
+/// A list of what is allowed would break with each new libc. These are the calls that lead out of the process.
+const DENIED: &[libc::c_long] = &[
+    libc::SYS_execve,
+    libc::SYS_execveat,
+    libc::SYS_ptrace,
+    libc::SYS_process_vm_readv,
+    libc::SYS_process_vm_writev,
+    libc::SYS_pidfd_getfd,
+    libc::SYS_io_uring_setup,
+    libc::SYS_bpf,
+    libc::SYS_perf_event_open,
+    libc::SYS_userfaultfd,
+    libc::SYS_mount,
+    libc::SYS_umount2,
+    libc::SYS_pivot_root,
+    libc::SYS_chroot,
+    libc::SYS_unshare,
+    libc::SYS_setns,
+    libc::SYS_open_by_handle_at,
+    libc::SYS_init_module,
+    libc::SYS_finit_module,
+    libc::SYS_kexec_load,
+    libc::SYS_keyctl,
+    libc::SYS_add_key,
+    libc::SYS_request_key,
+    libc::SYS_listen,
+];
+
+/// On a kernel that lacks either, the daemon runs without it, and `doctor` says so.
+pub fn confine(needs: &Needs) {
+    let _ = restrict_files_and_ports(needs);
+    let _ = filter_calls(!needs.ports.is_empty());
+}
+
+fn restrict_files_and_ports(needs: &Needs) -> Result<(), RulesetError> {
+    let read = AccessFs::ReadFile | AccessFs::ReadDir;
+    let write = read | AccessFs::WriteFile | AccessFs::MakeReg | AccessFs::RemoveFile | AccessFs::Truncate;
+    Ruleset::default()
+        .handle_access(AccessFs::from_all(LANDLOCK))?
+        .handle_access(AccessNet::from_all(LANDLOCK))?
+        .scope(Scope::from_all(LANDLOCK))?
+        .create()?
+        .add_rules(path_beneath_rules(&needs.readable, read))?
+        .add_rules(path_beneath_rules(&needs.writable, write))?
+        .add_rules(needs.ports.iter().map(|port| Ok::<_, RulesetError>(NetPort::new(*port, AccessNet::ConnectTcp))))?
+        .restrict_self()
+        .map(drop)
+}
+
+fn filter_calls(network: bool) -> anyhow::Result<()> {
+    let first_is_not =
+        |family: libc::c_int| SeccompCondition::new(0, SeccompCmpArgLen::Dword, SeccompCmpOp::Ne, family as u64);
+    let mut rules = BTreeMap::from_iter(DENIED.iter().map(|call| (*call, vec![])));
+    // The resolver asks netlink for addresses. A Unix socket is never allowed: one to the session bus can run programs.
+    let other_families = || {
+        Ok::<_, anyhow::Error>(SeccompRule::new(
+            [libc::AF_INET, libc::AF_INET6, libc::AF_NETLINK]
+                .map(first_is_not)
+                .into_iter()
+                .collect::<Result<_, _>>()?,
+        )?)
+    };
+    rules.insert(libc::SYS_socket, if network { vec![other_families()?] } else { vec![] });
+    // The x32 ABI has the same calls under other numbers, 520 and 545 being its two for starting a program.
+    #[cfg(target_arch = "x86_64")]
+    rules.extend(Vec::from_iter(rules.keys().chain(&[520, 545]).map(|call| (call | 0x4000_0000, vec![]))));
+    let filter = SeccompFilter::new(
+        rules,
+        SeccompAction::Allow,
+        SeccompAction::Errno(libc::EPERM as u32),
+        std::env::consts::ARCH.try_into()?,
+    )?;
+    Ok(seccompiler::apply_filter(&BpfProgram::try_from(filter)?)?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::net::{TcpListener, TcpStream, ToSocketAddrs};
+    use std::{fs, os::unix::net, process::Command};
+
+    /// Both mechanisms confine one thread, so the test can be the daemon. Returns whether each attempt got through.
+    fn attempts(with_provider: bool) -> Option<[bool; 7]> {
+        let (own, other) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+        let home = memward_config::Home::at(own.path().into());
+        home.prepare().unwrap();
+        fs::write(other.path().join("file"), "x").unwrap();
+        let _bus = net::UnixListener::bind(other.path().join("bus")).unwrap();
+        let servers = [(); 2].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
+        let [provider, bystander] = servers.each_ref().map(|server| server.local_addr().unwrap());
+        let mut model = memward_config::Layers::default().settings().compression;
+        if with_provider {
+            (model.provider, model.base_url) =
+                (memward_protocol::compression::Provider::Ollama, Some(format!("http://{provider}")));
+        }
+        let confined = std::thread::spawn(move || {
+            super::super::confine(&Needs::of(&home, &model));
+            // On a kernel whose Landlock does not know of ports yet, there is nothing to show.
+            let status = Ruleset::default()
+                .set_compatibility(landlock::CompatLevel::HardRequirement)
+                .handle_access(AccessNet::ConnectTcp);
+            status.ok().map(|_| {
+                [
+                    fs::write(home.data().join("file"), "x").is_ok(),
+                    fs::read(other.path().join("file")).is_ok(),
+                    fs::write(home.config(), "").is_ok(),
+                    Command::new("/bin/true").status().is_ok(),
+                    TcpStream::connect(bystander).is_ok() || net::UnixStream::connect(other.path().join("bus")).is_ok(),
+                    TcpStream::connect(provider).is_ok(),
+                    with_provider && ("localhost", 80).to_socket_addrs().is_ok(),
+                ]
+            })
+        });
+        use landlock::Compatible;
+        confined.join().unwrap()
+    }
+
+    #[test]
+    fn the_sandbox_denies_other_files_programs_and_connections() {
+        attempts(false).inspect(|got| assert_eq!(got, &[true, false, false, false, false, false, false]));
+    }
+
+    #[test]
+    fn a_provider_opens_its_own_port_and_name_resolution_and_no_more() {
+        attempts(true).inspect(|got| assert_eq!(got, &[true, false, false, false, false, true, true]));
+    }
+}

@@ -1,0 +1,38 @@
+//! The audit log: a ring for each class of entry.
+
+use super::{Db, Result, name_at, time_at};
+use memward_protocol::admin::{AuditClass, AuditEntry};
+use memward_protocol::limits;
+
+/// An entry that repeats the last of its class within this time is counted there.
+const SAME_WITHIN_MICROSECONDS: i64 = 60_000_000;
+
+impl Db {
+    pub fn audit(&self, entry: &AuditEntry) -> Result<()> {
+        let (class, at) = (entry.class.as_str(), entry.at.as_microsecond());
+        let last: i64 = self.value("SELECT max(position) FROM audit WHERE class = ?1", [class])?.unwrap_or(0);
+        let merged = self.run(
+            "UPDATE audit SET count = min(count + ?5, 1e9) WHERE class = ?1 AND position = ?2 AND actor = ?3 AND action = ?4 AND at > ?6",
+            (class, last, &entry.actor, &entry.action, entry.count, at - SAME_WITHIN_MICROSECONDS),
+        )?;
+        if merged == 0 {
+            self.run(
+                "INSERT INTO audit VALUES (?, ?, ?, ?, ?, ?)",
+                (class, last + 1, at, &entry.actor, &entry.action, entry.count),
+            )?;
+            self.run(
+                "DELETE FROM audit WHERE class = ?1 AND position <= ?2",
+                (class, last + 1 - limits::AUDIT_ENTRIES as i64),
+            )?;
+        }
+        Ok(())
+    }
+
+    pub fn audit_log(&self, class: Option<AuditClass>, limit: usize) -> Result<Vec<AuditEntry>> {
+        self.all(
+            "SELECT at, class, actor, action, count FROM audit WHERE ?1 IS NULL OR class = ?1 ORDER BY at DESC LIMIT ?2",
+            (class.map(AuditClass::as_str), i64::try_from(limit).unwrap_or(-1)),
+            |row| Ok(AuditEntry { at: time_at(row, 0)?, class: name_at(row, 1)?, actor: row.get(2)?, action: row.get(3)?, count: row.get(4)? }),
+        )
+    }
+}

@@ -1,0 +1,167 @@
+//! The store's thread, and how jobs reach it.
+//!
+//! One thread owns the one connection. A second, reading connection would lose its whole page cache at every
+//! write and decrypt it again, and could hold the WAL open against `forget`.
+
+use super::{Db, Result, StoreError};
+use std::sync::{Arc, Mutex, MutexGuard, mpsc};
+use std::thread;
+use tokio::sync::oneshot;
+
+const WRITES_PER_COMMIT: usize = 64;
+
+/// Answers a write's caller once the fate of its commit is known.
+type Answer = Box<dyn FnOnce(Result<()>)>;
+/// Returns its answer, and the error if its changes must be undone.
+type Write = Box<dyn FnOnce(&Db) -> (Answer, Result<()>) + Send>;
+
+enum Job {
+    Alone(Box<dyn FnOnce(&Db) + Send>),
+    Write(Write),
+    Close(oneshot::Sender<()>),
+}
+
+pub struct Store {
+    /// The way to the thread, or why the store is closed.
+    jobs: Mutex<Result<mpsc::Sender<Job>>>,
+    failure: Arc<Mutex<Option<StoreError>>>,
+}
+
+impl Default for Store {
+    fn default() -> Self {
+        Self { jobs: Mutex::new(Err(StoreError::Closed)), failure: Arc::default() }
+    }
+}
+
+impl Store {
+    fn jobs(&self) -> MutexGuard<'_, Result<mpsc::Sender<Job>>> {
+        self.jobs.lock().expect("never held across a panic")
+    }
+
+    pub fn open(&self, db: Db) {
+        let ((jobs, queue), failure) = (mpsc::channel(), Arc::clone(&self.failure));
+        thread::spawn(move || serve(db, &queue, &failure));
+        *self.jobs() = Ok(jobs);
+    }
+
+    pub fn closed(&self) -> Option<StoreError> {
+        self.jobs().as_ref().err().cloned()
+    }
+
+    /// `read`, for a thread that may block.
+    pub fn read_blocking<T: Send + 'static>(&self, job: impl FnOnce(&Db) -> Result<T> + Send + 'static) -> Result<T> {
+        tokio::runtime::Handle::current().block_on(self.read(job))
+    }
+
+    /// Runs `job` outside any transaction: a read, or upkeep such as a checkpoint.
+    pub async fn read<T: Send + 'static>(&self, job: impl FnOnce(&Db) -> Result<T> + Send + 'static) -> Result<T> {
+        let (answer, answered) = oneshot::channel();
+        let failure = Arc::clone(&self.failure);
+        self.ask(
+            Job::Alone(Box::new(move |db| {
+                drop(answer.send(guarded(|| job(db)).inspect_err(|error| note(&failure, error))))
+            })),
+            answered,
+        )
+        .await?
+    }
+
+    /// Runs `job` whole or not at all, and returns once it is on disk. Writes that wait together share one commit.
+    pub async fn write<T: Send + 'static>(&self, job: impl FnOnce(&Db) -> Result<T> + Send + 'static) -> Result<T> {
+        let (answer, answered) = oneshot::channel();
+        let write: Write = Box::new(move |db| {
+            let outcome = guarded(|| job(db));
+            let verdict = outcome.as_ref().map(drop).map_err(StoreError::clone);
+            (Box::new(move |committed| drop(answer.send(outcome.and_then(|value| committed.map(|()| value))))), verdict)
+        });
+        self.ask(Job::Write(write), answered).await?
+    }
+
+    /// Finishes the jobs already queued, then closes the file and drops its key. Later jobs fail with `why`.
+    pub fn close_blocking(&self, why: StoreError) {
+        let (jobs, (answer, answered)) = (std::mem::replace(&mut *self.jobs(), Err(why)), oneshot::channel());
+        if jobs.is_ok_and(|jobs| jobs.send(Job::Close(answer)).is_ok()) {
+            // An error would only say that the thread has ended, which is what is waited for.
+            let _ = answered.blocking_recv();
+        }
+    }
+
+    /// The fault that the database has, if no commit has succeeded since, or if it is one that does not heal.
+    pub fn failure(&self) -> Option<StoreError> {
+        self.failure.lock().expect("never held across a panic").clone()
+    }
+
+    async fn ask<T>(&self, job: Job, answered: oneshot::Receiver<T>) -> Result<T> {
+        self.jobs().clone()?.send(job).map_err(|_| StoreError::Closed)?;
+        answered.await.map_err(|_| StoreError::Closed)
+    }
+}
+
+/// A bug in one job must not take the store away from every other.
+fn guarded<T>(job: impl FnOnce() -> Result<T>) -> Result<T> {
+    std::panic::catch_unwind(std::panic::AssertUnwindSafe(job)).unwrap_or(Err(StoreError::Other("a bug".into())))
+}
+
+fn note(failure: &Mutex<Option<StoreError>>, error: &StoreError) {
+    if !matches!(error, StoreError::Refused(_)) {
+        *failure.lock().expect("never held across a panic") = Some(error.clone());
+    }
+}
+
+fn serve(db: Db, queue: &mpsc::Receiver<Job>, failure: &Mutex<Option<StoreError>>) {
+    let mut next = None;
+    while let Some(job) = next.take().or_else(|| queue.recv().ok()) {
+        match job {
+            Job::Alone(job) => job(&db),
+            Job::Write(first) => {
+                let waiting = std::iter::from_fn(|| match queue.try_recv().ok()? {
+                    Job::Write(write) => Some(write),
+                    other => {
+                        next = Some(other);
+                        None
+                    }
+                });
+                commit_together(&db, [first].into_iter().chain(waiting).take(WRITES_PER_COMMIT), failure);
+            }
+            Job::Close(answer) => {
+                drop(db);
+                let _ = answer.send(());
+                return;
+            }
+        }
+    }
+}
+
+fn commit_together(db: &Db, writes: impl Iterator<Item = Write>, failure: &Mutex<Option<StoreError>>) {
+    let changes_before = db.0.total_changes();
+    let mut answers = Vec::new();
+    let group = || {
+        db.run("BEGIN", [])?;
+        for write in writes {
+            db.run("SAVEPOINT job", [])?;
+            let (answer, verdict) = write(db);
+            answers.push(answer);
+            match verdict {
+                Ok(()) => {}
+                Err(StoreError::Refused(_)) => drop(db.run("ROLLBACK TO job", [])?),
+                // After a full disk or an I/O error SQLite may already have undone the whole transaction.
+                Err(fault) => return Err(fault),
+            }
+            db.run("RELEASE job", [])?;
+        }
+        db.run("COMMIT", []).map(drop)
+    };
+    let committed = group();
+    match &committed {
+        Ok(()) if db.0.total_changes() > changes_before => {
+            failure.lock().expect("never held across a panic").take_if(|fault| !matches!(fault, StoreError::Damaged));
+        }
+        Ok(()) => {}
+        Err(fault) => {
+            // It fails only where the transaction is gone already.
+            let _ = db.run("ROLLBACK", []);
+            note(failure, fault);
+        }
+    }
+    answers.into_iter().for_each(|answer| answer(committed.clone()));
+}

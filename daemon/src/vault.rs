@@ -1,0 +1,203 @@
+//! Opening and closing the store, and changing its key. It blocks, so it runs off the serving thread.
+
+use crate::keys::{DatabaseKey, KeyFile};
+use crate::store::{Db, StoreError};
+use crate::{Daemon, model};
+use memward_config::{Layer, owned};
+use memward_protocol::admin::{KeyAction, KeyAnswer};
+use memward_protocol::{problem::Problem, seal};
+use std::fs;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use zeroize::Zeroizing;
+
+const SHORTEST_PASSPHRASE: usize = 8;
+
+#[derive(Default)]
+pub struct Vault {
+    /// One change at a time, which also bounds the memory that guessing can take.
+    busy: Mutex<()>,
+    pub has_passphrase: AtomicBool,
+    pub locked_by_hand: AtomicBool,
+}
+
+fn failed(cause: impl std::fmt::Display) -> Problem {
+    Problem::unavailable(format!("{cause:#}"))
+}
+
+/// Opens the store if that needs nobody's help. If not, the store says why to every request.
+pub fn open_unattended(daemon: &Daemon) -> Result<(), Problem> {
+    let _busy = daemon.vault.busy.lock();
+    let (home, path) = (&daemon.home, daemon.home.database_key());
+    let without_key = |why: String| daemon.store.close_blocking(StoreError::NoKey(why));
+    match KeyFile::read(&path) {
+        _ if daemon.store.closed().is_none() => {}
+        Ok(Some(file)) if file.has_passphrase() => {
+            daemon.vault.has_passphrase.store(true, SeqCst);
+            daemon.store.close_blocking(StoreError::Locked);
+        }
+        Ok(Some(file)) => open_with(daemon, &file, None)?,
+        // A new key could never open the old data.
+        Ok(None) if home.database().exists() => without_key(format!(
+            "the database's key is missing from {}: restore it, run `memward key recover`, or move {} aside to start afresh",
+            path.display(),
+            home.data().display()
+        )),
+        Ok(None) => {
+            let key = DatabaseKey::generate();
+            KeyFile::write(&path, &key, None, None).map_err(failed)?;
+            serve(daemon, open_database(daemon, key)?)?;
+        }
+        Err(fault) => without_key(format!("{fault:#}")),
+    }
+    Ok(())
+}
+
+fn open_database(daemon: &Daemon, key: DatabaseKey) -> Result<Db, Problem> {
+    let path = daemon.home.database();
+    if owned::open(&path).map_err(failed)?.is_none() {
+        // A new database gives its projects the ids that the old one's had.
+        daemon.tokens.drop_project_tokens()?;
+    }
+    Db::open(&path, key).map_err(|cause| failed(format_args!("cannot open {}: {cause}", path.display())))
+}
+
+fn wrong_passphrase() -> Problem {
+    Problem::forbidden("the passphrase is wrong: try again, or run `memward key recover`")
+}
+
+fn open_with(daemon: &Daemon, file: &KeyFile, passphrase: Option<&str>) -> Result<(), Problem> {
+    let damaged = || {
+        failed(format_args!(
+            "the key at {} is damaged: restore it, or run `memward key recover`",
+            daemon.home.database_key().display()
+        ))
+    };
+    let keys =
+        file.open(passphrase).ok_or_else(|| if file.has_passphrase() { wrong_passphrase() } else { damaged() })?;
+    let db = match &keys[..] {
+        [old, new] => {
+            let db = open_database(daemon, old.clone()).or_else(|_| open_database(daemon, new.clone()))?;
+            KeyFile::write(&daemon.home.database_key(), db.key(), None, passphrase).map_err(failed)?;
+            db
+        }
+        keys => open_database(daemon, keys[0].clone())?,
+    };
+    // A copy that a rotation left unfinished would keep what is forgotten from now on.
+    let _ = fs::remove_file(daemon.home.rotating_database());
+    serve(daemon, db)
+}
+
+fn serve(daemon: &Daemon, db: Db) -> Result<(), Problem> {
+    daemon.settings.set_saved(Layer::new(db.saved_settings()?).map_err(failed)?);
+    let (spool_key, path) = (seal::public_key(&db.spool_seed()?), daemon.home.spool_key());
+    if owned::read(&path).map_err(failed)?.as_ref() != Some(&spool_key) {
+        owned::write(&path, &spool_key).map_err(failed)?;
+    }
+    daemon.store.open(db);
+    daemon.vault.locked_by_hand.store(false, SeqCst);
+    daemon.backlog.grew(true);
+    daemon.compressor.wake.notify_one();
+    Ok(())
+}
+
+pub fn act(daemon: &Daemon, action: KeyAction) -> Result<KeyAnswer, Problem> {
+    let _busy = daemon.vault.busy.lock();
+    let path = daemon.home.database_key();
+    let file = || {
+        KeyFile::read(&path)
+            .map_err(failed)?
+            .ok_or_else(|| Problem::conflict("there is no key file: run `memward key recover`"))
+    };
+    // Proves the passphrase, and gives the key in force. `None` stands for no passphrase from then on.
+    let prove = |passphrase: Option<String>| -> Result<(DatabaseKey, Option<Zeroizing<String>>), Problem> {
+        let (file, passphrase) = (file()?, passphrase.map(Zeroizing::new));
+        let passphrase = passphrase.filter(|_| file.has_passphrase());
+        let given = passphrase.as_deref().map(String::as_str);
+        if daemon.store.closed().is_some() {
+            open_with(daemon, &file, given)?;
+        } else {
+            file.open(given).ok_or_else(wrong_passphrase)?;
+        }
+        Ok((daemon.store.read_blocking(|db| Ok(db.key().clone()))?, passphrase))
+    };
+    let protect = |key: &DatabaseKey, new: Option<String>| {
+        let new = new.map(Zeroizing::new);
+        KeyFile::write(&path, key, None, new.as_deref().map(String::as_str)).map_err(failed)?;
+        daemon.vault.has_passphrase.store(new.is_some(), SeqCst);
+        Ok::<_, Problem>(None)
+    };
+    if let KeyAction::SetPassphrase { new, .. } | KeyAction::Recover { new, .. } = &action {
+        check_new_passphrase(daemon, new.as_deref())?;
+    }
+    let shown = match action {
+        KeyAction::Lock if !file()?.has_passphrase() => {
+            return Err(Problem::conflict(
+                "without a passphrase the key lies beside the data, and a lock would be no lock: run `memward key passphrase`",
+            ));
+        }
+        KeyAction::Lock => {
+            daemon.vault.locked_by_hand.store(true, SeqCst);
+            daemon.store.close_blocking(StoreError::Locked);
+            daemon.compressor.leased.lock().expect("never held across a panic").take();
+            None
+        }
+        KeyAction::Unlock { passphrase } => prove(Some(passphrase)).map(|_| None)?,
+        KeyAction::SetPassphrase { passphrase, new } => protect(&prove(passphrase)?.0, new)?,
+        KeyAction::ShowRecoveryKey { passphrase } => Some(prove(passphrase)?.0),
+        KeyAction::Rotate { passphrase } => {
+            let (old, passphrase) = prove(passphrase)?;
+            Some(rotate(daemon, &old, passphrase.as_deref().map(String::as_str))?)
+        }
+        KeyAction::Recover { recovery_key, new } => {
+            let not_it = || Problem::forbidden("that is not this database's recovery key: a rotation makes a new one");
+            let key = DatabaseKey::from_recovery_key(&Zeroizing::new(recovery_key))
+                .filter(|_| daemon.home.database().exists())
+                .ok_or_else(not_it)?;
+            if daemon.store.closed().is_some() {
+                serve(daemon, open_database(daemon, key.clone()).map_err(|_| not_it())?)?;
+            }
+            let in_force = daemon.store.read_blocking(|db| Ok(db.key().for_sqlcipher()))?;
+            if !bool::from(subtle::ConstantTimeEq::ct_eq(in_force.as_bytes(), key.for_sqlcipher().as_bytes())) {
+                return Err(not_it());
+            }
+            protect(&key, new)?
+        }
+    };
+    Ok(KeyAnswer { recovery_key: shown.map(|key| key.to_recovery_key()) })
+}
+
+fn check_new_passphrase(_daemon: &Daemon, new: Option<&str>) -> Result<(), Problem> {
+    match new {
+        Some(new) if new.chars().count() < SHORTEST_PASSPHRASE => Err(Problem::invalid(format!(
+            "a passphrase needs at least {SHORTEST_PASSPHRASE} characters: several unrelated words are best"
+        ))),
+        _ => Ok(()),
+    }
+}
+
+/// Encrypts a copy under a new key, and moves that into place while the key file holds both keys.
+fn rotate(daemon: &Daemon, old: &DatabaseKey, passphrase: Option<&str>) -> Result<DatabaseKey, Problem> {
+    let (home, new) = (&daemon.home, DatabaseKey::generate());
+    let (database, copy) = (home.database(), home.rotating_database());
+    // With the WAL emptied and the connection closed, the one file is the whole database.
+    daemon.store.read_blocking(Db::scour)?;
+    daemon.store.close_blocking(StoreError::Rotating);
+    let swap = || -> anyhow::Result<()> {
+        anyhow::ensure!(!database.with_extension("db-wal").exists(), "the database did not close cleanly: try again");
+        fs::copy(&database, &copy).map_err(owned::failed("copy", &database))?;
+        let db = Db::open(&copy, old.clone())?;
+        model::keys::reseal(&db, &new)?;
+        db.rekey(&new)?;
+        Db::open(&copy, new.clone())?.check_pages()?;
+        fs::File::open(&copy)?.sync_all()?;
+        KeyFile::write(&home.database_key(), old, Some(&new), passphrase)?;
+        fs::rename(&copy, &database)?;
+        Ok(fs::File::open(home.data())?.sync_all()?)
+    };
+    let swapped = swap();
+    // Whatever happened, the store opens as it would after a crash at that point.
+    let file = KeyFile::read(&home.database_key()).map_err(failed)?.ok_or_else(|| failed("the key file has gone"))?;
+    open_with(daemon, &file, passphrase)?;
+    swapped.map(|()| new).map_err(|cause| failed(format_args!("the key was not changed: {cause:#}")))
+}

@@ -1,0 +1,121 @@
+//! Administration: tokens, the database key, forgetting and the audit log.
+
+use crate::record::Within;
+use crate::search::{Brief, Search};
+use crate::token::Scope;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+/// Sent with a 423 when the daemon started locked, rather than being locked by hand.
+pub const MAY_UNLOCK_HEADER: &str = "memward-may-unlock";
+
+/// A token without its secret; also the body of `POST /v1/tokens`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct TokenTerms {
+    pub name: String,
+    pub scopes: Vec<Scope>,
+    #[serde(default)]
+    pub project: Option<String>,
+    #[serde(default)]
+    pub expires_at: Option<Timestamp>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct TokenList {
+    pub tokens: Vec<TokenTerms>,
+}
+
+/// The only time that a token is told.
+#[derive(Serialize, Deserialize)]
+pub struct Issued {
+    pub token: String,
+}
+
+/// The body of `POST /v1/key`. `passphrase` is the one in force, where there is one.
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "action", rename_all = "snake_case")]
+pub enum KeyAction {
+    Lock,
+    Unlock {
+        passphrase: String,
+    },
+    /// With no `new`, the passphrase is removed.
+    SetPassphrase {
+        passphrase: Option<String>,
+        new: Option<String>,
+    },
+    Rotate {
+        passphrase: Option<String>,
+    },
+    ShowRecoveryKey {
+        passphrase: Option<String>,
+    },
+    /// Opens the store, and writes the key file again with the passphrase `new`, or with none.
+    Recover {
+        recovery_key: String,
+        new: Option<String>,
+    },
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct KeyAnswer {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub recovery_key: Option<String>,
+}
+
+/// The body of `POST /v1/forget`: the `ids`, or else whatever passes the filters and holds every word of the query.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Forget {
+    pub ids: Vec<i64>,
+    pub within: Within,
+    pub matching: Search,
+    /// Without it, nothing is removed and the answer says what would be.
+    pub confirmed: bool,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Forgotten {
+    pub records: usize,
+    /// The turns whose raw events go too.
+    pub turns: usize,
+    /// The first few of the records.
+    pub sample: Vec<Brief>,
+}
+
+crate::named_enum! {
+    /// Each class has a bound of its own, so that a flood of one pushes out no other.
+    AuditClass, "class" { Admin = "admin", Refusal = "refusal", Injection = "injection", Provider = "provider" }
+}
+
+/// It never holds captured or stored text.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct AuditEntry {
+    pub at: Timestamp,
+    pub class: AuditClass,
+    /// A token's name, or what is known of a caller without one.
+    pub actor: String,
+    pub action: String,
+    /// How often it happened in a row.
+    pub count: u32,
+}
+
+/// The query string of `GET /v1/audit`.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct AuditQuery {
+    pub class: Option<AuditClass>,
+    pub limit: Option<usize>,
+}
+
+/// Newest first.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct AuditLog {
+    pub entries: Vec<AuditEntry>,
+}
+
+/// The answer of `GET /v1/spool-key`, in hexadecimal.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct SpoolKey {
+    pub public_key: String,
+}
