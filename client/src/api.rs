@@ -1,13 +1,16 @@
 //! Calls to the daemon. It is started if it is down, and replaced if it is older than this client.
 
+use crate::enrolment;
 use crate::launch::{self, Inherit};
-use crate::transport::Transport;
+use crate::transport::{self, Transport};
 use http_body_util::{BodyExt, Full};
 use hyper::client::conn::http1::{self, SendRequest};
-use hyper::{Method, Request, Response, body::Bytes, header};
+use hyper::{Method, Request, Response, StatusCode, body::Bytes, header};
 use hyper_util::rt::TokioIo;
 use memward_config::{Home, TokenName, owned};
-use memward_protocol::{admin::MAY_UNLOCK_HEADER, problem::Problem, token::Token, version};
+use memward_protocol::admin::{Enrolment, MAY_UNLOCK_HEADER};
+use memward_protocol::status::{Service, Trouble};
+use memward_protocol::{problem::Problem, token::Token, version};
 use serde::{Serialize, de::DeserializeOwned};
 use std::time::{Duration, Instant};
 
@@ -15,6 +18,7 @@ use std::time::{Duration, Instant};
 const PATIENCE: Duration = Duration::from_secs(30);
 /// The daemon closes a connection that has been idle for somewhat longer.
 const REUSE_WITHIN: Duration = Duration::from_secs(5);
+const RESTART_POLL: Duration = Duration::from_millis(20);
 
 #[derive(Debug, thiserror::Error)]
 pub enum ApiError {
@@ -51,7 +55,12 @@ pub struct Api {
     link: Option<Link>,
     deadline: Option<Instant>,
     patience: Duration,
-    may_start: bool,
+    /// What a daemon that it starts inherits. `None` if it may start none.
+    starts: Option<Inherit>,
+    /// Root's, for one command on a user's system service. It is kept nowhere.
+    roots_token: Option<Token>,
+    /// The release of a daemon that is older than this client and was not replaced.
+    outdated: Option<String>,
 }
 
 struct Link {
@@ -75,8 +84,36 @@ impl Api {
             link: None,
             deadline: None,
             patience: PATIENCE,
-            may_start: true,
+            starts: Some(Inherit::Nothing),
+            roots_token: None,
+            outdated: None,
         }
+    }
+
+    /// For root, on the system service of `user`.
+    pub fn on_behalf_of(user: &str) -> anyhow::Result<Self> {
+        anyhow::ensure!(
+            nix::unistd::geteuid().is_root(),
+            "only root may act on a user's system service: run it with sudo"
+        );
+        let uid = user.parse().ok().or_else(|| Some(nix::unistd::User::from_name(user).ok()??.uid.as_raw()));
+        let socket = uid.and_then(transport::system_socket).ok_or_else(|| {
+            anyhow::anyhow!("{user} has no system service: run `systemctl enable --now memward@{user}.socket`")
+        })?;
+        Ok(Self {
+            transport: Transport::System(Some(socket)),
+            roots_token: Some(Token::generate()),
+            starts: None,
+            ..Self::new(Home::locate()?, TokenName::Admin)
+        })
+    }
+
+    /// What the answers so far have shown about the daemon itself.
+    pub fn trouble(&self) -> Option<Trouble> {
+        let remedy = if self.transport.is_own() { "run `memward daemon stop`" } else { "have it restarted" };
+        self.outdated
+            .as_ref()
+            .map(|release| Trouble::new(format_args!("the daemon is of the older release {release}: {remedy}")))
     }
 
     /// Every later call gives up at `deadline`.
@@ -87,7 +124,12 @@ impl Api {
 
     /// For background work, which must not bring back a daemon that the user has stopped.
     pub fn never_start(&mut self) {
-        self.may_start = false;
+        self.starts = None;
+    }
+
+    pub fn starting_with(&mut self, inherit: Inherit) -> &mut Self {
+        self.starts = Some(inherit);
+        self
     }
 
     /// For calls whose work grows with the store.
@@ -130,8 +172,25 @@ impl Api {
     /// The daemon's answer as it is, whatever its status.
     pub fn exchange(&mut self, method: &Method, target: &str, body: Bytes) -> Result<Response<Bytes>> {
         let deadline = self.deadline.unwrap_or_else(|| Instant::now() + self.patience);
-        let response = self.attempt(method, target, &body, deadline)?;
-        if response.headers().contains_key(MAY_UNLOCK_HEADER) && self.may_start && launch::unlock(&self.home, deadline)
+        let mut response = self.attempt(method, target, &body, deadline)?;
+        while response.headers().contains_key(version::RESTARTING_HEADER) && Instant::now() < deadline {
+            self.link = None;
+            std::thread::sleep(RESTART_POLL);
+            response = match self.attempt(method, target, &body, deadline) {
+                Err(ApiError::HungUp) => response,
+                outcome => outcome?,
+            };
+        }
+        if response.status() == StatusCode::UNAUTHORIZED && self.transport.is_system() {
+            let enrolled = self.enrol(deadline)?;
+            response =
+                if enrolled.status().is_success() { self.attempt(method, target, &body, deadline)? } else { enrolled };
+        }
+        let release = header_text(&response, version::VERSION_HEADER);
+        self.outdated = version::is_newer(version::current(), release).then(|| release.into());
+        if response.headers().contains_key(MAY_UNLOCK_HEADER)
+            && self.starts.is_some()
+            && launch::unlock(&self.home, deadline)
         {
             return self.attempt(method, target, &body, deadline);
         }
@@ -141,7 +200,7 @@ impl Api {
         {
             return Ok(response);
         }
-        self.link = None;
+        (self.link, self.outdated) = (None, None);
         let replaced = launch::ask_to_stop(&self.home, deadline).and_then(|()| self.connect(deadline));
         // A write that the old daemon took is done, whatever becomes of the new one.
         if response.status().is_success() && method != Method::GET {
@@ -149,6 +208,18 @@ impl Api {
         }
         self.link = Some(replaced?);
         self.attempt(method, target, &body, deadline)
+    }
+
+    fn enrol(&mut self, deadline: Instant) -> Result<Response<Bytes>> {
+        let offered = match &self.roots_token {
+            Some(token) => Enrolment { agent: None, admin: token.expose().into() },
+            None => {
+                // The service may have a new database, and so a new key for the spool.
+                let _ = std::fs::remove_file(self.home.spool_key());
+                enrolment::prepare(&self.home, deadline)?
+            }
+        };
+        self.attempt(&Method::POST, "/v1/enrolment", &serde_json::json!(offered).to_string().into(), deadline)
     }
 
     fn attempt(&mut self, method: &Method, target: &str, body: &Bytes, deadline: Instant) -> Result<Response<Bytes>> {
@@ -183,23 +254,29 @@ impl Api {
                 .block_on(async { tokio::time::timeout_at(deadline.into(), self.transport.dial(&self.home)).await });
             dialled.map_err(|_| ApiError::Silent)?
         };
-        let stream = match dial()? {
-            Some(stream) => stream,
-            None if !self.may_start => return Err(ApiError::Unreachable("the daemon has stopped".into())),
-            None => launch::start(&self.home, Inherit::Nothing, deadline, dial)?,
+        let stream = match (dial()?, self.starts) {
+            (Some(stream), _) => stream,
+            (None, None) => return Err(ApiError::Unreachable("the daemon has stopped".into())),
+            (None, Some(inherit)) => launch::start(&self.home, inherit, deadline, dial)?,
         };
-        let path = self.home.token(self.token);
-        let token =
-            owned::read(&path)?.and_then(|bytes| Token::parse(&String::from_utf8_lossy(&bytes))).ok_or_else(|| {
-                ApiError::Unreachable(format!(
-                    "there is no token in {}: run `memward daemon stop` to have it issued again",
-                    path.display()
-                ))
-            })?;
+        let token = self.roots_token.clone().map_or_else(|| self.held_token(deadline), Ok)?;
         let (sender, connection) =
             self.runtime.block_on(http1::handshake(TokioIo::new(stream))).map_err(|_| ApiError::HungUp)?;
         self.runtime.spawn(connection);
         Ok(Link { sender, token, used: Instant::now() })
+    }
+
+    fn held_token(&self, deadline: Instant) -> Result<Token> {
+        let held = || enrolment::held(&self.home, self.token);
+        if self.transport.is_system() && (self.home.service() != Service::System || held()?.is_none()) {
+            enrolment::prepare(&self.home, deadline)?;
+        }
+        held()?.ok_or_else(|| {
+            ApiError::Unreachable(format!(
+                "there is no token in {}: run `memward daemon stop` to have it issued again",
+                self.home.token(self.token).display()
+            ))
+        })
     }
 }
 

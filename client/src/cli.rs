@@ -3,7 +3,7 @@
 use crate::commands::{
     self, audit, capture, config, daemon, forget, key, records, retrieve, secret, status, token, transfer,
 };
-use crate::{demo, doctor, hook, mcp, setup, terminal};
+use crate::{demo, doctor, hook, mcp, service, setup, terminal};
 use clap::{Parser, Subcommand};
 use memward_protocol::version;
 use std::process::ExitCode;
@@ -70,17 +70,24 @@ enum Command {
     #[command(subcommand)]
     Token(token::Command),
     /// Manage the database key and its passphrase
-    #[command(subcommand)]
-    Key(key::Command),
+    Key {
+        #[command(subcommand)]
+        command: key::Command,
+        #[command(flatten)]
+        whose: commands::Whose,
+    },
     /// Close the store until `unlock`; needs a passphrase
-    Lock,
+    Lock(commands::Whose),
     /// Open the store with its passphrase
-    Unlock,
+    Unlock(commands::Whose),
     /// List administrative actions, refusals, injections and provider calls
     Audit(audit::Arguments),
     /// Start or stop the daemon; any command starts it when needed
     #[command(subcommand)]
     Daemon(daemon::Command),
+    /// Run the daemon under systemd or launchd
+    #[command(subcommand)]
+    Service(service::Command),
     /// Handle one hook event from an agent, with its payload on standard input
     Hook { agent: hook::Agent },
     /// Serve MCP on standard input and output
@@ -149,9 +156,10 @@ fn run(options: &commands::Options, command: Command) -> anyhow::Result<()> {
         Command::Worker(arguments) => crate::worker::main(arguments),
         Command::Forget(arguments) => forget::run(options, *arguments),
         Command::Token(command) => token::run(options, command),
-        Command::Key(command) => key::run(command),
-        Command::Lock => key::lock(),
-        Command::Unlock => key::unlock(),
+        Command::Key { command, whose } => key::run(command, &whose),
+        Command::Lock(whose) => key::lock(&whose),
+        Command::Unlock(whose) => key::unlock(&whose),
+        Command::Service(command) => service::run(command),
         Command::Audit(arguments) => audit::run(options, arguments),
         Command::Mcp => mcp::serve(),
     }

@@ -1,7 +1,7 @@
 //! Folders in which nothing is recorded. The client decides, because only it can see through a symbolic link.
 
 use crate::workspace;
-use memward_config::{Home, Layer, SettingError};
+use memward_config::{Home, Layer, Policy};
 use std::path::{Path, PathBuf};
 
 const KEY: &str = "capture.exclude";
@@ -10,7 +10,8 @@ pub struct Exclusion(Vec<PathBuf>);
 
 impl Exclusion {
     /// A mistake elsewhere in `config.toml` is no error here, so that events can wait in the spool until it is mended.
-    pub fn load(home: &Home) -> Result<Self, SettingError> {
+    pub fn load(home: &Home) -> anyhow::Result<Self> {
+        let policy = Policy::load()?;
         let mentions_it = || {
             std::fs::read(home.config())
                 .map_or(true, |bytes| String::from_utf8_lossy(&bytes).replace('\0', "").contains("exclude"))
@@ -26,6 +27,7 @@ impl Exclusion {
             .iter()
             .filter_map(|layer| layer.values().get(KEY)?.as_array())
             .flatten()
+            .chain(policy.excluded_folders())
             .filter_map(|folder| folder.as_str());
         let user_home = std::env::home_dir().unwrap_or_default();
         let expand =

@@ -1,9 +1,9 @@
 //! Starting and stopping the daemon.
 
 use crate::api::{ApiError, Result};
-use crate::{commands::key, transport};
+use crate::{commands::config::client_setting, service};
 use memward_config::{Home, TABLE, owned};
-use memward_protocol::{text, version};
+use memward_protocol::{status::Service, text, version};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use std::io::Read;
@@ -48,6 +48,9 @@ pub fn start<T>(
     mut dial: impl FnMut() -> Result<Option<T>>,
 ) -> Result<T> {
     home.prepare()?;
+    if home.service() == Service::User {
+        return service::await_start(deadline, dial);
+    }
     let (mut turn, mut child) = (None, None::<Child>);
     let outcome = loop {
         match dial() {
@@ -108,7 +111,8 @@ fn failure(child: Option<Child>, status: std::process::ExitStatus) -> ApiError {
 /// after the deadline, while a password manager asks its own question.
 pub fn unlock(home: &Home, deadline: Instant) -> bool {
     // A hook in mid-session spools instead, or each would put the same question.
-    let worth_trying = deadline > Instant::now() + Duration::from_secs(1) && key::passphrase_command(home).is_some();
+    let worth_trying = deadline > Instant::now() + Duration::from_secs(1)
+        && client_setting(home, "key.passphrase_command").is_ok_and(|command| command.is_some());
     let spawn = |program| {
         Command::new(program)
             .arg("unlock")
@@ -125,13 +129,10 @@ pub fn unlock(home: &Home, deadline: Instant) -> bool {
     ended.recv_timeout(patience).is_ok_and(|status| status.is_ok_and(|status| status.success()))
 }
 
-/// The daemon's process, by the kernel's word. It needs no token and no answer, so it finds a frozen daemon too.
+/// The daemon's process. It needs no token and no answer, so it finds a frozen daemon too. The socket's peer would not
+/// do: under socket activation that is systemd.
 pub fn running(home: &Home) -> Result<Option<Pid>> {
-    let runtime =
-        tokio::runtime::Builder::new_current_thread().enable_io().build().expect("a runtime needs two descriptors");
-    let pid = runtime.block_on(transport::dial_socket(home))?.and_then(|stream| stream.peer_cred().ok()?.pid());
-    // Zero is what the kernel says of a process in another pid namespace; as a target it would mean our own group.
-    Ok(pid.filter(|pid| *pid > 0).map(Pid::from_raw))
+    Ok(owned::claimant(&home.daemon_lock())?)
 }
 
 fn wait_until(deadline: Instant, done: impl Fn() -> bool) -> bool {
@@ -141,7 +142,7 @@ fn wait_until(deadline: Instant, done: impl Fn() -> bool) -> bool {
     done()
 }
 
-/// Returns once the daemon no longer listens. The next one waits for its lock.
+/// Returns once the daemon has let go of its lock.
 pub fn ask_to_stop(home: &Home, deadline: Instant) -> Result<()> {
     let Some(pid) = running(home)? else { return Ok(()) };
     let _ = kill(pid, Signal::SIGTERM);

@@ -43,13 +43,28 @@ pub fn rejected(home: &Home) -> Vec<PathBuf> {
     files(home, REJECTED)
 }
 
-/// Delivers the oldest first, and starts no delivery after `stop_at`. A file goes only once its event is durable; if
-/// two clients deliver it, the daemon stores it once.
-pub fn drain(api: &mut Api, stop_at: Option<Instant>) -> anyhow::Result<()> {
-    if !api.transport.is_own() && !api.home.spool_key().exists() {
+/// Gives the rejected files another try: the database that they were sealed for may be back.
+pub fn retry_rejected(home: &Home) {
+    for path in rejected(home) {
+        let _ = std::fs::rename(&path, path.with_extension(WAITING));
+    }
+}
+
+/// One's own daemon writes the file itself.
+fn fetch_key(api: &mut Api) -> anyhow::Result<()> {
+    if !api.transport.is_own() {
         let SpoolKey { public_key } = api.get("/v1/spool-key", &())?;
         api.home.prepare()?;
         owned::write(&api.home.spool_key(), &hex::decode(public_key)?)?;
+    }
+    Ok(())
+}
+
+/// Delivers the oldest first, and starts no delivery after `stop_at`. A file goes only once its event is durable; if
+/// two clients deliver it, the daemon stores it once.
+pub fn drain(api: &mut Api, stop_at: Option<Instant>) -> anyhow::Result<()> {
+    if !api.home.spool_key().exists() {
+        fetch_key(api)?;
     }
     let mut paths = waiting(&api.home);
     paths.sort_unstable();
@@ -70,6 +85,9 @@ pub fn drain(api: &mut Api, stop_at: Option<Instant>) -> anyhow::Result<()> {
             paths.next();
         }
         let receipt: Receipt = api.post("/v1/events", &delivery)?;
+        if !receipt.unreadable.is_empty() {
+            fetch_key(api)?;
+        }
         for (position, path) in sent.iter().enumerate() {
             // It fails if another client got there first.
             let _ = if receipt.unreadable.contains(&position) {

@@ -13,6 +13,10 @@ pub fn local(home: &Home) -> Vec<Trouble> {
     if let Ok(Some(note)) = owned::read(&home.loss_note()) {
         troubles.push(Trouble::new(format_args!("an event was not recorded: {}", String::from_utf8_lossy(&note))));
     }
+    let own = home.before_system_service();
+    if own.database().exists() {
+        troubles.push(Trouble::new(format_args!("your memory from before the system service is set aside: run `MEMWARD_HOME={0} memward export --all-projects | memward import --own -`, then `MEMWARD_HOME={0} memward daemon stop`, and delete that folder", own.root().display())));
+    }
     match spool::rejected(home).len() {
         0 => {}
         count => troubles.push(Trouble::new(format_args!(

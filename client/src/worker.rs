@@ -4,8 +4,8 @@
 use crate::api::{Api, ApiError, Done};
 use crate::{launch, setup};
 use anyhow::{Context, Result, bail};
-use memward_config::{Home, TokenName, owned};
-use memward_protocol::compression::{Lease, LeaseWish, Question, WorkerReport};
+use memward_config::{Home, Policy, TokenName, owned};
+use memward_protocol::compression::{Lease, LeaseWish, Provider, Question, WorkerReport};
 use memward_protocol::text;
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
@@ -36,6 +36,15 @@ const SESSION_VARIABLES: &[&str] = &[
     "CLAUDE_CODE_MESSAGING_SOCKET",
     "CLAUDE_CODE_ENTRYPOINT",
     "CLAUDE_CODE_SSE_PORT",
+];
+
+/// Each variable that turns Claude Code to a cloud, with the one that names its address there.
+const CLOUDS: &[(&str, &str)] = &[
+    ("CLAUDE_CODE_USE_BEDROCK", "ANTHROPIC_BEDROCK_BASE_URL"),
+    ("CLAUDE_CODE_USE_MANTLE", "ANTHROPIC_BEDROCK_MANTLE_BASE_URL"),
+    ("CLAUDE_CODE_USE_ANTHROPIC_AWS", "ANTHROPIC_AWS_BASE_URL"),
+    ("CLAUDE_CODE_USE_VERTEX", "ANTHROPIC_VERTEX_BASE_URL"),
+    ("CLAUDE_CODE_USE_FOUNDRY", "ANTHROPIC_FOUNDRY_BASE_URL"),
 ];
 
 #[derive(clap::Args)]
@@ -101,10 +110,28 @@ pub fn main(Arguments { folder, test }: Arguments) -> Result<()> {
     Ok(())
 }
 
+/// Where Claude Code would send a request, going by the variables that it inherits. Empty for a cloud's own endpoint.
+fn destinations() -> Vec<String> {
+    let variable =
+        |name: &str| env::var(name).ok().filter(|value| !matches!(value.to_lowercase().as_str(), "" | "0" | "false"));
+    let clouds = Vec::from_iter(
+        CLOUDS
+            .iter()
+            .filter(|(switch, _)| variable(switch).is_some())
+            .map(|(_, url)| variable(url).unwrap_or_default()),
+    );
+    let direct = || variable("ANTHROPIC_BASE_URL").or(Provider::Anthropic.default_url().map(String::from));
+    if clouds.is_empty() { Vec::from_iter(direct()) } else { clouds }
+}
+
 fn ask_claude(home: &Home, question: Question) -> Result<WorkerReport> {
     let Some(program) = setup::on_path("claude").filter(|program| program.is_absolute()) else {
         return Ok(WorkerReport::NotInstalled);
     };
+    let policy = Policy::load()?;
+    if !destinations().iter().all(|url| policy.allows_url(Provider::Claude, url)) {
+        return Ok(WorkerReport::Forbidden);
+    }
     let mut command = Command::new(program);
     command
         .args([

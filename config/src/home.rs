@@ -1,6 +1,7 @@
 //! The folder that holds everything of memward's.
 
 use crate::owned::{self, FileError};
+use memward_protocol::status::Service;
 use std::path::{Path, PathBuf};
 
 #[derive(Clone, Debug)]
@@ -70,6 +71,20 @@ impl Home {
         self.0.join("paused")
     }
 
+    /// Names the service that starts the daemon, if one does. The client then never starts one itself.
+    pub fn service_marker(&self) -> PathBuf {
+        self.0.join("service")
+    }
+
+    pub fn service(&self) -> Service {
+        std::fs::read_to_string(self.service_marker()).ok().and_then(|name| name.parse().ok()).unwrap_or_default()
+    }
+
+    /// The home that the user's own daemon had, once a system service has taken over.
+    pub fn before_system_service(&self) -> Self {
+        Self(self.0.join("own"))
+    }
+
     pub fn data(&self) -> PathBuf {
         self.0.join("data")
     }
@@ -123,6 +138,11 @@ impl Home {
         self.run().join("daemon.sock")
     }
 
+    /// The log, and the one before it.
+    pub fn logs(&self) -> [PathBuf; 2] {
+        ["daemon.log", "daemon.old.log"].map(|name| self.run().join(name))
+    }
+
     pub fn daemon_lock(&self) -> PathBuf {
         self.run().join("daemon.lock")
     }
@@ -145,4 +165,12 @@ impl Home {
     pub fn spool(&self) -> PathBuf {
         self.0.join("spool")
     }
+}
+
+/// Where the system service's sockets are, each owned by the user that it serves.
+pub const SYSTEM_SOCKETS: &str = "/run/memward";
+
+/// Root's settings for one user's system service.
+pub fn system_config(user: &str) -> PathBuf {
+    format!("/etc/memward/users/{user}.toml").into()
 }

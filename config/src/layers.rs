@@ -1,5 +1,6 @@
 //! The sources of settings, and which one wins.
 
+use crate::Policy;
 use crate::table::{Settings, Spec, TABLE, Write};
 use memward_protocol::settings::{Overrides, Setting, Source};
 use memward_protocol::text::{one_line, shorten};
@@ -57,17 +58,10 @@ impl Layer {
         if path.metadata().is_ok_and(|file| file.mode() & 0o002 != 0 || ![0, me].contains(&file.uid())) {
             return Err(in_file("another user owns it or can write it, and it should be yours with mode 600".into()));
         }
-        let text = match std::fs::read_to_string(path) {
-            Ok(text) => text,
-            Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(Overrides::new()),
-            Err(cause) => return Err(in_file(cause.to_string())),
-        };
-        // The parser's own message quotes the line, where a pasted key could stand.
-        let tree = toml_edit::de::from_str(&text).map_err(|cause| {
-            let before = cause.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
-            in_file(format!("line {}: {}", before.matches('\n').count() + 1, cause.message()))
-        })?;
-        Ok(flatten(tree))
+        if path.metadata().is_err_and(|cause| cause.kind() == ErrorKind::NotFound) {
+            return Ok(Overrides::new());
+        }
+        read_toml(path).map(flatten).map_err(in_file)
     }
 
     /// The variables of the settings that `wanted` picks. One that is not allowed is returned as an error beside
@@ -93,6 +87,7 @@ impl Layer {
 
 #[derive(Clone, Debug, Default)]
 pub struct Layers {
+    pub policy: Policy,
     pub environment: Layer,
     pub saved: Layer,
     pub file: Layer,
@@ -106,7 +101,7 @@ impl Layers {
         layers
     }
 
-    /// The sources that give `spec` a value, strongest first. The default is always the last.
+    /// The sources under the policy that give `spec` a value, strongest first. The default is always the last.
     fn sources(&self, spec: &Spec) -> Vec<(Source, Value)> {
         [(Source::Environment, &self.environment), (Source::Saved, &self.saved), (Source::File, &self.file)]
             .into_iter()
@@ -115,9 +110,28 @@ impl Layers {
             .collect()
     }
 
+    /// What would be in force without the policy.
+    fn wished(&self) -> Overrides {
+        TABLE.iter().map(|spec| (spec.key.into(), self.sources(spec).swap_remove(0).1)).collect()
+    }
+
+    pub fn in_force(&self) -> Overrides {
+        let mut values = self.wished();
+        self.policy.apply(&mut values);
+        values
+    }
+
     /// The values in force, nested as in the TOML file.
     pub fn tree(&self) -> Value {
-        nest(TABLE.iter().map(|spec| (spec.key.into(), self.sources(spec).swap_remove(0).1)).collect())
+        nest(self.in_force())
+    }
+
+    /// Why the policy has put `offline` in the place of the provider that was chosen.
+    pub fn objection_to_provider(&self) -> Option<String> {
+        const KEY: &str = "compression.provider";
+        let mut chosen = self.in_force();
+        chosen.insert(KEY.into(), self.policy.fixed(KEY).or_else(|| self.wished().remove(KEY))?);
+        self.policy.objection_to_provider(&chosen)
     }
 
     pub fn settings(&self) -> Settings {
@@ -125,8 +139,12 @@ impl Layers {
     }
 
     pub fn explain(&self) -> Vec<Setting> {
+        let in_force = self.in_force();
         let explain = |spec: &Spec| {
-            let mut sources = self.sources(spec);
+            let (mut sources, locked) = (self.sources(spec), self.policy.lock(spec.key));
+            if locked.is_some() || sources[0].1 != in_force[spec.key] {
+                sources.insert(0, (Source::Policy, in_force[spec.key].clone()));
+            }
             let (source, value) = sources.remove(0);
             Setting {
                 key: spec.key.into(),
@@ -139,11 +157,24 @@ impl Layers {
                     .collect(),
                 allowed: spec.shape.describe(),
                 help: spec.help.into(),
-                writable: spec.write == Write::Api,
+                writable: spec.write == Write::Api && locked.is_none(),
+                locked,
             }
         };
         TABLE.iter().map(explain).collect()
     }
+}
+
+pub(crate) fn read_toml(path: &Path) -> Result<Map<String, Value>, String> {
+    let text = std::fs::read_to_string(path).map_err(|cause| match cause.kind() {
+        ErrorKind::InvalidData => "it is not saved as UTF-8".into(),
+        _ => cause.to_string(),
+    })?;
+    // The parser's own message quotes the line, where a pasted key could stand.
+    toml_edit::de::from_str(&text).map_err(|cause| {
+        let before = cause.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
+        format!("line {}: {}", before.matches('\n').count() + 1, cause.message())
+    })
 }
 
 /// `{"a": {"b": 1}}` as `{"a.b": 1}`.

@@ -3,10 +3,12 @@
 mod home;
 mod layers;
 pub mod owned;
+mod policy;
 mod shape;
 mod table;
 
-pub use home::{Home, TokenName};
+pub use home::{Home, SYSTEM_SOCKETS, TokenName, system_config};
 pub use layers::{Layer, Layers, SettingError, flatten, nest};
+pub use policy::{Policy, PolicyError};
 pub use shape::{Shape, is_cloud_model, is_loopback_url};
 pub use table::*;

@@ -1,6 +1,8 @@
 //! Files and folders that belong to this user and that nobody else can open.
 
-use nix::{fcntl::OFlag, unistd::Uid};
+use nix::fcntl::{FcntlArg, OFlag, fcntl};
+use nix::unistd::{Pid, Uid};
+use nix::{errno::Errno, libc};
 use std::fs::{self, DirBuilder, File, Metadata, OpenOptions, Permissions, TryLockError};
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
@@ -69,7 +71,7 @@ fn open_with(options: &mut OpenOptions, path: &Path) -> Result<File, FileError> 
     let flags = OFlag::O_NOFOLLOW | OFlag::O_NONBLOCK;
     let file =
         options.mode(0o600).custom_flags(flags.bits()).open(path).map_err(|cause| match cause.raw_os_error() {
-            Some(nix::libc::ELOOP) => FileError::Swapped(path.into(), "file"),
+            Some(libc::ELOOP) => FileError::Swapped(path.into(), "file"),
             _ => failed("open", path)(cause),
         })?;
     let found = file.metadata().map_err(failed("inspect", path))?;
@@ -95,11 +97,22 @@ pub fn read(path: &Path) -> Result<Option<Vec<u8>>, FileError> {
     Ok(Some(bytes))
 }
 
+const DRAFT: &str = ".draft-";
+
+/// Removes what a `write` that was killed left in a folder that nobody else is writing.
+pub fn remove_drafts(folder: &Path) {
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        if entry.file_name().to_string_lossy().starts_with(DRAFT) {
+            let _ = fs::remove_file(entry.path());
+        }
+    }
+}
+
 /// Replaces the file whole or not at all, and returns once that is on disk.
 pub fn write(path: &Path, bytes: &[u8]) -> Result<(), FileError> {
     let folder = path.parent().unwrap_or(Path::new("/"));
     let replace = || {
-        let mut draft = tempfile::NamedTempFile::new_in(folder)?;
+        let mut draft = tempfile::NamedTempFile::with_prefix_in(DRAFT, folder)?;
         draft.as_file_mut().write_all(bytes)?;
         draft.as_file().sync_all()?;
         draft.persist(path)?;
@@ -116,4 +129,31 @@ pub fn try_lock(path: &Path) -> Result<Option<File>, FileError> {
         Err(TryLockError::WouldBlock) => Ok(None),
         Err(TryLockError::Error(cause)) => Err(failed("lock", path)(cause)),
     }
+}
+
+pub fn append(path: &Path) -> Result<File, FileError> {
+    open_with(OpenOptions::new().append(true).create(true), path)
+}
+
+/// Like `try_lock`, but of the kind whose holder `claimant` can name. A process loses it on closing the file by any
+/// handle, so the holder must not ask.
+pub fn try_claim(path: &Path) -> Result<Option<File>, FileError> {
+    let file = open_with(OpenOptions::new().write(true).create(true), path)?;
+    match fcntl(&file, FcntlArg::F_SETLK(&whole_file())) {
+        Ok(_) => Ok(Some(file)),
+        Err(Errno::EAGAIN | Errno::EACCES) => Ok(None),
+        Err(cause) => Err(failed("lock", path)(cause.into())),
+    }
+}
+
+/// The process that holds the claim, by the kernel's word.
+pub fn claimant(path: &Path) -> Result<Option<Pid>, FileError> {
+    let (Some(file), mut lock) = (open(path)?, whole_file()) else { return Ok(None) };
+    fcntl(&file, FcntlArg::F_GETLK(&mut lock)).map_err(|cause| failed("inspect", path)(cause.into()))?;
+    // Zero stands for no holder, or for one in another pid namespace. As a target it would mean our own group.
+    Ok((lock.l_pid > 0).then(|| Pid::from_raw(lock.l_pid)))
+}
+
+fn whole_file() -> libc::flock {
+    libc::flock { l_type: libc::F_WRLCK as _, l_whence: libc::SEEK_SET as _, l_start: 0, l_len: 0, l_pid: 0 }
 }

@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use memward_protocol::admin::{Forget, Forgotten};
 use memward_protocol::problem::Problem;
 use memward_protocol::record::Kind;
+use memward_protocol::search::Search;
 use std::sync::Arc;
 
 const SAMPLE: usize = 30;
@@ -78,15 +79,26 @@ fn select(db: &Db, wish: &Forget, limit: Reach) -> Result<Doomed> {
         }
         return db.doomed(&heads, vec![]).map(|doomed| Doomed { summaries: Default::default(), ..doomed });
     }
+    // An unset variable in a script gives these, and dropping the condition would forget far more than was meant.
+    let Search { session, agent, file, since, until, .. } = &wish.matching;
+    if [&wish.within.project, session, agent, file, since, until]
+        .into_iter()
+        .flatten()
+        .any(|text| text.trim().is_empty())
+    {
+        return Err(
+            Problem::invalid("a project or a filter is empty, so nothing was forgotten: give it a value").into()
+        );
+    }
     let mut filter = Request::filter(&wish.matching, db.reach(&wish.within, limit)?)?;
-    let typed = wish.matching.query.as_deref().map(str::trim);
+    let query = wish.matching.query.as_deref().map(Query::parse);
     let by_place_or_time = filter.kinds.is_empty()
         && filter.types.is_empty()
         && filter.origins.is_empty()
         && filter.concepts.is_empty()
         && filter.file.is_none();
     if by_place_or_time
-        && typed.is_none()
+        && query.is_none()
         && filter.session.is_none()
         && filter.agent.is_none()
         && filter.since.or(filter.until).is_none()
@@ -96,14 +108,14 @@ fn select(db: &Db, wish: &Forget, limit: Reach) -> Result<Doomed> {
             Problem::invalid("say what to forget: ids, a query, a session, dates, or a project by its name").into()
         );
     }
-    let heads = match typed.map(Query::parse) {
+    let heads = match &query {
         Some(query) if query.terms.is_empty() => {
             return Err(Problem::invalid("the query has no word in it: give some").into());
         }
         // A search finds any of the words, which here would take far too much.
         Some(query) => {
             filter.kinds = if filter.kinds.is_empty() { Kind::ALL.into() } else { filter.kinds };
-            let mut heads = db.matching(&Hits::find(db, &query, &filter)?.holding_all(&query), &filter)?;
+            let mut heads = db.matching(&Hits::find(db, query, &filter)?.holding_all(query), &filter)?;
             heads.retain(|head| {
                 !query.has_phrases() || db.content(head.brief.id).is_ok_and(|content| query.phrases_occur_in(&content))
             });
@@ -112,7 +124,11 @@ fn select(db: &Db, wish: &Forget, limit: Reach) -> Result<Doomed> {
         None => db.oldest(&filter, 0, usize::MAX)?,
     };
     // What a tool showed may be in raw events and in no record.
-    let turns =
-        if by_place_or_time { db.turns_matching(&filter, typed.map(|typed| typed.trim_matches('"')))? } else { vec![] };
+    let mut turns = Vec::new();
+    for turn in if by_place_or_time { db.turns_matching(&filter)? } else { vec![] } {
+        if query.as_ref().map_or(Ok(true), |query| db.turn_text(turn).map(|text| query.is_all_in(text)))? {
+            turns.push(turn);
+        }
+    }
     db.doomed(&heads, turns)
 }

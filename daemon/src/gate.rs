@@ -2,16 +2,16 @@
 
 use crate::routes::{self, Call, Reply, Route, Span};
 use crate::store::{Reach, StoreError};
-use crate::{Daemon, audit, tokens, tokens::Grant, vault};
+use crate::{Daemon, audit, enrolment, tokens, tokens::Grant, vault};
 use governor::DefaultDirectRateLimiter;
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use hyper::body::{Body, Bytes, Incoming};
 use hyper::header::{self, HeaderMap, HeaderValue};
 use hyper::{Method, Request, StatusCode};
 use memward_protocol::admin::{AuditClass, MAY_UNLOCK_HEADER};
-use memward_protocol::{limits, problem::Problem, token::Token, version};
+use memward_protocol::{limits, problem::Problem, status::Service, token::Token, version};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
 /// One listener.
 pub struct Door {
@@ -30,12 +30,12 @@ pub struct Visitor {
     pub door: Arc<Door>,
     /// `None` over TCP.
     pub uid: Option<u32>,
-    /// It has shown a valid token.
-    pub known: AtomicBool,
+    /// 0 until it has shown a valid token, 1 for one that a person created, 2 for the client's own.
+    pub rank: AtomicU8,
 }
 
 pub fn admits_uid(daemon: &Daemon, uid: u32) -> bool {
-    let admitted = uid == nix::unistd::geteuid().as_raw();
+    let admitted = uid == daemon.user || (uid == 0 && daemon.is_system_service());
     if !admitted {
         daemon.audit.note(AuditClass::Refusal, format!("uid {uid}"), "connected as another user");
     }
@@ -44,9 +44,14 @@ pub fn admits_uid(daemon: &Daemon, uid: u32) -> bool {
 
 pub async fn answer(daemon: Arc<Daemon>, visitor: &Visitor, request: Request<Incoming>) -> Reply {
     let is_health_check = request.method() == Method::GET && request.uri().path() == "/api/health";
+    let enrols = request.method() == Method::POST && request.uri().path() == "/v1/enrolment";
+    let enrolling = visitor.uid.filter(|_| enrols && daemon.is_system_service());
     // The token is verified before any limit is consulted, so that a stranger's flood never locks the owner out.
     let grant = match refuse_browsers(request.headers()) {
         Ok(()) if is_health_check => return routes::json(&serde_json::json!({"status": "ok"})),
+        Ok(()) if let Some(uid) = enrolling => {
+            return enrol(&daemon, uid, request).await.unwrap_or_else(|problem| routes::refusal(&problem));
+        }
         checked => checked.and_then(|()| authenticate(&daemon, request.headers())),
     };
     let grant = match grant {
@@ -65,7 +70,14 @@ pub async fn answer(daemon: Arc<Daemon>, visitor: &Visitor, request: Request<Inc
             });
         }
     };
-    visitor.known.store(true, Relaxed);
+    visitor.rank.store(1 + u8::from(grant.is_clients() || grant.is_roots()), Relaxed);
+    if daemon.settings.policy_has_changed() {
+        daemon.leave.notify_one();
+        let mut reply =
+            routes::refusal(&Problem::unavailable("the policy has changed, and the daemon is restarting: try again"));
+        reply.headers_mut().insert(version::RESTARTING_HEADER, HeaderValue::from_static("1"));
+        return reply;
+    }
     let outcome = tokio::select! {
         biased;
         outcome = dispatch(&daemon, visitor, &grant, request) => outcome,
@@ -73,7 +85,8 @@ pub async fn answer(daemon: Arc<Daemon>, visitor: &Visitor, request: Request<Inc
     };
     let mut reply = outcome.unwrap_or_else(|problem| routes::refusal(&problem));
     let may_unlock = reply.status() == StatusCode::LOCKED && !daemon.vault.locked_by_hand.load(Relaxed);
-    let managed = daemon.managed || (daemon.vault.has_passphrase.load(Relaxed) && daemon.store.closed().is_none());
+    let managed = daemon.protections.service != Service::None
+        || (daemon.vault.has_passphrase.load(Relaxed) && daemon.store.closed().is_none());
     for (name, value, applies) in [
         (version::VERSION_HEADER, version::current(), true),
         (version::MANAGED_HEADER, "1", managed),
@@ -84,6 +97,12 @@ pub async fn answer(daemon: Arc<Daemon>, visitor: &Visitor, request: Request<Inc
             .extend(applies.then(|| (header::HeaderName::from_static(name), HeaderValue::from_static(value))));
     }
     reply
+}
+
+async fn enrol(daemon: &Daemon, uid: u32, request: Request<Incoming>) -> Result<Reply, Problem> {
+    let offered = serde_json::from_slice(&read_body(request.into_body()).await?);
+    enrolment::enrol(daemon, uid, offered.map_err(|_| Problem::invalid("give the tokens as `agent` and `admin`"))?)?;
+    Ok(routes::json(&serde_json::json!({})))
 }
 
 /// A page's request has an Origin; one that reaches us by rebinding a name has that name as its Host.
@@ -112,12 +131,19 @@ fn authenticate(daemon: &Daemon, headers: &HeaderMap) -> Result<Grant, Problem> 
     })
 }
 
-fn authorise(route: &Route, visitor: &Visitor, grant: &Grant) -> Result<(), Problem> {
+fn authorise(daemon: &Daemon, route: &Route, visitor: &Visitor, grant: &Grant) -> Result<(), Problem> {
     if !grant.allows(route.scope) {
         Err(Problem::forbidden(format!("this needs a token with the `{}` scope", route.scope)))
     } else if route.span != Span::Project && grant.limit() != Reach::All {
         Err(Problem::forbidden("this concerns every project, and the token is held to one"))
-    } else if route.span == Span::Owner && !(grant.is_clients() && visitor.uid.is_some()) {
+    } else if route.span == Span::Keeper && daemon.is_system_service() {
+        let refused = || {
+            Problem::forbidden(
+                "under the system service this is root's: ask an administrator to run it with `--user USER`",
+            )
+        };
+        (grant.is_roots() && visitor.uid == Some(0)).then_some(()).ok_or_else(refused)
+    } else if matches!(route.span, Span::Owner | Span::Keeper) && !(grant.is_clients() && visitor.uid.is_some()) {
         // Or a token could outlive its revocation by making another, or by taking the key.
         Err(Problem::forbidden("only the `memward` command, on the socket, may manage tokens and keys"))
     } else {
@@ -139,7 +165,7 @@ async fn dispatch(
     let (route, parameter) = routes::find(&head.method, head.uri.path())?;
     let detail = Arc::default();
     let handle = async {
-        authorise(route, visitor, grant)?;
+        authorise(daemon, route, visitor, grant)?;
         let (body, query) = (read_body(body).await?, head.uri.query().unwrap_or_default().into());
         let call = Call {
             daemon: Arc::clone(daemon),

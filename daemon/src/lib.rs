@@ -5,11 +5,13 @@
 mod audit;
 mod capture;
 mod compress;
+mod enrolment;
 mod extract;
 mod forget;
 mod gate;
 mod keys;
 mod listeners;
+mod log;
 mod model;
 mod recall;
 mod redact;
@@ -18,6 +20,7 @@ mod sandbox;
 mod search;
 mod secrets;
 mod server;
+mod service;
 mod settings;
 mod startup;
 mod store;
@@ -35,13 +38,13 @@ pub fn route_table() -> impl Iterator<Item = (&'static str, &'static str, &'stat
         .map(|route| (route.method.as_str(), route.path, route.scope.as_str(), route.span == routes::Span::Project))
 }
 
-use memward_protocol::status::{Protections, Trouble};
+use memward_protocol::status::{Protections, Service, Trouble};
 
 /// What every request and background task shares.
 struct Daemon {
     home: memward_config::Home,
-    /// A service manager starts and replaces it.
-    managed: bool,
+    /// The uid that it serves: its own, but for a system service.
+    user: u32,
     protections: Protections,
     listener_trouble: Option<Trouble>,
     tokens: tokens::Tokens,
@@ -52,9 +55,15 @@ struct Daemon {
     compressor: model::Compressor,
     vault: vault::Vault,
     audit: audit::Audit,
+    /// Ends the daemon, as a signal would.
+    leave: tokio::sync::Notify,
 }
 
 impl Daemon {
+    fn is_system_service(&self) -> bool {
+        self.protections.service == Service::System
+    }
+
     /// `model` is what `model::queue::report` found.
     fn troubles(&self, model: Option<Trouble>) -> Vec<Trouble> {
         self.store

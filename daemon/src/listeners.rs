@@ -1,6 +1,6 @@
 //! The Unix socket and the optional port, made here or inherited from a service manager.
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use listenfd::ListenFd;
 use memward_config::{Home, Listen, owned};
 use memward_protocol::status::Trouble;
@@ -21,28 +21,41 @@ pub struct Listeners {
     pub trouble: Option<Trouble>,
 }
 
-/// It changes the environment, so it must run before any thread starts.
-pub fn inherit() -> ListenFd {
-    ListenFd::from_env()
+/// What a service manager has passed.
+#[derive(Default)]
+pub struct Passed {
+    pub socket: Option<UnixListener>,
+    ports: Vec<TcpListener>,
 }
 
-pub fn open(home: &Home, settings: &Listen, mut passed: ListenFd) -> Result<Listeners> {
-    // The address is built from a constant and a port, so no other can be expressed.
-    let address = settings.port.map(|port| SocketAddr::from((Ipv4Addr::LOCALHOST, port)));
-    let (mut socket, mut port, mut trouble) = (None, None, None);
-    for index in 0..passed.len() {
-        match passed.take_tcp_listener(index) {
-            Ok(Some(listener)) if Some(listener.local_addr()?) == address => port = Some(listener),
-            Ok(Some(listener)) => bail!(
-                "refusing the inherited socket on {}: only 127.0.0.1, at the port in listen.port, is served",
-                listener.local_addr()?
-            ),
+/// It changes the environment, so it must run before any thread starts.
+pub fn inherit() -> Result<Passed> {
+    let (mut descriptors, mut passed) = (ListenFd::from_env(), Passed::default());
+    for index in 0..descriptors.len() {
+        match descriptors.take_tcp_listener(index) {
+            Ok(Some(listener)) => passed.ports.push(listener),
             _ => {
-                socket = passed
+                passed.socket = descriptors
                     .take_unix_listener(index)
                     .context("an inherited socket is neither a Unix stream socket nor TCP: correct the unit")?
             }
         }
+    }
+    Ok(passed)
+}
+
+pub fn open(home: &Home, settings: &Listen, passed: &Passed) -> Result<Listeners> {
+    // The address is built from a constant and a port, so no other can be expressed.
+    let address = settings.port.map(|port| SocketAddr::from((Ipv4Addr::LOCALHOST, port)));
+    let (socket, mut port, mut trouble) =
+        (passed.socket.as_ref().map(UnixListener::try_clone).transpose()?, None, None);
+    for listener in &passed.ports {
+        let bound = listener.local_addr()?;
+        ensure!(
+            Some(bound) == address,
+            "refusing the inherited socket on {bound}: only 127.0.0.1, at the port in listen.port, is served"
+        );
+        port = Some(listener.try_clone()?);
     }
     if let Some(address) = address.filter(|_| port.is_none()) {
         let taken = |cause| {

@@ -25,7 +25,8 @@ struct Room {
 }
 
 impl Room {
-    /// When it is full, the oldest connection that has shown no token makes way, so idle strangers keep nobody out.
+    /// When it is full, the oldest connection of the lowest rank makes way, so neither idle strangers nor one token's
+    /// holder keep the owner out.
     fn admit<F: Future<Output = ()> + Send + 'static>(
         &mut self,
         uid: Option<u32>,
@@ -33,12 +34,11 @@ impl Room {
     ) {
         self.present.retain(|(_, task)| !task.is_finished());
         if self.present.len() >= self.capacity {
-            let Some(stranger) = self.present.iter().position(|(visitor, _)| !visitor.known.load(Relaxed)) else {
-                return;
-            };
-            self.present.remove(stranger).1.abort();
+            let ranks = self.present.iter().map(|(visitor, _)| visitor.rank.load(Relaxed));
+            let Some((_, lowest)) = ranks.zip(0..).min().filter(|(rank, _)| *rank < 2) else { return };
+            self.present.remove(lowest).1.abort();
         }
-        let visitor = Arc::new(Visitor { door: Arc::clone(&self.door), uid, known: false.into() });
+        let visitor = Arc::new(Visitor { door: Arc::clone(&self.door), uid, rank: 0.into() });
         self.present.push((Arc::clone(&visitor), tokio::spawn(serve(visitor)).abort_handle()));
     }
 }

@@ -1,7 +1,8 @@
-//! The settings in force. An edit to `config.toml` takes effect at the next request.
+//! The settings in force. An edit to `config.toml` takes effect at the next request. One to the policy ends the
+//! daemon, since its sandbox, listener and redaction were made for the old one.
 
-use memward_config::{Layer, Layers, SettingError, Settings, Spec, TABLE, Write};
-use memward_protocol::{problem::Problem, settings::Overrides, status::Trouble};
+use memward_config::{Layer, Layers, Policy, Settings, Spec, TABLE, Write};
+use memward_protocol::{compression::Provider, problem::Problem, settings::Overrides, status::Trouble};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -10,6 +11,7 @@ pub struct LiveSettings {
     path: PathBuf,
     /// The file as it was when the sandbox and the listener were made for it.
     at_start: Layer,
+    policy_stamp: Option<[i64; 4]>,
     state: Mutex<State>,
 }
 
@@ -33,15 +35,17 @@ fn stamp(path: &Path) -> Option<[i64; 4]> {
 }
 
 impl LiveSettings {
-    pub fn load(path: PathBuf) -> Result<Self, SettingError> {
-        let stamp = stamp(&path);
+    pub fn load(path: PathBuf) -> anyhow::Result<Self> {
+        let (policy_stamp, stamp) = (stamp(Policy::PATH.as_ref()), stamp(&path));
         let (environment, errors) = Layer::from_environment(|spec| !spec.follows_the_client());
         errors.into_iter().try_for_each(Err)?;
-        let layers = Layers { environment, file: Layer::from_file(&path)?, ..Layers::default() };
+        let layers =
+            Layers { policy: Policy::load()?, environment, file: Layer::from_file(&path)?, ..Layers::default() };
         let settings = Arc::new(layers.settings());
         Ok(Self {
             path,
             at_start: layers.file.clone(),
+            policy_stamp,
             state: Mutex::new(State { layers, settings, stamp, trouble: None }),
         })
     }
@@ -60,6 +64,15 @@ impl LiveSettings {
 
     pub fn current(&self) -> Arc<Settings> {
         Arc::clone(&self.fresh().settings)
+    }
+
+    pub fn policy_has_changed(&self) -> bool {
+        stamp(Policy::PATH.as_ref()) != self.policy_stamp
+    }
+
+    /// Work that no request asked for sends nothing under a policy that is no longer the one on disk.
+    pub fn provider(&self) -> Provider {
+        if self.policy_has_changed() { Provider::Offline } else { self.current().compression.provider }
     }
 
     /// The settings for one request, under the variables of the client that sent it.
@@ -93,6 +106,10 @@ impl LiveSettings {
                 spec.key
             ))
         });
-        state.trouble.clone().or(stale)
+        let barred = state
+            .layers
+            .objection_to_provider()
+            .map(|why| Trouble::new(format_args!("records are made offline, because {why}")));
+        state.trouble.clone().or(stale).or(barred)
     }
 }

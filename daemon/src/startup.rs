@@ -1,95 +1,118 @@
 //! From `main` to the first answer, and back down.
 
-use crate::listeners::{self, Listeners};
+use crate::listeners::{self, Listeners, Passed};
 use crate::store::StoreError;
-use crate::{
-    Daemon, audit, compress, model, redact::Redactor, sandbox, server, settings::LiveSettings, tokens::Tokens, upkeep,
-    vault,
-};
-use anyhow::Context;
+use crate::{Daemon, audit, compress, log, model, sandbox, server, service, upkeep, vault};
+use crate::{redact::Redactor, settings::LiveSettings, tokens::Tokens};
+use anyhow::{Context, ensure};
 use clap::Parser;
-use memward_config::{Home, owned};
-use memward_protocol::{admin::AuditClass, status::Protections, version};
+use memward_config::{Home, PolicyError, owned};
+use memward_protocol::status::{Protections, Service};
+use memward_protocol::{admin::AuditClass, version};
 use nix::sys::stat::{Mode, umask};
+use nix::unistd::geteuid;
 use std::{fs, process::ExitCode, sync::Arc};
 use tokio::signal::unix::{SignalKind, signal};
 
 /// The memward daemon. The `memward` command starts it when it is needed.
 #[derive(Parser)]
 #[command(name = "memwardd", version = version::current())]
-struct Arguments {
+pub struct Arguments {
     /// Leave the caller's session, and let go of standard error once serving
     #[arg(long)]
     detach: bool,
+    /// Serve this user under a uid of its own, as memward@.service does
+    #[arg(long, value_name = "USER")]
+    system: Option<String>,
 }
 
 pub fn main() -> ExitCode {
     // The default message can quote the text that was being handled.
-    std::panic::set_hook(Box::new(|panic| log(format_args!("bug at {:?}", panic.location().map(ToString::to_string)))));
-    match run(&Arguments::parse()) {
+    std::panic::set_hook(Box::new(|panic| {
+        log::line(format_args!("bug at {:?}", panic.location().map(ToString::to_string)))
+    }));
+    let arguments = Arguments::parse();
+    let explained = |passed: Passed| {
+        run(&arguments, &passed)
+            .inspect_err(|failure| passed.socket.iter().for_each(|socket| service::explain_failure(socket, failure)))
+    };
+    match listeners::inherit().and_then(explained) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            log(format_args!("{error:#}"));
+            log::line(error);
             ExitCode::FAILURE
         }
     }
 }
 
-/// Whoever started the daemon may be gone, and `eprintln!` would panic.
-fn log(line: std::fmt::Arguments) {
-    use std::io::Write;
-    let _ = writeln!(std::io::stderr(), "{line}");
-}
-
-fn run(arguments: &Arguments) -> anyhow::Result<()> {
+fn run(arguments: &Arguments, passed: &Passed) -> anyhow::Result<()> {
     if arguments.detach {
         nix::unistd::setsid().context("cannot leave the caller's session")?;
     }
-    let passed = listeners::inherit();
     sandbox::hide_memory();
     umask(Mode::from_bits_truncate(0o077));
     let home = Home::locate()?;
     home.prepare()?;
-    let Some(_only_instance) = owned::try_lock(&home.daemon_lock())? else {
-        log(format_args!("a daemon is already running for {}", home.root().display()));
+    let Some(_only_instance) = owned::try_claim(&home.daemon_lock())? else {
+        ensure!(passed.socket.is_none(), "another daemon has this memory open: run `memward daemon stop`");
+        log::line(format_args!("a daemon is already running for {}", home.root().display()));
         return Ok(());
     };
-    let (settings, tokens) = (LiveSettings::load(home.config())?, Tokens::load(&home)?);
-    tokens.provide_for_client(&home)?;
-    let at_start = settings.current();
+    // One of them may hold the key, with no passphrase around it.
+    owned::remove_drafts(&home.keys());
+    if std::env::var_os("JOURNAL_STREAM").is_none() {
+        log::keep_in(&home);
+    }
+    let (service, user, config) = match &arguments.system {
+        Some(name) => {
+            (Service::System, service::served_user(passed.socket.as_ref())?, memward_config::system_config(name))
+        }
+        None if passed.socket.is_some() || home.service() == Service::User => {
+            (Service::User, geteuid().as_raw(), home.config())
+        }
+        None => (Service::None, geteuid().as_raw(), home.config()),
+    };
+    let (settings, tokens) = (LiveSettings::load(config.clone())?, Tokens::load(&home)?);
+    if service != Service::System {
+        tokens.provide_for_client(&home)?;
+    }
+    let (at_start, policy) = (settings.current(), settings.layers().policy);
+    let redactor = Redactor::new(&policy.rules.redact).map_err(|cause| PolicyError(cause.to_string()))?;
+    let vault = vault::Vault::new(service::credential()?, policy.rules.require_passphrase);
     let mut listeners = listeners::open(&home, &at_start.listen, passed)?;
+    service::announce_ready();
 
     // No thread has started yet, so all of them will be confined.
-    let confined = sandbox::confine(&sandbox::Needs::of(&home, &at_start.compression));
+    let confined = sandbox::confine(&sandbox::Needs::of(&home, &config, &at_start.compression));
     let port = listeners.port.as_ref().and_then(|port| port.local_addr().ok()).map(|address| address.port());
     let daemon = Arc::new(Daemon {
         home,
-        managed: listeners.inherited,
-        protections: Protections { port, tls: listeners.tls.is_some(), ..confined },
+        user,
+        protections: Protections { port, tls: listeners.tls.is_some(), service, policy: policy.present, ..confined },
         listener_trouble: listeners.trouble.take(),
         tokens,
         settings,
-        redactor: Redactor::new(&[])?,
-        vault: Default::default(),
+        redactor,
+        vault,
         store: Default::default(),
         audit: Default::default(),
         backlog: Default::default(),
         compressor: Default::default(),
+        leave: Default::default(),
     });
     let listening = port.map(|port| format!(", port {port}")).unwrap_or_default();
-    daemon.audit.note(
-        AuditClass::Admin,
-        "daemon",
-        format!("started: release {}, provider {}{listening}", version::current(), at_start.compression.provider),
-    );
+    let started =
+        format!("started: release {}, provider {}{listening}", version::current(), at_start.compression.provider);
+    daemon.audit.note(AuditClass::Admin, "daemon", &started);
     if let Err(problem) = vault::open_unattended(&daemon) {
         // It goes on, so that every request is told the cause and `key recover` has a daemon to talk to.
-        log(format_args!("{problem}"));
+        log::line(&problem);
         daemon.store.close_blocking(StoreError::NoKey(problem.detail));
     }
     if arguments.detach {
         nix::unistd::dup2_stderr(fs::File::options().write(true).open("/dev/null")?)?;
     }
+    log::line(started);
     tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .max_blocking_threads(4)
@@ -105,11 +128,13 @@ async fn serve(daemon: Arc<Daemon>, listeners: Listeners) -> anyhow::Result<()> 
     tokio::spawn(audit::keep_up(Arc::clone(&daemon)));
     let own_socket = (!listeners.inherited).then(|| daemon.home.socket());
     let stop = async {
-        tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
+        tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {}, () = daemon.leave.notified() => {} }
         // With the name gone, a hook that comes now starts the next daemon instead of waiting for this one.
         let _ = own_socket.map(fs::remove_file);
     };
     server::serve(&daemon, listeners, stop).await?;
     audit::flush(&daemon).await;
-    Ok(tokio::task::spawn_blocking(move || daemon.store.close_blocking(StoreError::Closed)).await?)
+    tokio::task::spawn_blocking(move || daemon.store.close_blocking(StoreError::Closed)).await?;
+    log::line("stopped");
+    Ok(())
 }

@@ -13,6 +13,9 @@ use std::sync::{Arc, OnceLock};
 use subtle::ConstantTimeEq;
 use tokio::sync::watch;
 
+/// No token that a person creates can have this name, which has a space.
+const ROOT: &str = "uid 0";
+
 /// What one token may do.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Grant {
@@ -46,6 +49,16 @@ impl Grant {
         )
     }
 
+    /// For one command of root's under the system service.
+    pub fn of_root(token: &Token) -> Self {
+        let expires_at = Some(Timestamp::now() + jiff::SignedDuration::from_hours(2));
+        Self { expires_at, ..Self::new(ROOT.into(), token, vec![Scope::Admin]) }
+    }
+
+    pub fn is_roots(&self) -> bool {
+        self.name == ROOT
+    }
+
     pub fn allows(&self, scope: Scope) -> bool {
         self.scopes.contains(&scope) || self.scopes.contains(&Scope::Admin)
     }
@@ -56,7 +69,7 @@ impl Grant {
 
     /// One of the two that the client keeps.
     pub fn is_clients(&self) -> bool {
-        self.name.parse::<TokenName>().is_ok()
+        TokenName::NAMES.contains(&self.name.as_str())
     }
 
     /// Counts one request.
@@ -96,6 +109,18 @@ impl Tokens {
         Ok(())
     }
 
+    /// Takes the client's two tokens if it has none yet. Returns whether they are now the ones in force.
+    pub fn enrol(&self, offered: &[(TokenName, Token)]) -> Result<bool, Problem> {
+        if !self.list().iter().any(Grant::is_clients) {
+            self.change(|grants| grants.extend(offered.iter().map(|(name, token)| Grant::of_client(*name, token))))?;
+        }
+        Ok(offered.iter().all(|(name, token)| self.verify(token).is_some_and(|grant| grant.name == name.as_str())))
+    }
+
+    pub fn end_enrolment(&self) -> Result<(), Problem> {
+        self.change(|grants| grants.retain(|grant| !grant.is_clients()))
+    }
+
     pub fn verify(&self, token: &Token) -> Option<Grant> {
         let (hash, now) = (token.hash(), Timestamp::now());
         let valid = |grant: &&Grant| {
@@ -116,7 +141,7 @@ impl Tokens {
     }
 
     pub fn list(&self) -> Vec<Grant> {
-        self.grants.borrow().clone()
+        self.grants.borrow().iter().filter(|grant| !grant.is_roots()).cloned().collect()
     }
 
     /// Adds the grant, in place of any of its name.
@@ -135,9 +160,10 @@ impl Tokens {
         self.change(|grants| grants.retain(|grant| grant.name != name))
     }
 
-    pub fn drop_project_tokens(&self) -> Result<(), Problem> {
-        let any = self.grants.borrow().iter().any(|grant| grant.project.is_some());
-        if any { self.change(|grants| grants.retain(|grant| grant.project.is_none())) } else { Ok(()) }
+    /// Ends the tokens whose project is gone. After a restore or a fresh start, another would be given its id.
+    pub fn keep_only_for(&self, projects: &[ProjectId]) -> Result<(), Problem> {
+        let lives = |grant: &Grant| grant.project.is_none_or(|project| projects.contains(&project));
+        if self.list().iter().all(lives) { Ok(()) } else { self.change(|grants| grants.retain(lives)) }
     }
 
     /// It takes effect only if it reaches the disk.

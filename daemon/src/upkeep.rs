@@ -32,10 +32,8 @@ pub async fn run(daemon: &Arc<Daemon>) -> Result<()> {
             until: Some(now - SignedDuration::from_hours(24 * i64::from(days))),
             ..Filter::new(Reach::All, &[])
         };
-        let doomed = daemon
-            .store
-            .read(move |db| db.doomed(&db.oldest(&old, 0, usize::MAX)?, db.turns_matching(&old, None)?))
-            .await?;
+        let doomed =
+            daemon.store.read(move |db| db.doomed(&db.oldest(&old, 0, usize::MAX)?, db.turns_matching(&old)?)).await?;
         if doomed.records.len() + doomed.turns.len() > 0 {
             removed = true;
             daemon.audit.note(

@@ -32,13 +32,21 @@ pub struct Issued {
     pub token: String,
 }
 
+/// The body of `POST /v1/enrolment`. The client makes the tokens and keeps them first, so a lost answer loses nothing.
+#[derive(Serialize, Deserialize)]
+pub struct Enrolment {
+    /// Root gives none.
+    pub agent: Option<String>,
+    pub admin: String,
+}
+
 /// The body of `POST /v1/key`. `passphrase` is the one in force, where there is one.
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "action", rename_all = "snake_case")]
 pub enum KeyAction {
     Lock,
     Unlock {
-        passphrase: String,
+        passphrase: Option<String>,
     },
     /// With no `new`, the passphrase is removed.
     SetPassphrase {

@@ -122,4 +122,6 @@ pub enum WorkerReport {
     Printed(String),
     TimedOut,
     NotInstalled,
+    /// Its variables lead to an address that the policy does not allow, so it was not run.
+    Forbidden,
 }

@@ -9,7 +9,7 @@ pub type Overrides = BTreeMap<String, Value>;
 
 crate::named_enum! {
     /// Where a value comes from, weakest first.
-    Source, "source" { Default = "default", File = "config.toml", Saved = "saved", Environment = "environment" }
+    Source, "source" { Default = "default", File = "config.toml", Saved = "saved", Environment = "environment", Policy = "policy" }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -24,6 +24,9 @@ pub struct Setting {
     pub help: String,
     /// Whether `PATCH /v1/settings` may write it.
     pub writable: bool,
+    /// Why nothing may change it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub locked: Option<String>,
 }
 
 /// The answer of `GET /v1/settings/sources`.

@@ -67,6 +67,24 @@ pub struct Protections {
     pub core_dumps_off: bool,
     pub tracing_off: bool,
     pub passphrase: bool,
+    /// A systemd credential gave the passphrase.
+    pub credential: bool,
+    /// The administrator's policy is applied.
+    pub policy: bool,
+    pub service: Service,
     pub port: Option<u16>,
     pub tls: bool,
+}
+
+crate::named_enum! {
+    /// What starts the daemon.
+    #[derive(Default)]
+    Service, "service" {
+        /// The client does.
+        #[default]
+        None = "none",
+        User = "user",
+        /// It runs under a uid of its own, and root owns its configuration.
+        System = "system",
+    }
 }

@@ -123,3 +123,37 @@ fn the_audit_log_says_what_was_injected_into_which_session_without_its_text() {
     assert!(log.contains("to session tomorrow") && log.contains(&format!("#{}", sandbox.id_of(MARKER))), "{log}");
     assert_lacks(log, MARKER);
 }
+
+#[test]
+fn an_empty_project_or_filter_forgets_nothing() {
+    let sandbox = Sandbox::new();
+    sandbox.memward(&["remember", "The okapi feed is daily"]).text();
+    sandbox.memward(&["forget", "--project", "", "--yes"]).exits(2);
+    sandbox.memward(&["forget", "--project", "shop", "--session", "", "--yes"]).fails();
+    assert_eq!(
+        sandbox.admin("POST /v1/forget").body(json!({"within": {"project": ""}, "confirmed": true})).send().status,
+        400
+    );
+    assert_eq!(sandbox.records().len(), 1);
+}
+
+#[test]
+fn a_query_finds_raw_events_by_whole_words_in_any_order() {
+    let sandbox = Sandbox::new();
+    sandbox.session("a").read("notes.md", "the contract with Acme starts in May");
+    sandbox.memward(&["forget", "--query", "art", "--yes"]).fails();
+    sandbox.memward(&["forget", "--query", "acme contract", "--yes"]).text();
+    assert!(!sandbox.stored_text().contains("Acme"));
+}
+
+#[test]
+fn an_edited_summary_goes_with_a_turn_that_it_quotes() {
+    let sandbox = Sandbox::new();
+    let agent = sandbox.session("a");
+    agent.turn("Fix the okapi export", "a.py", "Fixed the okapi export.");
+    agent.turn("Fix the cart total", "b.py", "Fixed the cart total.");
+    let summary = sandbox.memward(&["search", "--kind", "summary", "--json"]).list("results")[0]["id"].to_string();
+    sandbox.memward(&["edit", &summary, "--type", "feature"]).text();
+    sandbox.memward(&["forget", &sandbox.id_of("okapi export").to_string(), "--yes"]).text();
+    assert!(!sandbox.stored_text().contains("okapi"));
+}

@@ -25,7 +25,8 @@ fn every_route_needs_a_token_with_its_scope() {
     for (method, path, needed, for_one_project) in memward_daemon::route_table() {
         let line = format!("{method} {}", path.replace(['{', '}'], ""));
         assert!([401, 429].contains(&sandbox.request(&line).body("{}").send().status), "{line}");
-        let manages_access = method != "GET" && (path.starts_with("/v1/tokens") || path == "/v1/key");
+        let manages_access =
+            method != "GET" && (path.starts_with("/v1/tokens") || ["/v1/key", "/v1/enrolment"].contains(&path));
         let refused = |token| sandbox.request(&line).bearer(token).body("{}").send().status == 403;
         for (scope, token) in &tokens {
             assert_eq!(
@@ -167,4 +168,36 @@ fn slow_headers_and_slow_bodies_are_timed_out() {
     });
     let [_, to_body] = streams.map(|stream| std::io::read_to_string(stream).unwrap());
     assert_has(to_body, "408");
+}
+
+#[test]
+fn containers_of_two_projects_that_share_a_path_and_ids_do_not_touch_each_other() {
+    let sandbox = Sandbox::new();
+    for name in ["a", "b"] {
+        sandbox.memward(&["remember", "It exists", "--project", name]).text();
+        let token = create(&sandbox, &format!("{name} --scope capture --project {name}"));
+        let event = json!({"id": "1", "folder": "/workspace", "session": "s", "agent": "x", "at": "2026-01-01T00:00:00Z", "action": {"kind": "prompt", "text": format!("Fix okapi {name}")}});
+        assert_eq!(
+            sandbox.request("POST /v1/events").bearer(&token).body(json!({"events": [event]})).send().json()["stored"],
+            1
+        );
+    }
+    assert_eq!(sandbox.records_of("prompt").len(), 2);
+}
+
+#[test]
+fn a_token_ends_with_its_project_whether_that_is_forgotten_or_lost_in_a_restore() {
+    let sandbox = Sandbox::running();
+    sandbox.stop_daemon();
+    let backup = std::fs::read(sandbox.state("data/memward.db")).unwrap();
+    let [lost, forgotten] = ["lost", "forgotten"].map(|name| {
+        sandbox.memward(&["remember", "It exists", "--project", name]).text();
+        create(&sandbox, &format!("{name} --scope read --project {name}"))
+    });
+    sandbox.admin("DELETE /v1/projects/forgotten").send();
+    assert_eq!([status(&sandbox, &lost), status(&sandbox, &forgotten)], [200, 401]);
+    sandbox.stop_daemon();
+    std::fs::write(sandbox.state("data/memward.db"), backup).unwrap();
+    sandbox.memward(&["remember", "This project gets the same id"]).text();
+    assert_eq!(status(&sandbox, &lost), 401);
 }

@@ -7,9 +7,7 @@ use std::os::unix::net::UnixListener;
 
 use serde_json::json;
 
-use crate::harness::{HookOutput, Run, Sandbox, assert_has};
-
-const OTHER: u32 = 54_321;
+use crate::harness::{HookOutput, OTHER_USER as OTHER, Run, Sandbox, assert_has};
 
 fn can_switch_user() -> bool {
     let root = nix::unistd::geteuid().is_root();
@@ -21,10 +19,7 @@ fn can_switch_user() -> bool {
 
 /// Runs as the other account, in a home of its own.
 fn as_other(sandbox: &Sandbox, run: Run) -> Run {
-    let home = sandbox.root.join("other");
-    fs::create_dir_all(&home).unwrap();
-    chown(&home, Some(OTHER), Some(OTHER)).unwrap();
-    run.user(OTHER).env("HOME", home)
+    sandbox.as_user(OTHER, run)
 }
 
 #[test]
@@ -59,7 +54,7 @@ fn nothing_is_sent_to_a_stranger_who_holds_the_socket_path() {
     memward(&["daemon", "start"]).text();
     memward(&["daemon", "stop"]).text();
     // The test is the stranger. The socket file is the victim's, so only the peer's uid gives it away.
-    let socket = sandbox.root.join("other/.memward/run/daemon.sock");
+    let socket = sandbox.root.join(format!("{OTHER}/.memward/run/daemon.sock"));
     let _ = fs::remove_file(&socket);
     let stranger = UnixListener::bind(&socket).unwrap();
     chown(&socket, Some(OTHER), Some(OTHER)).unwrap();

@@ -1,6 +1,6 @@
 //! `audit`.
 
-use super::{Options, as_admin};
+use super::{Options, Whose};
 use crate::render;
 use anyhow::Result;
 use memward_protocol::admin::{AuditClass, AuditEntry, AuditLog, AuditQuery};
@@ -13,10 +13,12 @@ pub struct Arguments {
     /// How many of the latest entries
     #[arg(long, value_name = "N", default_value_t = 100)]
     limit: usize,
+    #[command(flatten)]
+    whose: Whose,
 }
 
-pub fn run(options: &Options, Arguments { class, limit }: Arguments) -> Result<()> {
-    let log: AuditLog = as_admin()?.get("/v1/audit", &AuditQuery { class, limit: Some(limit) })?;
+pub fn run(options: &Options, Arguments { class, limit, whose }: Arguments) -> Result<()> {
+    let log: AuditLog = whose.api()?.get("/v1/audit", &AuditQuery { class, limit: Some(limit) })?;
     let line = |AuditEntry { at, class, actor, action, count }: &AuditEntry| {
         format!(
             "{}  {class:<10}{actor}: {action}{}",

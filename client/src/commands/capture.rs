@@ -11,6 +11,7 @@ pub fn flush(options: &Options) -> Result<()> {
     let (spooled, rejected) = (spool::waiting(&api.home).len(), spool::rejected(&api.home).len());
     // Asked first and without patience, so that a frozen daemon is reported rather than waited for.
     api.get::<Status>("/v1/status", &())?;
+    spool::retry_rejected(&api.home);
     spool::drain(&mut api, None)?;
     if api.patient().post::<Flushed>("/v1/flush", &())?.worker_wanted {
         worker::run_and_wait(false)?;

@@ -3,9 +3,9 @@
 use super::{Options, as_admin};
 use crate::api::Done;
 use crate::terminal::{remark, say};
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use hyper::Method;
-use memward_config::{Home, Layer, Spec, Write, nest, owned};
+use memward_config::{Home, Layer, Layers, Policy, PolicyError, Spec, Write, nest, owned};
 use memward_protocol::settings::{Setting, SettingList, Source};
 use serde_json::Value;
 
@@ -36,7 +36,12 @@ pub fn run(options: &Options, command: Command) -> Result<()> {
         Command::List => {
             let settings = list()?;
             let line = |setting: &Setting| {
-                format!("{} = {}  ({})\n  {}", setting.key, plain(&setting.value), setting.source, setting.help)
+                let Setting { key, value, source, help, locked, .. } = setting;
+                format!(
+                    "{key} = {}  ({source}{})\n  {help}",
+                    plain(value),
+                    if locked.is_some() { ", locked" } else { "" }
+                )
             };
             let lines = settings.iter().map(line).collect::<Vec<_>>().join("\n");
             options.report(&SettingList { settings }, lines)
@@ -49,14 +54,11 @@ pub fn list() -> Result<Vec<Setting>> {
     let (variables, errors) = Layer::from_environment(Spec::follows_the_client);
     errors.into_iter().try_for_each(Err)?;
     let mut api = as_admin()?;
-    let file = Layer::from_file(&api.home.config())?;
+    let own = Layers { policy: Policy::load()?, file: Layer::from_file(&api.home.config())?, ..Layers::default() };
     let SettingList { mut settings } = api.get("/v1/settings/sources", &())?;
-    for setting in
-        settings.iter_mut().filter(|setting| Spec::find(&setting.key).is_ok_and(|spec| spec.write == Write::File))
+    for own in own.explain().into_iter().filter(|own| Spec::find(&own.key).is_ok_and(|spec| spec.write == Write::File))
     {
-        if let Some(value) = file.values().get(&setting.key) {
-            (setting.value, setting.source) = (value.clone(), Source::File);
-        }
+        settings.iter_mut().filter(|setting| setting.key == own.key).for_each(|setting| *setting = own.clone());
     }
     for setting in settings.iter_mut().filter(|setting| setting.source < Source::Environment) {
         if let Some(value) = variables.values().get(&setting.key) {
@@ -65,6 +67,12 @@ pub fn list() -> Result<Vec<Setting>> {
         }
     }
     Ok(settings)
+}
+
+/// A setting that the client applies itself. No variable can give it, since a project's settings can set those.
+pub fn client_setting(home: &Home, key: &str) -> Result<Option<String>, PolicyError> {
+    let value = Policy::load()?.fixed(key).or_else(|| Layer::read_unchecked(&home.config()).ok()?.remove(key));
+    Ok(value.and_then(|value| value.as_str().map(String::from)))
 }
 
 fn in_force(key: &str) -> Result<Setting> {
@@ -91,6 +99,10 @@ pub fn set(key: &str, value: &str) -> Result<()> {
 /// `Null` removes the value.
 pub fn change(key: &str, value: Value) -> Result<()> {
     let home = Home::locate()?;
+    let (policy, file) = (Policy::load()?, Layer::from_file(&home.config()).unwrap_or_default());
+    let own = Layers { policy, file, ..Layers::default() };
+    own.policy.check_change(&own.in_force(), key, &value).map_err(anyhow::Error::msg)?;
+    let is_cloud_model = value.as_str().is_some_and(memward_config::is_cloud_model) && key == "compression.model";
     let save = |value| {
         as_admin()?
             .send::<Done>(Method::PATCH, "/v1/settings", &nest([(key.into(), value)].into()))
@@ -98,9 +110,13 @@ pub fn change(key: &str, value: Value) -> Result<()> {
             .map_err(anyhow::Error::from)
     };
     match Spec::find(key)?.write {
-        Write::Api if value.as_str().is_some_and(memward_config::is_cloud_model) => {
-            write_file(&home, &[(key, value)]).and_then(|()| save(Value::Null))?
+        write if (write == Write::Restart || is_cloud_model) && crate::transport::Transport::of(&home).is_system() => {
+            bail!(
+                "under the system service root sets {key}, in {}: ask an administrator",
+                memward_config::system_config("USER").display()
+            )
         }
+        Write::Api if is_cloud_model => write_file(&home, &[(key, value)]).and_then(|()| save(Value::Null))?,
         Write::Api => save(value)?,
         Write::File => {
             // The daemon has no say in it, and may be one that cannot be reached yet.

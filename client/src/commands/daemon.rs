@@ -1,12 +1,10 @@
 //! `daemon start` and `daemon stop`.
 
-use super::as_agent;
 use crate::launch::{self, Inherit};
-use crate::terminal::say;
-use anyhow::Result;
-use memward_config::Home;
+use crate::{api::Api, terminal::say, transport::Transport};
+use anyhow::{Result, ensure};
+use memward_config::{Home, TokenName};
 use memward_protocol::status::Status;
-use std::time::{Duration, Instant};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -20,7 +18,7 @@ pub fn run(command: Command) -> Result<()> {
     let home = Home::locate()?;
     match command {
         Command::Start => {
-            let was_running = launch::running(&home)?.is_some();
+            let was_running = launch::running(&home)?.is_some() || !Transport::of(&home).is_own();
             let Status { pid, .. } = start(&home)?;
             say(format_args!(
                 "The daemon {} (pid {pid}).",
@@ -28,12 +26,15 @@ pub fn run(command: Command) -> Result<()> {
             ))
         }
         Command::Stop => {
+            ensure!(
+                !Transport::of(&home).is_system(),
+                "root restarts the system service: ask an administrator to run `systemctl restart memward@USER`"
+            );
             say(if launch::stop(&home)? { "The daemon has stopped." } else { "The daemon was not running." })
         }
     }
 }
 
 pub fn start(home: &Home) -> Result<Status> {
-    launch::start(home, Inherit::Settings, Instant::now() + Duration::from_secs(30), || launch::running(home))?;
-    Ok(as_agent()?.get("/v1/status", &())?)
+    Ok(Api::new(home.clone(), TokenName::Agent).starting_with(Inherit::Settings).get("/v1/status", &())?)
 }

@@ -1,10 +1,9 @@
 //! `key`, `lock` and `unlock`. Passphrases come from a prompt or, a line each, from standard input.
 
-use super::as_admin;
+use super::{Whose, config::client_setting};
 use crate::api::Api;
 use crate::terminal::{ask_secret, has_person, remark, say};
 use anyhow::{Context, Result, ensure};
-use memward_config::{Home, Layer};
 use memward_protocol::admin::{KeyAction, KeyAnswer};
 use memward_protocol::status::Status;
 use std::process::{Command as Program, Stdio};
@@ -32,8 +31,8 @@ fn act(api: &mut Api, action: KeyAction) -> Result<()> {
 }
 
 fn current(api: &mut Api) -> Result<Option<String>> {
-    let protected = api.get::<Status>("/v1/status", &())?.protections.passphrase;
-    protected.then(|| ask_secret("Current passphrase:")).transpose()
+    let found = api.get::<Status>("/v1/status", &())?.protections;
+    (found.passphrase && !found.credential).then(|| ask_secret("Current passphrase:")).transpose()
 }
 
 fn new_passphrase(question: &str) -> Result<String> {
@@ -45,8 +44,18 @@ fn new_passphrase(question: &str) -> Result<String> {
     Ok(new)
 }
 
-pub fn run(command: Command) -> Result<()> {
-    let api = &mut as_admin()?;
+fn keeper(whose: &Whose) -> Result<Api> {
+    let api = whose.api()?;
+    // The daemon refuses too, but only after the passphrase has been typed.
+    ensure!(
+        whose.user.is_some() || !api.transport.is_system(),
+        "under the system service the key is root's: ask an administrator to run this with `--user USER`"
+    );
+    Ok(api)
+}
+
+pub fn run(command: Command, whose: &Whose) -> Result<()> {
+    let api = &mut keeper(whose)?;
     match command {
         Command::Passphrase => {
             let action =
@@ -72,22 +81,22 @@ pub fn run(command: Command) -> Result<()> {
     }
 }
 
-pub fn lock() -> Result<()> {
-    act(&mut as_admin()?, KeyAction::Lock)?;
+pub fn lock(whose: &Whose) -> Result<()> {
+    act(&mut keeper(whose)?, KeyAction::Lock)?;
     say("Locked. Events wait in the spool until `memward unlock`.")
 }
 
-/// Only `config.toml` can name it: a variable can come from a project's settings.
-pub fn passphrase_command(home: &Home) -> Option<String> {
-    Some(Layer::read_unchecked(&home.config()).ok()?.get("key.passphrase_command")?.as_str()?.into())
-}
-
-pub fn unlock() -> Result<()> {
-    let mut api = as_admin()?;
-    if !api.get::<Status>("/v1/status", &())?.locked {
+pub fn unlock(whose: &Whose) -> Result<()> {
+    let mut api = keeper(whose)?;
+    let Status { locked, protections, .. } = api.get("/v1/status", &())?;
+    if !locked {
         return say("Memory is not locked.");
     }
-    let passphrase = match passphrase_command(&api.home) {
+    ensure!(protections.passphrase, "the administrator's policy requires a passphrase: run `memward key passphrase`");
+    let passphrase = match client_setting(&api.home, "key.passphrase_command")? {
+        _ if protections.credential => {
+            return act(&mut api, KeyAction::Unlock { passphrase: None }).and_then(|()| say("Unlocked."));
+        }
         Some(command) => {
             let output = Program::new("/bin/sh")
                 .args(["-c", &command])
@@ -104,7 +113,9 @@ pub fn unlock() -> Result<()> {
         }
         None => ask_secret("Passphrase:")?,
     };
-    act(&mut api, KeyAction::Unlock { passphrase })?;
-    crate::spool::drain(&mut api, None)?;
+    act(&mut api, KeyAction::Unlock { passphrase: Some(passphrase) })?;
+    if whose.user.is_none() {
+        crate::spool::drain(&mut api, None)?;
+    }
     say("Unlocked.")
 }

@@ -22,7 +22,7 @@ use memward_protocol::record::Within;
 #[command(next_help_heading = "Shared options")]
 pub struct Options {
     /// Work on this project instead of the current folder's
-    #[arg(long, global = true, value_name = "NAME", conflicts_with = "all_projects")]
+    #[arg(long, global = true, value_name = "NAME", conflicts_with = "all_projects", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     pub project: Option<String>,
     /// Work on every project
     #[arg(long, global = true)]
@@ -50,6 +50,20 @@ impl Options {
     /// Prints `value` as JSON if that was asked for, and `words` if not.
     pub fn report(&self, value: &impl serde::Serialize, words: impl std::fmt::Display) -> Result<()> {
         if self.json { terminal::say_json(value) } else { terminal::say(words) }
+    }
+}
+
+/// Whose daemon a command is for.
+#[derive(clap::Args)]
+pub struct Whose {
+    /// As root: act on this user's system service
+    #[arg(long, global = true)]
+    pub user: Option<String>,
+}
+
+impl Whose {
+    pub fn api(&self) -> Result<Api> {
+        self.user.as_deref().map_or_else(as_admin, Api::on_behalf_of)
     }
 }
 

@@ -16,7 +16,7 @@ pub fn run(options: &Options) -> Result<()> {
     } else {
         status.with_context(|| format!("{} in the spool", counted(spooled, "event")))?
     };
-    status.troubles.extend(troubles::local(&api.home));
+    status.troubles.extend(troubles::local(&api.home).into_iter().chain(api.trouble()));
 
     let mut json = serde_json::to_value(&status)?;
     json["events"]["spooled"] = spooled.into();

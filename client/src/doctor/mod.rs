@@ -21,8 +21,10 @@ type Check = fn(&Patient) -> Vec<Finding>;
 const CHECKS: &[(&str, Check)] = &[
     ("programs", installation::programs),
     ("home", installation::home),
+    ("policy", protections::policy),
     ("settings", settings::check),
     ("daemon", daemon::answers),
+    ("service", protections::service),
     ("tokens", daemon::tokens),
     ("sandbox", protections::check),
     ("spool", daemon::spool),
@@ -61,9 +63,11 @@ fn or_well(faults: impl IntoIterator<Item = Finding>, well: impl std::fmt::Displ
 }
 
 pub fn run(options: &Options) -> Result<()> {
+    let mut protections = None;
     let findings = match Home::locate() {
         Ok(home) => {
             let patient = Patient { status: daemon::status(&home), home };
+            protections = patient.status.as_ref().ok().map(|status| status.protections.clone());
             CHECKS.iter().flat_map(|(name, check)| check(&patient).into_iter().map(|found| (*name, found))).collect()
         }
         Err(fault) => vec![("home", Level::Fail.because(fault))],
@@ -72,8 +76,11 @@ pub fn run(options: &Options) -> Result<()> {
     let checks =
         findings.iter().map(|(name, found)| json!({"name": name, "status": found.level, "message": found.message}));
     let lines = findings.iter().map(|(name, found)| format!("{:<6}{name:<10}{}", found.level, found.message));
-    options
-        .report(&json!({"ok": failures == 0, "checks": Vec::from_iter(checks)}), Vec::from_iter(lines).join("\n"))?;
+    let (version, checks) = (memward_protocol::version::current(), Vec::from_iter(checks));
+    options.report(
+        &json!({"ok": failures == 0, "version": version, "protections": protections, "checks": checks}),
+        Vec::from_iter(lines).join("\n"),
+    )?;
     ensure!(failures == 0, "{} failed: start with the first", text::counted(failures, "check"));
     Ok(())
 }

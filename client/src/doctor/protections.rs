@@ -1,6 +1,36 @@
 //! The protections that the daemon found to be in force when it tried them.
 
 use super::{Finding, Level, Patient};
+use crate::transport;
+use memward_config::Policy;
+use memward_protocol::status::Service;
+
+pub fn service(patient: &Patient) -> Vec<Finding> {
+    let Ok(status) = &patient.status else { return Vec::new() };
+    vec![match status.protections.service {
+        Service::System => {
+            Level::Ok.because("the system service runs the daemon, so your own programs cannot reach its key")
+        }
+        _ if transport::system_socket(nix::unistd::geteuid().as_raw()).is_some() => {
+            Level::Warn.because("a system service is there for you, but this home does not use it: unset MEMWARD_HOME")
+        }
+        Service::User => Level::Ok.because("your own service starts the daemon"),
+        Service::None => Level::Ok.because("none: the daemon starts on demand"),
+    }]
+}
+
+pub fn policy(patient: &Patient) -> Vec<Finding> {
+    vec![match (Policy::load(), &patient.status) {
+        (Err(fault), _) => Level::Fail.because(fault),
+        (Ok(policy), _) if !policy.present => Level::Ok.because("there is none"),
+        (Ok(_), Ok(status)) if status.protections.policy => {
+            Level::Ok.because(format_args!("the daemon applies {}", Policy::PATH))
+        }
+        (Ok(_), _) => {
+            Level::Fail.because(format_args!("no daemon was seen to apply {}: mend the other failures", Policy::PATH))
+        }
+    }]
+}
 
 pub fn check(patient: &Patient) -> Vec<Finding> {
     let Ok(status) = &patient.status else { return Vec::new() };

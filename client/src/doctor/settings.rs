@@ -2,7 +2,7 @@
 
 use std::env;
 
-use memward_config::{Home, Layer, Spec, TABLE, TokenName};
+use memward_config::{Home, Layer, Spec, TABLE, TokenName, Write};
 use memward_protocol::settings::{Setting, SettingList, Source};
 
 use super::{Finding, Level, Patient, daemon, or_well};
@@ -17,6 +17,11 @@ pub fn check(Patient { home, status }: &Patient) -> Vec<Finding> {
         let (variables, _) = Layer::from_environment(Spec::follows_the_client);
         let warnings = settings.iter().filter_map(|setting| idle_line(setting, &variables));
         findings.extend(warnings.map(|warning| Level::Warn.because(warning)));
+    }
+    if crate::transport::Transport::of(home).is_system() {
+        let file = Layer::from_file(&home.config()).unwrap_or_default();
+        let unread = file.values().keys().filter(|key| Spec::find(key).is_ok_and(|spec| spec.write != Write::File));
+        findings.extend(unread.map(|key| Level::Warn.because(format_args!("{key} in config.toml has no effect, because the system service does not read your home: use `memward config set`"))));
     }
     or_well(findings, "valid, and each one has effect")
 }
@@ -36,8 +41,10 @@ fn idle_variable(name: &str) -> Option<String> {
 
 fn idle_line(setting: &Setting, variables: &Layer) -> Option<String> {
     let key = &setting.key;
-    let source = if variables.values().contains_key(key) { Source::Environment } else { setting.source };
+    let source =
+        if variables.values().contains_key(key) { setting.source.max(Source::Environment) } else { setting.source };
     let in_file = setting.source == Source::File || setting.shadows.contains(&Source::File);
-    (in_file && source != Source::File)
+    // The policy adds to the excluded folders.
+    (in_file && source != Source::File && key != "capture.exclude")
         .then(|| format!("{key} in config.toml has no effect, because the {source} value wins: remove one of the two"))
 }

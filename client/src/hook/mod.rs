@@ -162,8 +162,7 @@ fn moment_of(action: &Action) -> Option<Moment> {
 fn inject(api: &mut Api, workspace: &Workspace, ask: Ask) -> Result<Answer, ApiError> {
     let (recall, moment) = (context::recall(api, workspace, &ask)?, ask.moment.name());
     let context::Layout { text, shown, listed } = context::lay_out(&recall, &ask.moment);
-    let status_line =
-        (moment == MomentName::Start).then(|| status_line(&api.home, &recall, shown.len() + listed.len()));
+    let status_line = (moment == MomentName::Start).then(|| status_line(api, &recall, shown.len() + listed.len()));
     if !text.is_empty() {
         let (folder, session) = (workspace.folder.clone(), ask.session.unwrap_or_default());
         // The agent is better off with the context and no note of it than with neither.
@@ -175,7 +174,8 @@ fn inject(api: &mut Api, workspace: &Workspace, ask: Ask) -> Result<Answer, ApiE
     Ok(Answer { context: text, status_line })
 }
 
-fn status_line(home: &Home, recall: &Recall, given: usize) -> String {
+fn status_line(api: &Api, recall: &Recall, given: usize) -> String {
+    let home = &api.home;
     let mut parts = vec![match (&recall.project, given) {
         (Some(project), 1..) => format!("memward: recalled {} for {project}", counted(given, "record")),
         _ => "memward: nothing new to recall here".into(),
@@ -186,7 +186,13 @@ fn status_line(home: &Home, recall: &Recall, given: usize) -> String {
             counted(recall.held_back, "record")
         ));
     }
-    parts.extend(troubles::local(home).iter().chain(&recall.troubles).map(|Trouble { message }| message.clone()));
+    parts.extend(
+        troubles::local(home)
+            .iter()
+            .chain(&recall.troubles)
+            .chain(&api.trouble())
+            .map(|Trouble { message }| message.clone()),
+    );
     troubles::forget_loss(home);
     parts.join("; ")
 }

@@ -9,7 +9,7 @@ use memward_config::{Home, TokenName, owned};
 
 use super::{AGENTS, show_changes};
 use crate::terminal::{confirm, say};
-use crate::{launch, spool};
+use crate::{launch, service, spool, transport::Transport};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -25,6 +25,10 @@ pub fn run(options: &Options) -> Result<()> {
     let home = Home::locate()?;
     let folder = home.root().display();
     if options.purge {
+        ensure!(
+            !Transport::of(&home).is_system(),
+            "the system service holds your memory: use `memward forget`, or ask an administrator"
+        );
         confirm(&format!("Delete all memory in {folder} for good?"), options.yes)?;
     }
     let mut faults = Vec::new();
@@ -43,6 +47,9 @@ pub fn run(options: &Options) -> Result<()> {
         if agent.registration().is_ok_and(|found| found.plugin) {
             say(format_args!("The plugin goes on recording: run `/plugin uninstall memward` in {}.", agent.name()))?;
         }
+    }
+    if service::uninstall(&home)? {
+        say("The service is removed.")?;
     }
     if launch::stop(&home)? {
         say("The daemon has stopped.")?;
@@ -76,6 +83,7 @@ fn purge(home: &Home) -> Result<()> {
     files.extend([home.database_key(), home.token_hashes(), home.spool_key(), home.config()]);
     files.extend([home.pause_marker(), home.loss_note(), home.socket(), home.daemon_lock(), home.start_lock()]);
     files.extend([home.worker_lock(), home.rotating_database(), home.listener_certificate(), home.listener_key()]);
+    files.extend(home.logs());
     for file in files {
         match fs::remove_file(&file) {
             Err(cause) if cause.kind() != ErrorKind::NotFound => {

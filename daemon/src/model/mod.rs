@@ -54,8 +54,8 @@ pub async fn keep_up(daemon: Arc<Daemon>) {
 
 /// Works until the queue is empty or must wait, and returns for how long.
 async fn round(daemon: Arc<Daemon>) -> Result<Option<Duration>, Problem> {
-    queue::fill(&daemon, false).await?;
-    while daemon.settings.current().compression.provider.is_remote() {
+    queue::fill(&daemon, None).await?;
+    while daemon.settings.provider().is_remote() {
         let mut caller = daemon.compressor.caller.lock().await;
         match queue::next(&daemon, LeaseWish::default(), Reach::All).await? {
             Next::Job(job) => drop(call(&daemon, &mut caller, *job).await?),
@@ -99,10 +99,10 @@ pub async fn next_or_why(
 
 /// Gives the provider its attempts at every batch, or says why that cannot happen now.
 pub async fn flush(daemon: &Arc<Daemon>, limit: Reach) -> Result<(), Problem> {
-    queue::fill(daemon, true).await?;
+    queue::fill(daemon, Some(limit)).await?;
     let mut caller = daemon.compressor.caller.lock().await;
     let (mut insist, mut waits) = (true, 0);
-    while daemon.settings.current().compression.provider.is_remote() {
+    while daemon.settings.provider().is_remote() {
         let wish = LeaseWish { insist: std::mem::take(&mut insist), ..LeaseWish::default() };
         let Some(job) = next_or_why(daemon, wish, limit, &mut waits).await? else { break };
         if call(daemon, &mut caller, job).await?.is_none() {

@@ -41,12 +41,12 @@ pub enum Next {
     Nothing,
 }
 
-/// Queues the turns that have ended; with `open_too`, all of them.
-pub async fn fill(daemon: &Arc<Daemon>, open_too: bool) -> Result<()> {
-    let quiet_since = if open_too { Timestamp::MAX } else { Timestamp::now() - ABANDONED_AFTER };
+/// Queues the turns that have ended, and those within `open_too` that have not.
+pub async fn fill(daemon: &Arc<Daemon>, open_too: Option<Reach>) -> Result<()> {
+    let quiet_since = Timestamp::now() - ABANDONED_AFTER;
     let size = batch::size(daemon.settings.current().compression.daily_tokens);
     let some = move |db: &Db| {
-        let turns = db.unbatched_turns(quiet_since, TURNS_PER_JOB)?;
+        let turns = db.unbatched_turns(quiet_since, open_too.unwrap_or(Reach::NOTHING), TURNS_PER_JOB)?;
         for &(id, batched_through) in &turns {
             // A turn that gave the extractor nothing was small talk.
             let turn = db.turn(id)?.filter(|turn| turn.digest.is_some());

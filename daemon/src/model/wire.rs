@@ -204,6 +204,11 @@ pub fn read_worker_report(report: &WorkerReport) -> Outcome {
         WorkerReport::TimedOut => {
             return Outcome { text: Err(Fault::passing("Claude Code did not answer in time")), tokens: None };
         }
+        WorkerReport::Forbidden => {
+            return Outcome::unbilled(Fault::blocked(
+                "the administrator's policy does not allow the address that Claude Code's variables lead to: check ANTHROPIC_BASE_URL",
+            ));
+        }
         WorkerReport::NotInstalled => {
             return Outcome::unbilled(Fault::blocked(
                 "`claude` is not on the PATH: install it, or choose another compression.provider",

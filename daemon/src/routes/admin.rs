@@ -79,6 +79,14 @@ pub async fn rotate_token(call: Call) -> Result<Issued, Problem> {
     call.daemon.tokens.rotate(grant, &token).map(|()| Issued { token: token.expose().into() })
 }
 
+pub async fn end_enrolment(call: Call) -> Result<Done, Problem> {
+    if !call.daemon.is_system_service() {
+        return Err(Problem::conflict("only the system service enrols: `memward token rotate` replaces a token"));
+    }
+    call.did("ended the user's enrolment");
+    call.daemon.tokens.end_enrolment().map(|()| Done {})
+}
+
 pub async fn key(call: Call) -> Result<KeyAnswer, Problem> {
     let action = call.json()?;
     call.did(match &action {
@@ -125,8 +133,8 @@ pub async fn forget_project(call: Call) -> Result<Done, Problem> {
     )
     .await?;
     call.daemon.store.write(move |db| db.remove_project(db.project_named(&name, limit)?, Timestamp::now())).await?;
-    call.daemon.store.read(Db::scour).await?;
-    Ok(Done {})
+    let left = call.daemon.store.read(|db| db.scour().and_then(|()| db.project_ids())).await?;
+    call.daemon.tokens.keep_only_for(&left).map(|()| Done {})
 }
 
 pub async fn audit(call: Call) -> Result<AuditLog, Problem> {

@@ -71,7 +71,7 @@ pub async fn lease(call: Call) -> Result<Lease, Problem> {
         return Ok(Lease::default());
     }
     compress::catch_up(daemon).await;
-    queue::fill(daemon, false).await?;
+    queue::fill(daemon, None).await?;
     let Some(job) = model::next_or_why(daemon, wish, call.limit(), &mut 0).await? else { return Ok(Lease::default()) };
     let lease =
         Lease { question: Some(job.question.clone()), id: u32::from_le_bytes(memward_protocol::random()).into() };

@@ -27,6 +27,8 @@ pub enum Span {
     Store,
     /// Access itself, so only the client's own token is accepted, and only on the socket.
     Owner,
+    /// The key: as `Owner`, but under the system service only root is accepted.
+    Keeper,
 }
 
 pub struct Route {
@@ -83,7 +85,8 @@ routes! {
     POST "/v1/tokens", Admin, Owner, admin::create_token;
     DELETE "/v1/tokens/{name}", Admin, Owner, admin::revoke_token;
     POST "/v1/tokens/{name}/rotation", Admin, Owner, admin::rotate_token;
-    POST "/v1/key", Admin, Owner, admin::key;
+    POST "/v1/key", Admin, Keeper, admin::key;
+    DELETE "/v1/enrolment", Admin, Keeper, admin::end_enrolment;
 }
 
 /// The route for a request, and the decoded segment that stood for its parameter.

@@ -76,6 +76,10 @@ pub async fn injected(call: Call) -> Result<Done, Problem> {
         if ids.is_empty() { "none".into() } else { Vec::from_iter(ids.iter().map(|id| format!("#{id}"))).join(" ") }
     };
     let Injection { session, moment, bytes, shown, listed, .. } = &injection;
+    // The caller chooses the name, and nothing is ever forgotten from the log.
+    let is_id =
+        session.len() <= 64 && session.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte));
+    let session = if is_id { call.daemon.redactor.text(session.clone()).to_string() } else { "(not an id)".into() };
     let action =
         format!("{bytes} bytes at {moment} to session {session}; in full: {}; listed: {}", ids(shown), ids(listed));
     let entry = audit::entry(AuditClass::Injection, &call.grant.name, action);

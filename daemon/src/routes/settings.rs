@@ -16,8 +16,12 @@ pub async fn sources(call: Call) -> Result<SettingList, Problem> {
 /// A JSON merge patch (RFC 7396): `null` drops the saved value. All of it is saved, or none.
 pub async fn change(call: Call) -> Result<Value, Problem> {
     let changes = flatten(call.json()?);
-    for key in changes.keys() {
-        if Spec::find(key).map_err(Problem::invalid)?.write != Write::Api {
+    let layers = call.daemon.settings.layers();
+    for (key, value) in &changes {
+        let spec = Spec::find(key).map_err(Problem::invalid)?;
+        let value = spec.shape.accept(value).unwrap_or_default();
+        layers.policy.check_change(&layers.in_force(), key, &value).map_err(Problem::forbidden)?;
+        if spec.write != Write::Api {
             return Err(Problem::forbidden(format!(
                 "the API may not write {key}: run `memward config set {key} VALUE`"
             )));

@@ -18,11 +18,12 @@ pub async fn status(call: Call) -> Result<Status, Problem> {
         Ok((Status { compression, ..db.counts(limit)? }, trouble))
     };
     let (status, trouble) = match call.daemon.store.read(read).await {
-        Err(StoreError::Locked) => (Status { locked: true, ..Status::default() }, None),
+        Err(StoreError::Locked | StoreError::NeedsPassphrase) => (Status { locked: true, ..Status::default() }, None),
         read => read?,
     };
     let protections = Protections {
         passphrase: call.daemon.vault.has_passphrase.load(Ordering::Relaxed),
+        credential: call.daemon.vault.credential().is_some(),
         ..call.daemon.protections.clone()
     };
     Ok(Status {

@@ -109,7 +109,7 @@ mod tests {
                 (memward_protocol::compression::Provider::Ollama, Some(format!("http://{provider}")));
         }
         let confined = std::thread::spawn(move || {
-            super::super::confine(&Needs::of(&home, &model));
+            super::super::confine(&Needs::of(&home, &home.config(), &model));
             // On a kernel whose Landlock does not know of ports yet, there is nothing to show.
             let status = Ruleset::default()
                 .set_compatibility(landlock::CompatLevel::HardRequirement)

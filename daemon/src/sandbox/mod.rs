@@ -6,7 +6,7 @@ mod linux;
 use memward_config::{Compression, Home};
 use memward_protocol::status::Protections;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// What it keeps.
 #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only Linux has a sandbox"))]
@@ -18,10 +18,11 @@ pub struct Needs {
 }
 
 impl Needs {
-    pub fn of(home: &Home, model: &Compression) -> Self {
+    pub fn of(home: &Home, config: &Path, model: &Compression) -> Self {
         let variable = |name: &str| std::env::var(name).or_else(|_| std::env::var(name.to_lowercase())).ok();
         // The folder and not the file, because an editor saves by replacing the file.
-        let mut readable = vec![home.root().into(), home.config(), "/dev/urandom".into()];
+        let mut readable =
+            vec![home.root().into(), config.parent().unwrap_or(config).into(), config.into(), "/dev/urandom".into()];
         let mut ports = Vec::new();
         if model.provider.is_remote() {
             let urls =

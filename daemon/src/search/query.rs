@@ -79,6 +79,13 @@ impl Query {
         !self.phrases.is_empty()
     }
 
+    /// Whether `text` holds every term and every phrase.
+    pub fn is_all_in(&self, text: String) -> bool {
+        let mut missing = Vec::from_iter(&self.terms);
+        terms::each(&text, |found, _| missing.retain(|term| !term.matches(found)));
+        missing.is_empty() && self.phrases_occur_in(&Content { narrative: text, ..Content::default() })
+    }
+
     pub fn phrases_occur_in(&self, content: &Content) -> bool {
         let fields =
             [content.title.as_str()].into_iter().chain(content.prose()).chain(content.files().map(String::as_str));

@@ -21,13 +21,14 @@ pub struct Batch {
 }
 
 impl Db {
-    /// Turns with events that are in no batch, which have ended or been silent since `quiet_since`. Each comes with
-    /// the id of its last event that is in one.
-    pub fn unbatched_turns(&self, quiet_since: Timestamp, most: usize) -> Result<Vec<(i64, i64)>> {
+    /// Turns with events that are in no batch, which have ended, been silent since `quiet_since`, or are within
+    /// `open_too`. Each comes with the id of its last event that is in one.
+    pub fn unbatched_turns(&self, quiet_since: Timestamp, open_too: Reach, most: usize) -> Result<Vec<(i64, i64)>> {
         self.all(
             "SELECT id, batched_through FROM turns INDEXED BY turns_unbatched WHERE unbatched AND pending IS NULL
-               AND (ended_at IS NOT NULL OR (SELECT max(at) FROM events WHERE turn_id = turns.id) <= ?1) LIMIT ?2",
-            (quiet_since.as_microsecond(), most as i64),
+               AND (ended_at IS NOT NULL OR (SELECT max(at) FROM events WHERE turn_id = turns.id) <= ?1
+                    OR ?3 IS NULL OR (SELECT project_id FROM sessions WHERE id = session_id) = ?3) LIMIT ?2",
+            (quiet_since.as_microsecond(), most as i64, open_too),
             |row| row.try_into(),
         )
     }

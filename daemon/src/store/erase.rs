@@ -35,24 +35,36 @@ impl Db {
         }
         for turn in &doomed.turns {
             doomed.records.extend(self.column::<i64>("SELECT id FROM records WHERE turn_id = ?1", [turn])?);
+            // A summary that was edited is no longer drawn again, and would go on quoting the turn.
+            doomed.records.extend(self.column::<i64>(
+                "SELECT r.id FROM turns t JOIN sessions s ON s.id = t.session_id JOIN records r ON (r.session, r.project_id) = (s.name, s.project_id)
+                 WHERE t.id = ?1 AND r.kind = 'summary' AND r.maker = 'note'",
+ [turn],
+)?);
         }
         Ok(doomed)
     }
 
-    /// The turns that still hold text and lie within the filter's project, session, agent and dates. With `text`,
-    /// only those whose raw events or digest contain it.
-    pub fn turns_matching(&self, filter: &Filter, text: Option<&str>) -> Result<Vec<i64>> {
+    /// The turns that still hold text and lie within the filter's project, session, agent and dates.
+    pub fn turns_matching(&self, filter: &Filter) -> Result<Vec<i64>> {
         let [since, until] = [filter.since, filter.until].map(|at| at.map(Timestamp::as_microsecond));
         self.column(
             "SELECT t.id FROM turns t JOIN sessions s ON s.id = t.session_id
              WHERE (NOT emptied OR digest IS NOT NULL) AND (?1 IS NULL OR project_id = ?1) AND (?2 IS NULL OR name = ?2)
-               AND (?3 IS NULL OR agent = ?3) AND (?4 IS NULL OR started_at >= ?4) AND (?5 IS NULL OR started_at <= ?5)
-               AND (?6 IS NULL
-                 OR EXISTS (SELECT 1 FROM json_tree(digest) WHERE instr(lower(atom), lower(?6)))
-                 OR EXISTS (SELECT 1 FROM events, json_tree(action) part WHERE turn_id = t.id
-                            AND part.key NOT IN ('kind', 'class') AND instr(lower(part.atom), lower(?6))))",
-            (filter.reach, &filter.session, &filter.agent, since, until, text),
-        )
+               AND (?3 IS NULL OR agent = ?3) AND (?4 IS NULL OR started_at >= ?4) AND (?5 IS NULL OR started_at <= ?5)",
+  (filter.reach, &filter.session, &filter.agent, since, until),
+ )
+    }
+
+    /// The words and paths of a turn's raw events and of its digest.
+    pub fn turn_text(&self, turn: i64) -> Result<String> {
+        let parts = self.column::<String>(
+            "SELECT iif(part.path = '$.files', part.key, part.atom) FROM events, json_tree(action) part
+             WHERE turn_id = ?1 AND (part.type = 'text' OR part.path = '$.files') AND part.key NOT IN ('kind', 'class')
+             UNION ALL SELECT atom FROM turns t, json_tree(t.digest) WHERE t.id = ?1 AND type = 'text'",
+            [turn],
+        )?;
+        Ok(parts.join("\n"))
     }
 
     /// The turn's row stays, without text, and its events' fingerprints keep a replay out.

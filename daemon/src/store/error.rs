@@ -22,6 +22,8 @@ pub enum StoreError {
     TooNew,
     #[error("memory is locked: run `memward unlock`")]
     Locked,
+    #[error("the administrator's policy requires a passphrase: run `memward key passphrase`")]
+    NeedsPassphrase,
     /// Why the database cannot be opened.
     #[error("{0}")]
     NoKey(String),
@@ -60,7 +62,7 @@ impl From<StoreError> for Problem {
     fn from(error: StoreError) -> Self {
         match error {
             StoreError::Refused(problem) => problem,
-            StoreError::Locked => Self::locked(StoreError::Locked),
+            closed @ (StoreError::Locked | StoreError::NeedsPassphrase) => Self::locked(closed),
             fault => Self::unavailable(fault),
         }
     }

@@ -38,6 +38,10 @@ impl Db {
         self.value("SELECT name FROM projects WHERE id = ?1", [project])
     }
 
+    pub fn project_ids(&self) -> Result<Vec<ProjectId>> {
+        self.column("SELECT id FROM projects", [])
+    }
+
     pub fn projects(&self, reach: Reach) -> Result<Vec<Project>> {
         self.all(
             "SELECT name, (SELECT json_group_array(path) FROM folders WHERE project_id = id), observations + summaries + prompts
@@ -82,7 +86,7 @@ impl Db {
     }
 
     /// A container sees its project under a path of its own, so to a limited caller an unknown folder is their project.
-    fn project_at(&self, folder: &str, limit: Reach) -> Result<Option<ProjectId>> {
+    pub(super) fn project_at(&self, folder: &str, limit: Reach) -> Result<Option<ProjectId>> {
         match (self.value("SELECT project_id FROM folders WHERE path = ?1", [folder])?, limit) {
             (Some(project), _) if limit.includes(project) => Ok(Some(project)),
             (Some(_), _) => {

@@ -104,7 +104,10 @@ fn guarded<T>(job: impl FnOnce() -> Result<T>) -> Result<T> {
 
 fn note(failure: &Mutex<Option<StoreError>>, error: &StoreError) {
     if !matches!(error, StoreError::Refused(_)) {
-        *failure.lock().expect("never held across a panic") = Some(error.clone());
+        let earlier = failure.lock().expect("never held across a panic").replace(error.clone());
+        if earlier.is_none() {
+            crate::log::line(error);
+        }
     }
 }
 

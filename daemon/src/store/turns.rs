@@ -62,7 +62,10 @@ impl Db {
     pub fn add_event(&self, captured: &Redacted<Captured>, arrival: Arrival, limit: Reach) -> Result<bool> {
         let event = &captured.event;
         let project = self.project_for(&event.folder, limit)?;
-        let identity = fingerprint(&[&event.folder, &event.session, &event.id]);
+        // Containers of different projects can share a path, and must not be able to stand in for each other's events.
+        let lent = limit != Reach::All && self.project_at(&event.folder, Reach::All)?.is_none();
+        let place = if lent { format!("{}:{}", project.0, event.folder) } else { event.folder.clone() };
+        let identity = fingerprint(&[&place, &event.session, &event.id]);
         if self.run("INSERT OR IGNORE INTO seen_events VALUES (?1)", [identity])? == 0 {
             return Ok(false);
         }
@@ -76,7 +79,7 @@ impl Db {
             .one(
                 "INSERT INTO sessions (uid, project_id, name, agent, last_at, exposed) VALUES (?1, ?2, ?3, ?4, ?5, ?6)
                  ON CONFLICT DO UPDATE SET last_at = max(last_at + 1, ?5), exposed = exposed OR ?6 RETURNING id, last_at",
-                (hex::encode(fingerprint(&[&event.folder, &event.session])), project, &event.session, &event.agent, event.at.as_microsecond(), captured.external),
+                (hex::encode(fingerprint(&[&place, &event.session])), project, &event.session, &event.agent, event.at.as_microsecond(), captured.external),
                 |row| Ok((row.get(0)?, row.get(1)?)),
             )?
             .unwrap_or_default();

@@ -3,6 +3,7 @@
 mod api;
 mod claude;
 mod database;
+mod machine;
 mod mcp;
 mod model;
 mod processes;
@@ -15,6 +16,7 @@ mod tls;
 
 pub use api::{Request, Response};
 pub use claude::Claude;
+pub use machine::OTHER_USER;
 pub use mcp::Mcp;
 pub use model::{Model, Step};
 pub use run::{Outcome, Run};

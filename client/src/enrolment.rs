@@ -1,0 +1,55 @@
+//! The client's side of joining the system service: it makes its own tokens, and presents them.
+
+use crate::api::{ApiError, Result};
+use crate::launch;
+use memward_config::{Home, TokenName, owned};
+use memward_protocol::{admin::Enrolment, status::Service, token::Token};
+use std::time::{Duration, Instant};
+
+/// The token `name`, if the home has one.
+pub fn held(home: &Home, name: TokenName) -> Result<Option<Token>> {
+    Ok(owned::read(&home.token(name))?.and_then(|bytes| Token::parse(&String::from_utf8_lossy(&bytes))))
+}
+
+/// Makes whatever the home lacks for the system service, and returns the tokens to present.
+pub fn prepare(home: &Home, deadline: Instant) -> Result<Enrolment> {
+    home.prepare()?;
+    // Several hooks can come at once, and all must end up with the same tokens.
+    let _turn = loop {
+        match owned::try_lock(&home.start_lock())? {
+            Some(turn) => break turn,
+            None if Instant::now() < deadline => std::thread::sleep(Duration::from_millis(5)),
+            None => return Err(ApiError::Silent),
+        }
+    };
+    if home.service() != Service::System {
+        set_own_memory_aside(home)?;
+        owned::write(&home.service_marker(), Service::System.as_str().as_bytes())?;
+    }
+    let keep = |name| -> Result<String> {
+        let Some(token) = held(home, name)? else {
+            let token = Token::generate();
+            owned::write(&home.token(name), token.expose().as_bytes())?;
+            return Ok(token.expose().into());
+        };
+        Ok(token.expose().into())
+    };
+    Ok(Enrolment { agent: Some(keep(TokenName::Agent)?), admin: keep(TokenName::Admin)? })
+}
+
+/// It becomes a whole home of its own, from which it can be exported. The session start says how.
+fn set_own_memory_aside(home: &Home) -> Result<()> {
+    let aside = home.before_system_service();
+    if !home.database().exists() || aside.database().exists() {
+        return Ok(());
+    }
+    launch::stop(home)?;
+    aside.prepare()?;
+    // The database goes last, so that a move that was cut short is taken up again.
+    for folder in [Home::spool, Home::tokens, Home::keys, Home::data] {
+        if std::fs::read_dir(folder(&aside)).is_ok_and(|mut entries| entries.next().is_none()) {
+            std::fs::rename(folder(home), folder(&aside)).map_err(owned::failed("move", &folder(home)))?;
+        }
+    }
+    Ok(home.prepare()?)
+}

@@ -1,0 +1,27 @@
+//! The daemon's log: its starts, stops and faults, and never any content.
+
+use memward_config::{Home, owned};
+use std::io::Write;
+use std::path::PathBuf;
+use std::sync::OnceLock;
+
+/// Of each of the two files.
+const FILE_BYTES: u64 = 128 * 1024;
+
+static FILES: OnceLock<[PathBuf; 2]> = OnceLock::new();
+
+/// Keeps later lines in a file too, where no journal takes standard error.
+pub fn keep_in(home: &Home) {
+    FILES.get_or_init(|| home.logs());
+}
+
+/// A log that cannot be written must not stop memory, and whoever started the daemon may be gone.
+pub fn line(text: impl std::fmt::Display) {
+    let _ = writeln!(std::io::stderr(), "{text:#}");
+    if let Some([current, old]) = FILES.get() {
+        if current.metadata().is_ok_and(|file| file.len() > FILE_BYTES) {
+            let _ = std::fs::rename(current, old);
+        }
+        let _ = owned::append(current).map(|mut file| writeln!(file, "{:.0} {text:#}", jiff::Timestamp::now()));
+    }
+}
