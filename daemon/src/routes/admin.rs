@@ -1,7 +1,7 @@
 //! Tokens, the database key, forgetting and the audit log.
 
 use super::call::{Call, Done};
-use crate::store::{Db, Reach};
+use crate::store::Reach;
 use crate::{audit, forget, tokens::Grant, vault};
 use jiff::Timestamp;
 use memward_protocol::admin::{
