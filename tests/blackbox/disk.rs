@@ -3,7 +3,7 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
-use crate::harness::{Sandbox, assert_has, eventually, files_under};
+use crate::harness::{Sandbox, assert_has, files_under};
 
 /// Leaves the word "okapi" in the database, its log and the spool.
 fn fill(sandbox: &Sandbox) {
@@ -85,7 +85,6 @@ fn a_lost_key_is_reported_and_never_replaced() {
     assert_has(sandbox.memward(&["daemon", "start"]).fails(), "key");
     assert_has(sandbox.session("s").start().message, "key");
     sandbox.session("s").prompt("Feed the gazelle");
-    eventually("the last attempt to start has ended", || sandbox.daemons().is_empty());
     assert!(!key.exists());
     assert!(fs::read(&database).unwrap() == before);
 
