@@ -25,4 +25,4 @@ mod troubles;
 mod worker;
 mod workspace;
 
-pub use cli::main;
+pub use cli::{Cli, main};
