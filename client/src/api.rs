@@ -271,6 +271,11 @@ impl Api {
         if self.transport.is_system() && (self.home.service() != Service::System || held()?.is_none()) {
             enrolment::prepare(&self.home, deadline)?;
         }
+        // A socket that systemd holds takes the connection before the daemon has started and issued the tokens.
+        let deadline = deadline.min(Instant::now() + Duration::from_secs(2));
+        while self.home.service() == Service::User && held()?.is_none() && Instant::now() < deadline {
+            std::thread::sleep(RESTART_POLL);
+        }
         held()?.ok_or_else(|| {
             ApiError::Unreachable(format!(
                 "there is no token in {}: run `memward daemon stop` to have it issued again",

@@ -73,11 +73,10 @@ fn cap_reached(cap: u64) -> String {
     format!("today's cap of {cap} tokens is reached; it resumes at midnight UTC, or raise compression.daily_tokens")
 }
 
+type ModelAndKey = (String, Option<Zeroizing<String>>);
+
 /// The model and the key to call with, or what the user must set first.
-fn prerequisites(
-    db: &Db,
-    settings: &Compression,
-) -> Result<std::result::Result<(String, Option<Zeroizing<String>>), String>> {
+fn prerequisites(db: &Db, settings: &Compression) -> Result<std::result::Result<ModelAndKey, String>> {
     let provider = settings.provider;
     let origin = keys::origin(provider, settings);
     let stored = Vec::from_iter(db.sealed_keys()?.into_iter().filter(|(owner, ..)| *owner == provider));
