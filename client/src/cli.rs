@@ -89,7 +89,10 @@ enum Command {
     #[command(subcommand)]
     Service(service::Command),
     /// Handle one hook event from an agent, with its payload on standard input
-    Hook { agent: hook::Agent },
+    Hook {
+        /// claude-code, codex or gemini
+        agent: hook::Agent,
+    },
     /// Serve MCP on standard input and output
     Mcp,
     /// Run Claude Code on waiting batches; hooks and `flush` start it

@@ -147,7 +147,8 @@ pub const TABLE: &[Spec] = &[
     Spec {
         key: "capture.skip_tools",
         shape: Shape::Names,
-        default: r#"["TodoWrite", "AskUserQuestion", "ToolSearch", "Skill", "SlashCommand", "ListMcpResourcesTool"]"#,
+        default: r#"["TodoWrite", "AskUserQuestion", "ToolSearch", "Skill", "SlashCommand", "ListMcpResourcesTool",
+            "update_plan", "request_user_input", "tool_search", "write_todos", "ask_user", "activate_skill"]"#,
         write: Write::Api,
         claude_mem: Some("CLAUDE_MEM_SKIP_TOOLS"),
         help: "Tools whose calls are not recorded",

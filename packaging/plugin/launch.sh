@@ -2,13 +2,17 @@
 # Finds memward for the plugin. Usage: launch.sh start|hook|mcp, where `start` is the session-start hook.
 # An agent started from a desktop launcher often lacks ~/.cargo/bin on its PATH.
 
+# Codex installs this plugin too, and alone sets PLUGIN_ROOT.
+agent=claude-code
+[ "${PLUGIN_ROOT:-none}" = "${CLAUDE_PLUGIN_ROOT:-}" ] && agent=codex
+
 for program in "$(command -v memward)" "${CARGO_HOME:-$HOME/.cargo}/bin/memward"; do
     # A relative PATH entry would let a project supply the program.
     case $program in /*) ;; *) continue ;; esac
     if [ -x "$program" ]; then
         case $1 in
             mcp) exec "$program" mcp ;;
-            *) exec "$program" hook claude-code ;;
+            *) exec "$program" hook "$agent" ;;
         esac
     fi
 done

@@ -13,6 +13,11 @@ pub fn strip(text: &str) -> Cow<'_, str> {
     }
 }
 
+/// `text` without the closed elements of this name.
+pub fn without_element<'a>(text: &'a str, name: &str) -> Cow<'a, str> {
+    strip_element(text, name, Unclosed::Stays)
+}
+
 #[derive(PartialEq)]
 enum Unclosed {
     HidesTheRest,

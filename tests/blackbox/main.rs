@@ -14,6 +14,7 @@ mod gate;
 mod hook_input;
 mod listener;
 mod mcp;
+mod other_agents;
 mod passphrase;
 mod poisoning;
 mod policy;

@@ -48,7 +48,7 @@ fn summary_of(text: &str) -> &str {
 
 pub fn tool_call(payload: &Value) -> Option<ToolCall> {
     let (name, input, response) = (label(payload, "tool_name")?, &payload["tool_input"], &payload["tool_response"]);
-    let server = name.strip_prefix("mcp__").map(|rest| rest.split("__").next().unwrap_or(rest).to_string());
+    let server = report::mcp_server(&name);
     // A transcript, or an older release, may give a plain string in place of the object.
     let part = |pointer| {
         if response.is_string() {

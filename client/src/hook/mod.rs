@@ -3,7 +3,9 @@
 //! A hook never harms the agent. It exits 0, keeps its own deadline, and prints strict JSON or nothing.
 
 mod claude_code;
+mod codex;
 mod event;
+mod gemini;
 mod input;
 mod report;
 
@@ -24,7 +26,7 @@ use std::time::{Duration, Instant};
 const SPOOL_TIME: Duration = Duration::from_millis(200);
 
 named_enum! {
-    Agent, "agent" { ClaudeCode = "claude-code" }
+    Agent, "agent" { ClaudeCode = "claude-code", Codex = "codex", Gemini = "gemini" }
 }
 
 impl Agent {
@@ -32,6 +34,8 @@ impl Agent {
     fn read(self, payload: &Value) -> Option<Report> {
         match self {
             Self::ClaudeCode => claude_code::read(payload),
+            Self::Codex => codex::read(payload),
+            Self::Gemini => gemini::read(payload),
         }
     }
 }
@@ -152,7 +156,7 @@ fn moment_of(action: &Action) -> Option<Moment> {
     match action {
         Action::SessionStart { resumed } => Some(if *resumed { Moment::Resume } else { Moment::Start }),
         Action::Prompt { text } => Some(Moment::Prompt(text.clone())),
-        Action::Tool(call) if call.class == ToolClass::Read && !call.failed => {
+        Action::Tool(call) if matches!(call.class, ToolClass::Read | ToolClass::Shell) && !call.failed => {
             call.files.keys().next().cloned().map(Moment::File)
         }
         _ => None,

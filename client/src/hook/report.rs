@@ -131,3 +131,8 @@ pub fn rewrite(original: &str, content: &str) -> String {
     };
     diff(&only_in(&old, &new), &only_in(&new, &old))
 }
+
+/// The server in a tool name of the form `mcp__SERVER__TOOL`.
+pub fn mcp_server(tool: &str) -> Option<String> {
+    tool.strip_prefix("mcp__").map(|rest| rest.split("__").next().unwrap_or(rest).into())
+}

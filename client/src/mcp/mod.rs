@@ -113,3 +113,8 @@ fn arguments<T: serde::de::DeserializeOwned>(arguments: Value) -> anyhow::Result
     serde_json::from_value(arguments)
         .map_err(|cause| anyhow::anyhow!("the arguments do not fit the tool's schema: {cause}"))
 }
+
+/// What an agent may be allowed in advance.
+pub fn read_only_tools() -> impl Iterator<Item = &'static str> {
+    memory::TOOLS.iter().filter(|tool| tool.read_only).map(|tool| tool.name)
+}

@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use memward_config::Home;
 
+use crate::hook::Agent;
+
 #[derive(Debug, PartialEq)]
 pub struct Invocation {
     pub program: String,
@@ -29,13 +31,13 @@ impl Invocation {
 
     /// A shell command. An agent that does not know the `args` form of a hook would run a bare `memward`, whose
     /// exit status of 2 discards the user's prompt.
-    pub fn hook_command(&self, agent: &str) -> String {
+    pub fn hook_command(&self, agent: Agent) -> String {
         let home = self.home.as_ref().map_or(String::new(), |home| format!("{}={} ", Home::VARIABLE, quote(home)));
         format!("{home}{} hook {agent}", quote(&self.program))
     }
 
     /// Recognises exactly what `hook_command` writes. A command that wraps or mentions ours is somebody else's.
-    pub fn from_hook_command(command: &str, agent: &str) -> Option<Self> {
+    pub fn from_hook_command(command: &str, agent: Agent) -> Option<Self> {
         let words = shlex::split(command.strip_suffix(&format!(" hook {agent}"))?)?;
         let (program, before) = words.split_last()?;
         let home = before.first().and_then(|word| word.strip_prefix(Home::VARIABLE)?.strip_prefix('='));

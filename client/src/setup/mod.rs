@@ -2,34 +2,35 @@
 
 mod agent;
 mod claude_code;
+mod codex;
+mod entries;
+mod file;
+mod gemini;
 mod invocation;
-mod json_file;
 mod proof;
 mod provider;
 mod rehearsal;
 pub mod uninstall;
 
-pub(crate) use agent::{AGENTS, Agent};
 pub(crate) use invocation::{Invocation, on_path};
 pub(crate) use rehearsal::Rehearsal;
 
 use std::env;
 
 use anyhow::Result;
-use clap::builder::PossibleValuesParser;
 
+use crate::hook::Agent;
 use crate::terminal::{confirm, say};
-use claude_code::ClaudeCode;
-use json_file::JsonFile;
+use file::SettingsFile;
 
 #[derive(clap::Args)]
 pub struct Options {
     /// Do not ask before changing an agent's settings
     #[arg(short, long)]
     yes: bool,
-    /// Register with this agent, installed or not, instead of each one that is found
-    #[arg(long = "agent", value_name = "AGENT", value_parser = PossibleValuesParser::new(AGENTS.map(Agent::id)))]
-    agents: Vec<String>,
+    /// claude-code, codex or gemini: register with it, installed or not, instead of each one that is found
+    #[arg(long = "agent", value_name = "AGENT")]
+    agents: Vec<Agent>,
     /// Compress with this: offline, claude, anthropic, gemini, openrouter, ollama or openai-compatible
     #[arg(long)]
     provider: Option<memward_protocol::compression::Provider>,
@@ -40,16 +41,16 @@ pub struct Options {
 
 pub fn run(options: &Options) -> Result<()> {
     let invocation = Invocation::current()?;
-    let chosen = |agent: &&dyn Agent| match &options.agents[..] {
-        [] => agent.is_installed(),
-        named => named.iter().any(|id| id == agent.id()),
+    let chosen = |agent: &&Agent| match &options.agents[..] {
+        [] => agent.integration().is_installed(),
+        named => named.contains(agent),
     };
-    let agents: Vec<_> = AGENTS.into_iter().filter(chosen).collect();
+    let agents = Vec::from_iter(Agent::ALL.iter().filter(chosen).map(|agent| agent.integration()));
     if agents.is_empty() {
-        let names = AGENTS.map(Agent::name).join(", ");
+        let names = Vec::from_iter(Agent::ALL.iter().map(|agent| agent.integration().name())).join(", ");
         say(format_args!("No agent was found (looked for {names}). Run `memward setup` again once one is installed."))?;
     }
-    let plan = |agent: &dyn Agent| agent.edits(Some(&invocation)).into_iter().collect::<Result<Vec<_>>>();
+    let plan = |agent: &dyn agent::Integration| agent.edits(Some(&invocation)).into_iter().collect::<Result<Vec<_>>>();
 
     let mut to_change = Vec::new();
     for &agent in &agents {
@@ -68,12 +69,14 @@ pub fn run(options: &Options) -> Result<()> {
     if !to_change.is_empty() {
         confirm("Make these changes?", options.yes)?;
     }
-    for agent in to_change {
+    for &agent in &to_change {
         // Planned afresh: a running agent may have rewritten its files while the question stood.
-        plan(agent)?.iter().try_for_each(JsonFile::save)?;
+        plan(agent)?.iter().try_for_each(SettingsFile::save)?;
         say(format_args!("{} is set up. Memory starts with its next session.", agent.name()))?;
     }
     for agent in agents {
+        let changed = to_change.iter().any(|changed| changed.name() == agent.name());
+        agent.left_to_the_user(changed).map_or(Ok(()), |step| say(format_args!("One step is yours. {step}.")))?;
         for setting in agent.obstacles() {
             say(format_args!("Warning: {} runs no memward hook until you switch off {setting}.", agent.name()))?;
         }
@@ -84,15 +87,17 @@ pub fn run(options: &Options) -> Result<()> {
 
 /// Whether this process was started by the plugin although setup's hooks already do its work.
 ///
-/// Claude Code sets the variable only for a plugin's hooks and servers.
+/// The agents set these variables only for a plugin's hooks and servers. Codex, which installs the same plugin, sets both.
 pub fn plugin_stands_down() -> bool {
-    env::var_os("CLAUDE_PLUGIN_ROOT").is_some_and(|root| !root.is_empty())
-        && ClaudeCode
-            .registration()
-            .is_ok_and(|found| found.hooks.is_some_and(|invocation| invocation.program_exists()))
+    let Some(root) = env::var_os("CLAUDE_PLUGIN_ROOT").filter(|root| !root.is_empty()) else { return false };
+    let agent = if env::var_os("PLUGIN_ROOT") == Some(root) { Agent::Codex } else { Agent::ClaudeCode };
+    agent
+        .integration()
+        .registration()
+        .is_ok_and(|found| found.hooks.is_some_and(|invocation| invocation.program_exists()))
 }
 
-fn show_changes(file: &JsonFile) -> Result<()> {
+fn show_changes(file: &SettingsFile) -> Result<()> {
     if file.changes().is_empty() {
         return Ok(());
     }

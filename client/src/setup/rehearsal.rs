@@ -34,7 +34,7 @@ impl Rehearsal {
         if let Some(Value::String(path)) = payload.pointer_mut("/tool_input/file_path") {
             *path = self.project.join(&path).to_string_lossy().into();
         }
-        let command = self.invocation.hook_command("claude-code");
+        let command = self.invocation.hook_command(crate::hook::Agent::ClaudeCode);
         self.run(Command::new("/bin/sh").args(["-c", &command]), &payload.to_string())
     }
 

@@ -7,7 +7,8 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use memward_config::{Home, TokenName, owned};
 
-use super::{AGENTS, show_changes};
+use super::show_changes;
+use crate::hook::Agent;
 use crate::terminal::{confirm, say};
 use crate::{launch, service, spool, transport::Transport};
 
@@ -32,7 +33,7 @@ pub fn run(options: &Options) -> Result<()> {
         confirm(&format!("Delete all memory in {folder} for good?"), options.yes)?;
     }
     let mut faults = Vec::new();
-    for agent in AGENTS {
+    for agent in Agent::ALL.iter().map(|agent| agent.integration()) {
         let mut removed = Vec::new();
         for file in agent.edits(None) {
             match file.and_then(|file| file.save().map(|()| file)) {
@@ -45,7 +46,10 @@ pub fn run(options: &Options) -> Result<()> {
             removed.iter().try_for_each(show_changes)?;
         }
         if agent.registration().is_ok_and(|found| found.plugin) {
-            say(format_args!("The plugin goes on recording: run `/plugin uninstall memward` in {}.", agent.name()))?;
+            say(format_args!(
+                "The plugin goes on recording: remove it in {} (in Claude Code, `/plugin uninstall memward`).",
+                agent.name()
+            ))?;
         }
     }
     if service::uninstall(&home)? {

@@ -6,6 +6,7 @@ mod database;
 mod machine;
 mod mcp;
 mod model;
+pub mod npm;
 mod processes;
 pub mod provider;
 mod run;

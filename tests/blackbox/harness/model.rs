@@ -1,4 +1,4 @@
-//! A model that follows a script, in the streaming dialect of Anthropic's Messages API.
+//! A model that follows a script, in the streaming dialects of Anthropic, OpenAI's Responses and Gemini.
 
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -11,7 +11,7 @@ use super::{Received, Reply, StandIn};
 pub enum Step {
     /// Ends the turn with this message.
     Say(String),
-    /// Calls a tool, by the name that the agent gives it.
+    /// Calls a tool, by the name that the agent gives it. In Codex that may be `NAMESPACE/NAME`.
     Call(&'static str, Value),
 }
 
@@ -45,12 +45,15 @@ impl Model {
 }
 
 fn answer(script: &mut Script, request: &Received) -> Reply {
-    if request.path.contains("/count_tokens") {
-        return Reply::json(json!({"input_tokens": request.body.len() / 4}));
+    if request.path.to_lowercase().contains("count") {
+        return Reply::json(json!({"input_tokens": request.body.len() / 4, "totalTokens": request.body.len() / 4}));
     }
-    if request.method != "POST" || !request.path.contains("/messages") {
+    let dialects: [(_, Dialect); 3] =
+        [("/messages", anthropic_events), ("/responses", responses_events), ("enerateContent", gemini_events)];
+    let Some((_, dialect)) = dialects.iter().find(|(path, _)| request.method == "POST" && request.path.contains(path))
+    else {
         return Reply::new(404, "application/json", "{}");
-    }
+    };
     let body = request.json();
     // An agent also asks for titles and the like. Those requests offer no tools, and must not use up a step.
     let in_conversation = body["tools"].as_array().is_some_and(|tools| !tools.is_empty());
@@ -58,14 +61,55 @@ fn answer(script: &mut Script, request: &Received) -> Reply {
         script.requests.push(body.clone());
         script.steps.pop_front()
     });
-    let events = anthropic_events(step.flatten().unwrap_or(Step::Say("done".into())), &body);
-    let frame = |event: &Value| format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap());
+    static NEXT: AtomicU64 = AtomicU64::new(1);
+    let events =
+        dialect(step.flatten().unwrap_or(Step::Say("done".into())), &body, NEXT.fetch_add(1, Ordering::Relaxed));
+    if request.path.contains(":generateContent") {
+        return Reply::json(events[0].clone());
+    }
+    let frame = |event: &Value| {
+        format!(
+            "{}data: {event}\n\n",
+            event["type"].as_str().map(|name| format!("event: {name}\n")).unwrap_or_default()
+        )
+    };
     Reply::new(200, "text/event-stream", events.iter().map(frame).collect::<String>())
 }
 
-fn anthropic_events(step: Step, request: &Value) -> [Value; 6] {
-    static NEXT: AtomicU64 = AtomicU64::new(1);
-    let number = NEXT.fetch_add(1, Ordering::Relaxed);
+type Dialect = fn(Step, &Value, u64) -> Vec<Value>;
+
+fn responses_events(step: Step, _: &Value, number: u64) -> Vec<Value> {
+    let (id, call) = (format!("resp_{number}"), format!("call_{number}"));
+    let item = match step {
+        Step::Say(text) => {
+            json!({"type": "message", "role": "assistant", "id": call, "content": [{"type": "output_text", "text": text}]})
+        }
+        Step::Call(tool, Value::String(text)) => {
+            json!({"type": "custom_tool_call", "call_id": call, "name": tool, "input": text})
+        }
+        Step::Call(tool, input) => {
+            let (namespace, name) =
+                tool.split_once('/').map_or((None, tool), |(namespace, name)| (Some(namespace), name));
+            json!({"type": "function_call", "call_id": call, "namespace": namespace, "name": name, "arguments": input.to_string()})
+        }
+    };
+    let usage = json!({"input_tokens": 50, "output_tokens": 5, "total_tokens": 55});
+    vec![
+        json!({"type": "response.created", "response": {"id": id}}),
+        json!({"type": "response.output_item.done", "item": item}),
+        json!({"type": "response.completed", "response": {"id": id, "usage": usage}}),
+    ]
+}
+
+fn gemini_events(step: Step, _: &Value, _: u64) -> Vec<Value> {
+    let part = match step {
+        Step::Say(text) => json!({"text": text}),
+        Step::Call(tool, input) => json!({"functionCall": {"name": tool, "args": input}}),
+    };
+    vec![json!({"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]})]
+}
+
+fn anthropic_events(step: Step, request: &Value, number: u64) -> Vec<Value> {
     let (block, delta, stop_reason) = match step {
         Step::Say(text) => {
             (json!({"type": "text", "text": ""}), json!({"type": "text_delta", "text": text}), "end_turn")
@@ -79,7 +123,7 @@ fn anthropic_events(step: Step, request: &Value) -> [Value; 6] {
         "id": format!("msg_{number:06}"), "type": "message", "role": "assistant", "model": request["model"],
         "content": [], "stop_reason": null, "usage": {"input_tokens": 50, "output_tokens": 1},
     });
-    [
+    vec![
         json!({"type": "message_start", "message": message}),
         json!({"type": "content_block_start", "index": 0, "content_block": block}),
         json!({"type": "content_block_delta", "index": 0, "delta": delta}),

@@ -1,0 +1,69 @@
+//! JSON with comments. Only the values that differ are written again, so the comments around the rest stay.
+
+use anyhow::{Context, Result};
+use jsonc_parser::ParseOptions;
+use jsonc_parser::cst::{CstInputValue, CstNode, CstObject, CstRootNode};
+use serde_json::Value;
+
+fn parse(text: &str) -> Result<(CstRootNode, CstObject)> {
+    let root = CstRootNode::parse(text, &ParseOptions { allow_missing_commas: false, ..ParseOptions::default() })?;
+    let object = root.object_value_or_create().context("it holds another kind of value")?;
+    Ok((root, object))
+}
+
+pub fn get(text: &str, key: &str) -> Result<Value> {
+    Ok(parse(text)?.1.get(key).and_then(|member| member.to_serde_value()).unwrap_or_default())
+}
+
+pub fn set(text: &str, key: &str, value: &Value) -> Result<String> {
+    let (root, object) = parse(text)?;
+    set_member(&object, key, Some(value).filter(|value| !value.is_null()));
+    Ok(root.to_string())
+}
+
+fn set_member(object: &CstObject, key: &str, value: Option<&Value>) {
+    match (object.get(key), value) {
+        (Some(member), None) => member.remove(),
+        (Some(member), Some(value)) if !member.value().is_some_and(|node| update(&node, value)) => {
+            member.set_value(input(value))
+        }
+        (None, Some(value)) => drop(object.append(key, input(value))),
+        _ => {}
+    }
+}
+
+/// Returns whether `node` could be made `wanted` in its place.
+fn update(node: &CstNode, wanted: &Value) -> bool {
+    match (node.as_object().zip(wanted.as_object()), node.as_array().zip(wanted.as_array())) {
+        _ if node.to_serde_value().as_ref() == Some(wanted) => {}
+        (Some((object, members)), _) => {
+            let names = object.properties().into_iter().filter_map(|member| member.decoded_name());
+            names.chain(members.keys().cloned()).for_each(|name| set_member(&object, &name, members.get(&name)));
+        }
+        (_, Some((array, items))) => {
+            let mut missing = Vec::from_iter(items);
+            for element in array.elements() {
+                match missing.iter().position(|item| element.to_serde_value().as_ref() == Some(item)) {
+                    Some(index) => drop(missing.remove(index)),
+                    None => element.remove(),
+                }
+            }
+            missing.into_iter().for_each(|item| drop(array.append(input(item))));
+        }
+        _ => return false,
+    }
+    true
+}
+
+fn input(value: &Value) -> CstInputValue {
+    match value {
+        Value::Null => CstInputValue::Null,
+        Value::Bool(flag) => (*flag).into(),
+        Value::Number(number) => CstInputValue::Number(number.to_string()),
+        Value::String(text) => text.as_str().into(),
+        Value::Array(items) => CstInputValue::Array(items.iter().map(input).collect()),
+        Value::Object(members) => {
+            CstInputValue::Object(members.iter().map(|(key, value)| (key.clone(), input(value))).collect())
+        }
+    }
+}
