@@ -3,7 +3,7 @@
 use crate::commands::{
     self, audit, capture, config, daemon, forget, key, records, retrieve, secret, status, token, transfer,
 };
-use crate::{demo, doctor, hook, mcp, service, setup, terminal};
+use crate::{demo, doctor, hook, instructions, mcp, service, setup, terminal};
 use clap::{Parser, Subcommand};
 use memward_protocol::version;
 use std::process::ExitCode;
@@ -36,6 +36,8 @@ enum Command {
     Show(retrieve::ShowArguments),
     /// Show what a session would be given, and record nothing
     Context(retrieve::ContextArguments),
+    /// Show which CLAUDE.md and AGENTS.md files Claude Code loads here, and why it ignores others
+    Instructions(instructions::Arguments),
     /// Save a note
     Remember(records::RememberArguments),
     /// Correct a record
@@ -138,6 +140,7 @@ fn run(options: &commands::Options, command: Command) -> anyhow::Result<()> {
         Command::Timeline(arguments) => retrieve::timeline(options, arguments),
         Command::Show(arguments) => retrieve::show(options, arguments),
         Command::Context(arguments) => retrieve::context(options, arguments),
+        Command::Instructions(arguments) => instructions::run(options, &arguments),
         Command::Remember(arguments) => records::remember(options, arguments),
         Command::Edit(arguments) => records::edit(options, arguments),
         Command::Pin(target) => records::pin(options, target),

@@ -3,6 +3,7 @@
 //! It knows no SQL, no ranking and no database key. It does what the daemon must not: it reads the working tree.
 
 mod api;
+mod claude_files;
 mod cli;
 mod commands;
 mod context;
@@ -13,6 +14,7 @@ mod enrolment;
 mod exclusion;
 mod freshness;
 mod hook;
+mod instructions;
 mod launch;
 mod mcp;
 mod render;

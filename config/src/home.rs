@@ -162,6 +162,11 @@ impl Home {
         self.run().join("lost")
     }
 
+    /// Hashes of the notices about an ignored AGENTS.md that the user has had.
+    pub fn shadow_note(&self) -> PathBuf {
+        self.run().join("told")
+    }
+
     pub fn spool(&self) -> PathBuf {
         self.0.join("spool")
     }

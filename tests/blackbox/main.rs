@@ -12,6 +12,7 @@ mod durability;
 mod forgetting;
 mod gate;
 mod hook_input;
+mod instructions;
 mod listener;
 mod mcp;
 mod other_agents;

@@ -3,6 +3,7 @@
 mod agents;
 mod daemon;
 mod installation;
+mod instructions;
 mod protections;
 mod settings;
 
@@ -30,6 +31,7 @@ const CHECKS: &[(&str, Check)] = &[
     ("spool", daemon::spool),
     ("capture", daemon::capture),
     ("agents", agents::check),
+    ("instructions", instructions::check),
     ("observed", daemon::observed),
 ];
 
@@ -75,7 +77,7 @@ pub fn run(options: &Options) -> Result<()> {
     let failures = findings.iter().filter(|(_, found)| found.level == Level::Fail).count();
     let checks =
         findings.iter().map(|(name, found)| json!({"name": name, "status": found.level, "message": found.message}));
-    let lines = findings.iter().map(|(name, found)| format!("{:<6}{name:<10}{}", found.level, found.message));
+    let lines = findings.iter().map(|(name, found)| format!("{:<6}{name:<14}{}", found.level, found.message));
     let (version, checks) = (memward_protocol::version::current(), Vec::from_iter(checks));
     options.report(
         &json!({"ok": failures == 0, "version": version, "protections": protections, "checks": checks}),

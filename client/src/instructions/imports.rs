@@ -1,0 +1,110 @@
+//! What Claude Code makes of an instruction file's text: whether it says anything, and what it imports.
+
+use std::path::{Component, Path, PathBuf};
+
+use pulldown_cmark::{Event, Parser, Tag, TagEnd, TextMergeStream};
+
+#[derive(Debug, Default)]
+pub struct Document {
+    /// Nothing but front matter, comments and white space.
+    pub blank: bool,
+    /// The front matter's `paths`: a rule that has some loads only once a matching file is read.
+    pub paths: Vec<String>,
+    /// As written, without the `@`.
+    pub imports: Vec<String>,
+}
+
+pub fn parse(text: &str) -> Document {
+    let (front_matter, body) = split_front_matter(text);
+    let blank = outside_comments(body).all(|part| part.trim().is_empty());
+    // Most files import nothing, and a session's start need not parse those.
+    let imports = if body.contains('@') { imports(body) } else { Vec::new() };
+    Document { blank, paths: paths(front_matter), imports }
+}
+
+fn split_front_matter(text: &str) -> (&str, &str) {
+    let opened = text.split_once('\n').filter(|(first, _)| first.trim_end() == "---");
+    opened.and_then(|(_, rest)| rest.split_once("\n---")).unwrap_or(("", text))
+}
+
+/// Reads the one key that matters, as a YAML list in either style or as one string.
+fn paths(front_matter: &str) -> Vec<String> {
+    let mut lines = front_matter.lines().skip_while(|line| !line.starts_with("paths:"));
+    let Some(inline) = lines.next().and_then(|line| line.strip_prefix("paths:")) else { return Vec::new() };
+    let items = lines.take_while(|line| line.is_empty() || line.starts_with([' ', '-', '#']));
+    let items = items.filter_map(|line| line.trim_start().strip_prefix('-'));
+    let patterns =
+        [inline].into_iter().chain(items).map(|item| item.trim().trim_matches(['[', ']']).replace(['"', '\''], ""));
+    patterns.filter(|pattern| !matches!(pattern.as_str(), "" | "**")).collect()
+}
+
+fn outside_comments(text: &str) -> impl Iterator<Item = &str> {
+    let mut rest = Some(text);
+    std::iter::from_fn(move || {
+        let text = rest.take()?;
+        let comment = text.split_once("<!--").and_then(|(before, inside)| Some((before, inside.split_once("-->")?.1)));
+        rest = comment.map(|(_, after)| after);
+        Some(comment.map_or(text, |(before, _)| before))
+    })
+}
+
+fn imports(body: &str) -> Vec<String> {
+    let (mut found, mut in_code) = (Vec::new(), false);
+    for event in TextMergeStream::new(Parser::new(body)) {
+        match event {
+            Event::Start(Tag::CodeBlock(_)) => in_code = true,
+            Event::End(TagEnd::CodeBlock) => in_code = false,
+            Event::Text(text) if !in_code => found.extend(mentions(&text)),
+            _ => {}
+        }
+    }
+    found
+}
+
+fn mentions(text: &str) -> Vec<String> {
+    // No path holds a NUL, so it can stand for an escaped space while the words are split.
+    let text = text.replace("\\ ", "\0");
+    let targets = text.split_whitespace().filter_map(|word| word.strip_prefix('@')?.split('#').next());
+    let is_path = |target: &&str| target.starts_with(|c: char| c.is_ascii_alphanumeric() || "./~_-".contains(c));
+    targets.filter(is_path).map(|target| target.replace('\0', " ")).collect()
+}
+
+/// The file that `target` names from `folder`. Dots are resolved by the letter, not through links.
+pub fn locate(target: &str, folder: &Path, home: Option<&Path>) -> PathBuf {
+    let joined =
+        target.strip_prefix("~/").zip(home).map_or_else(|| folder.join(target), |(rest, home)| home.join(rest));
+    let mut path = PathBuf::new();
+    for part in joined.components() {
+        if part == Component::ParentDir {
+            path.pop();
+        } else {
+            path.push(part);
+        }
+    }
+    path
+}
+
+/// Claude Code imports only text. Its own list is of the kinds that it accepts; these are common ones that it lacks.
+pub fn is_binary(path: &Path) -> bool {
+    const KINDS: [&str; 10] = ["png", "jpg", "jpeg", "gif", "webp", "ico", "pdf", "zip", "gz", "docx"];
+    path.extension().is_some_and(|extension| KINDS.iter().any(|kind| extension.eq_ignore_ascii_case(kind)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn imports_are_found_in_prose_only() {
+        let text = "**@bold.md** (@bracket.md) @a\\ b.md @u_v_w.md\r\n\r\n    @indented.md\r\n\r\n- @item.md#top\r\n";
+        assert_eq!(parse(text).imports, ["bold.md", "a b.md", "u_v_w.md", "item.md"]);
+    }
+
+    #[test]
+    fn front_matter_gives_paths_and_is_not_content() {
+        let listed = parse("---\r\npaths:\r\n  - \"src/**\"\r\ntags:\r\n  - x\r\n---\r\n<!-- a -->\r\n");
+        assert_eq!((listed.paths, listed.blank), (vec!["src/**".to_string()], true));
+        assert_eq!(parse("---\npaths: ['*.rs']\n---\nx").paths, ["*.rs"]);
+        assert!(!parse("<!-- never closed").blank);
+    }
+}
