@@ -261,3 +261,33 @@ fn real_claude_code_is_followed_through_a_resumed_session() {
     claude.run(&model, &["-p", "Again", "--continue"]).text();
     assert_eq!(paths(&sandbox, &report(&sandbox)["last_session"]["loaded"]), [".claude/rules/r.md", "CLAUDE.local.md"]);
 }
+
+#[test]
+fn the_session_start_tells_the_user_once_for_each_cause() {
+    let sandbox = shadowed();
+    let first = sandbox.session("1").start();
+    assert_has(&first.message, "ignores AGENTS.md, because CLAUDE.local.md");
+    assert_lacks(&first.context, "AGENTS.md");
+    assert_lacks(sandbox.session("2").start().message, "AGENTS.md");
+    fs::remove_file(sandbox.path("CLAUDE.local.md")).unwrap();
+    sandbox.write(".claude/settings.json", json!({"enabledPlugins": {"agents-md@builtin": false}}));
+    assert_has(sandbox.session("3").start().message, "is false in .claude/settings.json");
+    assert!(sandbox.read("~/.memward/run/told").chars().all(|c| c.is_ascii_hexdigit() || c == '\n'));
+    sandbox.memward(&["uninstall", "--purge", "--yes"]).text();
+    assert!(!sandbox.state("").exists());
+}
+
+#[test]
+fn the_session_start_is_silent_where_nothing_is_lost_or_the_user_chose_it() {
+    let ways: [fn(&Sandbox); 4] = [
+        |s| drop(s.write("CLAUDE.md", "@AGENTS.md")),
+        |s| symlink("AGENTS.md", s.path("CLAUDE.md")).unwrap(),
+        |s| drop(s.write(SETTINGS, mode("claude-md"))),
+        |s| drop(s.write(SETTINGS, json!({"enabledPlugins": {"agents-md@builtin": false}}))),
+    ];
+    for way in ways {
+        let sandbox = shadowed();
+        way(&sandbox);
+        assert_lacks(sandbox.session("s").start().message, "AGENTS.md");
+    }
+}

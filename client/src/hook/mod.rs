@@ -68,12 +68,16 @@ fn run(agent: &str, started: Instant) -> anyhow::Result<()> {
     let agent: Agent = agent.parse().context("a hook names an unknown agent: run `memward setup`")?;
     let Some(report) = payload.as_ref().and_then(|payload| agent.read(payload)) else { return Ok(()) };
     let (event_name, starting) = (report.event_name.clone(), report.starts_session());
-    let answer = match respond(agent, report, started) {
+    let launch = (starting && agent == Agent::ClaudeCode).then(|| report.launch.clone());
+    let mut answer = match respond(agent, report, started) {
         Err(fault) if starting => {
             Answer { status_line: Some(format!("memward is not working: {fault:#}")), ..Answer::default() }
         }
         outcome => outcome?,
     };
+    if let Some(notice) = launch.and_then(|launch| crate::instructions::shadow_notice(&Home::locate().ok()?, &launch)) {
+        answer.status_line = Some(format!("{}; {notice}", answer.status_line.as_deref().unwrap_or("memward")));
+    }
     let mut output = serde_json::Map::new();
     if !answer.context.is_empty() {
         output.insert(
