@@ -5,6 +5,7 @@
 mod api;
 mod claude_files;
 mod cli;
+mod code;
 mod commands;
 mod context;
 mod credentials;

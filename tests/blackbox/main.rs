@@ -4,6 +4,7 @@ pub mod harness;
 
 mod capture;
 mod claude_code;
+mod code;
 mod compression;
 mod context;
 mod daemon;

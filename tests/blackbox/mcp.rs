@@ -52,11 +52,18 @@ fn no_tool_deletes_or_administers() {
     let tools = mcp.ask("tools/list", json!({}))["result"]["tools"].as_array().unwrap().clone();
     let mut names = column(&tools, "name");
     names.sort_unstable();
-    assert_eq!(names, ["__IMPORTANT", "get_observations", "remember", "search", "timeline"]);
+    let expected = "__IMPORTANT get_observations remember search smart_outline smart_search smart_unfold timeline";
+    assert_eq!(names.join(" "), expected);
     assert!(tools.iter().all(|tool| tool["inputSchema"]["type"] == "object"));
 
     assert!(mcp.try_call("forget", json!({"ids": [sandbox.id_of("okapi")]})).is_err());
     assert_eq!(sandbox.records().len(), ANIMALS.len());
+}
+
+#[test]
+fn the_list_of_tools_is_short() {
+    let size = Sandbox::new().mcp().ask("tools/list", json!({})).to_string().len();
+    assert!(size < 5_000, "{size} characters");
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! The memory tools. Their names and parameters are claude-mem's. None deletes or administers.
 
-use super::{Definition, Session, arguments};
+use super::{Definition, Number, Session, arguments};
 use crate::api::{Api, ApiError};
 use crate::{freshness, render};
 use anyhow::{Context, ensure};
@@ -96,21 +96,6 @@ impl Session {
 
     fn within(&self, project: Option<String>) -> Within {
         Within { project: project.filter(|name| !name.is_empty()), ..self.workspace.within() }
-    }
-}
-
-/// A number, which models also write as `"12"` or `"#12"`.
-#[derive(Clone, Copy, Deserialize)]
-#[serde(try_from = "Value")]
-struct Number(u32);
-
-impl TryFrom<Value> for Number {
-    type Error = &'static str;
-
-    fn try_from(value: Value) -> Result<Self, Self::Error> {
-        let digits =
-            value.as_str().map_or_else(|| value.to_string(), |text| text.trim().trim_start_matches('#').into());
-        digits.trim_end_matches(".0").parse().map(Self).map_err(|_| "expected a whole number")
     }
 }
 
