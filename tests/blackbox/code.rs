@@ -154,7 +154,7 @@ fn real_claude_code_unfolds_a_symbol_and_is_refused_a_file_outside_the_project()
         Step::Call(tool, json!({"file_path": "cart.py", "symbol_name": "total"})),
         Step::Call(tool, json!({"file_path": outside, "symbol_name": "total"})),
     ]);
-    claude.run(&model, &["-p", "Show the total", "--permission-mode", "default", "--allowedTools", tool]).text();
+    claude.run(&model, &["-p", "Show the total", "--permission-mode", "default"]).text();
     let told = &model.requests()[2]["messages"];
     ["return 'okapi'", "outside the project"].iter().for_each(|part| assert_has(told, part));
     ["ibex", "gazelle"].iter().for_each(|part| assert_lacks(told, part));

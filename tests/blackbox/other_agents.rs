@@ -189,7 +189,7 @@ fn real_codex_learns_what_gemini_cli_and_claude_code_are_then_told() {
     ]);
     codex(&monday, &["--dangerously-bypass-hook-trust"]);
     assert_has(&monday.requests()[1]["input"], "No record matches");
-assert_eq!(the_agents_observation(&sandbox)["files_modified"], json!(["src/cart.py"]));
+    assert_eq!(the_agents_observation(&sandbox)["files_modified"], json!(["src/cart.py"]));
 
     let tuesday = Model::following([
         Step::Call("mcp_memward_search", json!({"query": "bundles"})),

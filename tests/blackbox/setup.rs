@@ -62,9 +62,10 @@ fn setup_registers_hooks_the_server_and_only_the_read_only_tools() {
     for event in events.split(' ') {
         assert_eq!(commands(&settings, event), [format!("{} hook claude-code", program.display())]);
     }
-    let allowed = ["search", "timeline", "get_observations", "__IMPORTANT"].map(|tool| format!("mcp__memward__{tool}"));
+    let allowed = "__IMPORTANT search timeline get_observations smart_search smart_outline smart_unfold".split(' ');
+    let allowed = Vec::from_iter(allowed.map(|tool| format!("mcp__memward__{tool}")));
     assert_eq!(settings["permissions"], json!({"allow": allowed}));
-    let server = json!({"type": "stdio", "command": program, "args": ["mcp"]});
+    let server = json!({"command": program, "args": ["mcp"]});
     assert_eq!(json_at(&sandbox, STATE)["mcpServers"]["memward"], server);
 }
 

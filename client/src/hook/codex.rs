@@ -104,9 +104,9 @@ fn patch(name: String, patch: &str, output: String, cwd: &Path) -> ToolCall {
     let mut public: Option<String> = None;
     for line in private::strip(patch).lines() {
         if let Some(path) = HEADINGS.iter().find_map(|heading| line.strip_prefix(heading)) {
-            public = (edit.files.len() < limits::EVENT_FILES)
-                .then(|| public_text_if_any_is_private(&cwd.join(path.trim())))
-                .unwrap_or(Some(String::new()));
+            let looked_at = edit.files.len() < limits::EVENT_FILES;
+            public =
+                if looked_at { public_text_if_any_is_private(&cwd.join(path.trim())) } else { Some(String::new()) };
             edit.files.insert(path.trim().into(), None);
         } else if line.starts_with(['+', '-'])
             && edit.input.len() < limits::LOOSE_TEXT_BYTES

@@ -145,5 +145,5 @@ fn arguments<T: serde::de::DeserializeOwned>(arguments: Value) -> anyhow::Result
 
 /// What an agent may be allowed in advance.
 pub fn read_only_tools() -> impl Iterator<Item = &'static str> {
-    memory::TOOLS.iter().filter(|tool| tool.read_only).map(|tool| tool.name)
+    memory::TOOLS.iter().chain(code::TOOLS).filter(|tool| tool.read_only).map(|tool| tool.name)
 }

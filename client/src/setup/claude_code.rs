@@ -3,12 +3,13 @@
 use std::env;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::agent::{Integration, Registration, TIMEOUT_SECONDS, has_plugin};
 use super::entries;
 use super::file::{JSON, SettingsFile};
 use super::invocation::{Invocation, on_path};
+use crate::claude_files::{ClaudeFiles, managed_folder};
 use crate::hook::Agent;
 
 const EVENTS: [&str; 9] = [
@@ -31,35 +32,32 @@ impl Integration for ClaudeCode {
     }
 
     fn is_installed(&self) -> bool {
-        on_path("claude").is_some() || Files::locate().is_ok_and(|files| files.folder.is_dir() || files.state.exists())
+        on_path("claude").is_some()
+            || ClaudeFiles::locate().is_ok_and(|files| files.folder.is_dir() || files.state.exists())
     }
 
     fn edits(&self, invocation: Option<&Invocation>) -> Vec<Result<SettingsFile>> {
         let settings = || {
-            let mut file = SettingsFile::read(&Files::locate()?.settings, JSON)?;
+            let mut file = SettingsFile::read(&ClaudeFiles::locate()?.settings, JSON)?;
             entries::hooks(&mut file, Agent::ClaudeCode, &EVENTS.map(|event| (event, TIMEOUT_SECONDS)), invocation)?;
             entries::permissions(&mut file, ["permissions", "allow"], "mcp__memward__", invocation).map(|()| file)
         };
         let state = || {
-            let mut file = SettingsFile::read(&Files::locate()?.state, JSON)?;
+            let mut file = SettingsFile::read(&ClaudeFiles::locate()?.state, JSON)?;
             entries::server(&mut file, "mcpServers", invocation).map(|()| file)
         };
         vec![settings(), state()]
     }
 
     fn registration(&self) -> Result<Registration> {
-        let settings = SettingsFile::read(&Files::locate()?.settings, JSON)?;
+        let settings = SettingsFile::read(&ClaudeFiles::locate()?.settings, JSON)?;
         let plugin = has_plugin(&settings.get("enabledPlugins")?, |enabled| *enabled == true);
         Ok(Registration { hooks: entries::registered(&settings, Agent::ClaudeCode)?, plugin })
     }
 
     fn obstacles(&self) -> Vec<String> {
-        let Ok(files) = Files::locate() else { return Vec::new() };
-        let managed = PathBuf::from(if cfg!(target_os = "macos") {
-            "/Library/Application Support/ClaudeCode/managed-settings.json"
-        } else {
-            "/etc/claude-code/managed-settings.json"
-        });
+        let Ok(files) = ClaudeFiles::locate() else { return Vec::new() };
+        let managed = managed_folder().join("managed-settings.json");
         let project = env::current_dir().unwrap_or_default().join(".claude");
         let flag = |path: &PathBuf, key| SettingsFile::read(path, JSON).ok()?.get(key).ok()?.as_bool();
         // The first of these files that sets the key decides.
@@ -71,30 +69,5 @@ impl Integration for ClaudeCode {
             on.then(|| format!("\"{key}\" in {}", path.display()))
         });
         switched_on.collect()
-    }
-}
-
-struct Files {
-    folder: PathBuf,
-    /// Holds hooks and permissions.
-    settings: PathBuf,
-    /// Holds the MCP servers of user scope, among much else.
-    state: PathBuf,
-}
-
-impl Files {
-    fn locate() -> Result<Self> {
-        let (folder, state_folder) = match env::var_os("CLAUDE_CONFIG_DIR").filter(|folder| !folder.is_empty()) {
-            Some(folder) => (PathBuf::from(&folder), PathBuf::from(folder)),
-            None => {
-                let home = env::home_dir().context("cannot find Claude Code's settings: set HOME")?;
-                (home.join(".claude"), home)
-            }
-        };
-        // Claude Code keeps using the file of its early versions where one exists.
-        let early = folder.join(".config.json");
-        let state =
-            if early.metadata().is_ok_and(|file| file.len() > 0) { early } else { state_folder.join(".claude.json") };
-        Ok(Self { settings: folder.join("settings.json"), folder, state })
     }
 }

@@ -72,7 +72,8 @@ pub fn run(options: &Options) -> Result<()> {
     for &agent in &to_change {
         // Planned afresh: a running agent may have rewritten its files while the question stood.
         plan(agent)?.iter().try_for_each(SettingsFile::save)?;
-        say(format_args!("{} is set up. Memory starts with its next session.", agent.name()))?;
+        let then = if agent.left_to_the_user(true).is_none() { " Memory starts with its next session." } else { "" };
+        say(format_args!("{} is set up.{then}", agent.name()))?;
     }
     for agent in agents {
         let changed = to_change.iter().any(|changed| changed.name() == agent.name());
