@@ -3,7 +3,7 @@
 use crate::commands::{
     self, audit, capture, config, daemon, forget, key, records, retrieve, secret, status, token, transfer,
 };
-use crate::{demo, doctor, hook, instructions, mcp, service, setup, terminal};
+use crate::{demo, doctor, hook, instructions, mcp, service, setup, terminal, viewer};
 use clap::{Parser, Subcommand};
 use memward_protocol::version;
 use std::process::ExitCode;
@@ -27,7 +27,9 @@ enum Command {
     /// Check every link from the agent to the database, and name each remedy
     Doctor,
     /// Replay a sample in a throwaway home, and show what the next session would get
-    Demo,
+    Demo(demo::Arguments),
+    /// Watch, search, correct and configure memory in a browser
+    View(viewer::Arguments),
     /// Search memory; with no query, list the most recent records
     Search(Box<retrieve::SearchArguments>),
     /// Show what happened before and after a record
@@ -135,7 +137,8 @@ fn run(options: &commands::Options, command: Command) -> anyhow::Result<()> {
         Command::Setup(arguments) => setup::run(&arguments),
         Command::Uninstall(arguments) => setup::uninstall::run(&arguments),
         Command::Doctor => doctor::run(options),
-        Command::Demo => demo::run(),
+        Command::Demo(arguments) => demo::run(&arguments),
+        Command::View(arguments) => viewer::run(options, &arguments),
         Command::Search(arguments) => retrieve::search(options, *arguments),
         Command::Timeline(arguments) => retrieve::timeline(options, arguments),
         Command::Show(arguments) => retrieve::show(options, arguments),

@@ -58,6 +58,12 @@ impl Dated for Brief {
     }
 }
 
+impl Dated for memward_protocol::feed::Entry {
+    fn parts(&mut self) -> (&str, &mut BTreeMap<String, String>, &mut Vec<String>) {
+        self.brief.parts()
+    }
+}
+
 /// Turns each record's hashes into `changed_since`. The current project is compared with this working tree, another
 /// with its own folder.
 pub fn mark<T: Dated>(api: &mut Api, here: &Workspace, records: &mut [T]) -> Result<()> {

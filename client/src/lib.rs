@@ -25,6 +25,7 @@ mod spool;
 mod terminal;
 mod transport;
 mod troubles;
+mod viewer;
 mod worker;
 mod workspace;
 

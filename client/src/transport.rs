@@ -36,8 +36,8 @@ impl Transport {
             }
             // Once enrolled, a missing socket is a fault. A daemon of one's own would start a second memory.
             Ok(None) if home.service() == Service::System => Self::System(system_socket(geteuid().as_raw())),
-            // A home that was named is a memory apart, as the demo's is.
-            Ok(None) if std::env::var_os(Home::VARIABLE).is_some_and(|named| !named.is_empty()) => Self::Own,
+            // Any other home is a memory apart, as the demo's is.
+            Ok(None) if !home.is_default() => Self::Own,
             Ok(None) => system_socket(geteuid().as_raw()).map_or(Self::Own, |socket| Self::System(Some(socket))),
         }
     }

@@ -48,6 +48,10 @@ impl Home {
         Self(folder)
     }
 
+    pub fn is_default(&self) -> bool {
+        std::env::var_os("HOME").is_some_and(|home| self.0 == Path::new(&home).join(".memward"))
+    }
+
     /// Makes the folders that are missing, and refuses any that another user could enter or have swapped.
     pub fn prepare(&self) -> Result<(), FileError> {
         owned::make_home(&self.0)?;
@@ -165,6 +169,11 @@ impl Home {
     /// Hashes of the notices about an ignored AGENTS.md that the user has had.
     pub fn shadow_note(&self) -> PathBuf {
         self.run().join("told")
+    }
+
+    /// Leads a browser to the viewer, until the link in it is used.
+    pub fn viewer_link(&self) -> PathBuf {
+        self.run().join("view.html")
     }
 
     pub fn spool(&self) -> PathBuf {

@@ -156,6 +156,7 @@ impl Layers {
                     .filter(|source| *source != Source::Default)
                     .collect(),
                 allowed: spec.shape.describe(),
+                form: spec.shape.form(),
                 help: spec.help.into(),
                 writable: spec.write == Write::Api && locked.is_none(),
                 locked,

@@ -1,5 +1,6 @@
 //! The kinds of value that a setting can have.
 
+use memward_protocol::settings::Form;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -21,6 +22,16 @@ pub enum Shape {
 }
 
 impl Shape {
+    pub fn form(self) -> Form {
+        match self {
+            Self::Number(least, most) => Form::Number { least, most },
+            Self::Choice(names) => Form::Choice { names: names.iter().map(|name| name.to_string()).collect() },
+            Self::Switch => Form::Switch,
+            Self::Names | Self::Folders => Form::List,
+            Self::Name | Self::ProviderUrl | Self::ProxyUrl | Self::File | Self::Command => Form::Text,
+        }
+    }
+
     pub fn describe(self) -> String {
         match self {
             Self::Number(least, most) => format!("a whole number from {least} to {most}"),

@@ -164,5 +164,8 @@ CREATE TABLE audit (
     actor TEXT NOT NULL,
     action TEXT NOT NULL,
     count INTEGER NOT NULL,
+    -- What a session was given, in JSON. The project is kept by id, so that its name goes when it is forgotten.
+    given TEXT,
+    project_id INTEGER,
     PRIMARY KEY (class, position)
 ) STRICT, WITHOUT ROWID;

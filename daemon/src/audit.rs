@@ -29,6 +29,7 @@ pub fn entry(class: AuditClass, actor: impl ToString, action: impl ToString) -> 
         actor: line(actor.to_string()),
         action: line(action.to_string()),
         count: 1,
+        given: None,
     }
 }
 
@@ -67,7 +68,7 @@ pub async fn flush(daemon: &Daemon) {
     let entries = std::mem::take(&mut *daemon.audit.waiting.lock().expect("never held across a panic"));
     let copy = entries.clone();
     if !entries.is_empty()
-        && daemon.store.write(move |db| copy.iter().try_for_each(|entry| db.audit(entry))).await.is_err()
+        && daemon.store.write(move |db| copy.iter().try_for_each(|entry| db.audit(entry, None))).await.is_err()
     {
         daemon.audit.waiting.lock().expect("never held across a panic").splice(0..0, entries);
     }

@@ -131,6 +131,8 @@ async fn serve(daemon: Arc<Daemon>, listeners: Listeners) -> anyhow::Result<()> 
         tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {}, () = daemon.leave.notified() => {} }
         // With the name gone, a hook that comes now starts the next daemon instead of waiting for this one.
         let _ = own_socket.map(fs::remove_file);
+        // A request that waits for a change would hold up the shutdown.
+        daemon.store.announce();
     };
     server::serve(&daemon, listeners, stop).await?;
     audit::flush(&daemon).await;

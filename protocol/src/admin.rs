@@ -1,5 +1,6 @@
 //! Administration: tokens, the database key, forgetting and the audit log.
 
+use crate::recall::MomentName;
 use crate::record::Within;
 use crate::search::{Brief, Search};
 use crate::token::Scope;
@@ -107,6 +108,21 @@ pub struct AuditEntry {
     pub action: String,
     /// How often it happened in a row.
     pub count: u32,
+    /// On an entry of the class `injection`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub given: Option<Given>,
+}
+
+/// What a session was given.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Given {
+    /// `None` once the project is forgotten.
+    pub project: Option<String>,
+    pub session: String,
+    pub moment: MomentName,
+    pub bytes: usize,
+    pub shown: Vec<i64>,
+    pub listed: Vec<i64>,
 }
 
 /// The query string of `GET /v1/audit`.

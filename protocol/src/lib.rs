@@ -3,6 +3,7 @@
 pub mod admin;
 pub mod compression;
 pub mod event;
+pub mod feed;
 pub mod limits;
 mod names;
 pub mod private;

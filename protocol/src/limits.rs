@@ -47,6 +47,9 @@ pub const CODE_SEARCH_FILES: usize = 20_000;
 pub const SPOOL_FILES: usize = 20_000;
 pub const HEADER_TIMEOUT: Duration = Duration::from_secs(10);
 pub const BODY_TIMEOUT: Duration = Duration::from_secs(10);
+/// How long `GET /v1/changes` waits for one.
+pub const CHANGES_WAIT: Duration = Duration::from_secs(25);
+pub const VIEWER_LINK_LIFE: Duration = Duration::from_secs(120);
 
 pub const SOCKET_CONNECTIONS: usize = 512;
 pub const PORT_CONNECTIONS: usize = 128;

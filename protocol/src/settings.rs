@@ -21,12 +21,24 @@ pub struct Setting {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub shadows: Vec<Source>,
     pub allowed: String,
+    pub form: Form,
     pub help: String,
     /// Whether `PATCH /v1/settings` may write it.
     pub writable: bool,
     /// Why nothing may change it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub locked: Option<String>,
+}
+
+/// What `Setting::allowed` says, for a program.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Form {
+    Number { least: u64, most: u64 },
+    Choice { names: Vec<String> },
+    Switch,
+    Text,
+    List,
 }
 
 /// The answer of `GET /v1/settings/sources`.

@@ -32,3 +32,4 @@ mod system_service;
 mod tokens;
 mod transfer;
 mod users;
+mod viewer;

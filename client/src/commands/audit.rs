@@ -19,7 +19,7 @@ pub struct Arguments {
 
 pub fn run(options: &Options, Arguments { class, limit, whose }: Arguments) -> Result<()> {
     let log: AuditLog = whose.api()?.get("/v1/audit", &AuditQuery { class, limit: Some(limit) })?;
-    let line = |AuditEntry { at, class, actor, action, count }: &AuditEntry| {
+    let line = |AuditEntry { at, class, actor, action, count, .. }: &AuditEntry| {
         format!(
             "{}  {class:<10}{actor}: {action}{}",
             render::moment(*at),

@@ -1,7 +1,7 @@
 //! `config`.
 
 use super::{Options, as_admin};
-use crate::api::Done;
+use crate::api::{Api, Done};
 use crate::terminal::{remark, say};
 use anyhow::{Context, Result, bail};
 use hyper::Method;
@@ -34,7 +34,7 @@ pub fn run(options: &Options, command: Command) -> Result<()> {
         Command::Set { key, value } => set(&key, &value),
         Command::Unset { key } => change(&key, Value::Null),
         Command::List => {
-            let settings = list()?;
+            let settings = list(&mut as_admin()?)?;
             let line = |setting: &Setting| {
                 let Setting { key, value, source, help, locked, .. } = setting;
                 format!(
@@ -50,10 +50,9 @@ pub fn run(options: &Options, command: Command) -> Result<()> {
 }
 
 /// The daemon's settings under the variables that this client would add to its requests.
-pub fn list() -> Result<Vec<Setting>> {
+pub fn list(api: &mut Api) -> Result<Vec<Setting>> {
     let (variables, errors) = Layer::from_environment(Spec::follows_the_client);
     errors.into_iter().try_for_each(Err)?;
-    let mut api = as_admin()?;
     let own = Layers { policy: Policy::load()?, file: Layer::from_file(&api.home.config())?, ..Layers::default() };
     let SettingList { mut settings } = api.get("/v1/settings/sources", &())?;
     for own in own.explain().into_iter().filter(|own| Spec::find(&own.key).is_ok_and(|spec| spec.write == Write::File))
@@ -77,7 +76,7 @@ pub fn client_setting(home: &Home, key: &str) -> Result<Option<String>, PolicyEr
 
 fn in_force(key: &str) -> Result<Setting> {
     Spec::find(key)?;
-    list()?
+    list(&mut as_admin()?)?
         .into_iter()
         .find(|setting| setting.key == key)
         .context("the running daemon is older than this setting: run `memward daemon stop`")

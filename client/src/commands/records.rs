@@ -92,15 +92,18 @@ pub fn edit(
         }
         ensure!(title.is_some() || text.is_some(), "nothing was changed: give --title, --text, --type or --current");
     }
-    let (title, text) = (title.as_deref().map(public).transpose()?, text.as_deref().map(public).transpose()?);
-    let file_hashes = text.as_ref().map(|text| freshness::files_named_in(text, &here)).unwrap_or_default();
-    amend(
-        options,
-        &mut api,
-        id,
-        Amendment { title, text, record_type, file_hashes, current, ..Amendment::default() },
-        "Changed",
-    )
+    let change = reword(Amendment { title, text, record_type, current, ..Amendment::default() }, Some(&here))?;
+    amend(options, &mut api, id, change, "Changed")
+}
+
+/// The change as it may leave the client, with the hashes of the files in `tree` that its text names.
+pub fn reword(mut change: Amendment, tree: Option<&Workspace>) -> Result<Amendment> {
+    for text in [&mut change.title, &mut change.text].into_iter().flatten() {
+        *text = public(text)?;
+    }
+    change.file_hashes =
+        change.text.as_ref().zip(tree).map(|(text, tree)| freshness::files_named_in(text, tree)).unwrap_or_default();
+    Ok(change)
 }
 
 #[derive(clap::Args)]

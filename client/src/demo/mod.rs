@@ -1,16 +1,20 @@
 //! `memward demo`: two invented sessions in a throwaway home, and what a third would be given.
 
+mod history;
+
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use anyhow::{Context, Result};
+use memward_config::Home;
 use memward_protocol::text::counted;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::setup::{Invocation, Rehearsal};
 use crate::terminal::say;
+use crate::{viewer, workspace::Workspace};
 
 /// Leaves room for the daemon's socket, whose path must fit in about 100 bytes.
 const TEMPORARY_PATH_BYTES: usize = 50;
@@ -22,40 +26,67 @@ struct Sample {
     sessions: Vec<Vec<Value>>,
 }
 
-pub fn run() -> Result<()> {
+#[derive(clap::Args)]
+#[command(mut_group("viewer", |group| group.requires("view")))]
+pub struct Arguments {
+    /// Open the viewer on a month of sample memory instead
+    #[arg(long)]
+    view: bool,
+    #[command(flatten)]
+    viewer: viewer::Arguments,
+}
+
+pub fn run(arguments: &Arguments) -> Result<()> {
     let sample: Sample = serde_json::from_str(include_str!("sample.json"))?;
     let usable = |folder: &PathBuf| folder.is_absolute() && folder.as_os_str().len() <= TEMPORARY_PATH_BYTES;
     let parent = Some(env::temp_dir()).filter(usable).unwrap_or_else(|| "/tmp".into());
     let scratch = tempfile::TempDir::with_prefix_in("memward-demo-", &parent)
         .with_context(|| format!("cannot create a folder in {}: set TMPDIR to a writable one", parent.display()))?;
     let project = scratch.path().join("shop");
-    let rehearsal = Rehearsal::new(Invocation::with_home(Some(&scratch.path().join("home")))?, &project)?;
+    let home = Home::at(scratch.path().join("home"));
+    let rehearsal = Rehearsal::new(Invocation::with_home(Some(home.root()))?, &project)?;
 
-    let replayed = replay(sample, &rehearsal, &project);
+    let replayed = furnish(&sample, &project).and_then(|()| {
+        if !arguments.view {
+            return narrate(sample, &rehearsal);
+        }
+        let here = Workspace::of(&project);
+        history::write(&home, &here)?;
+        replay(sample, &rehearsal, |_| Ok(()))?;
+        rehearsal.fire("next", json!({"hook_event_name": "SessionStart", "source": "startup"}))?;
+        viewer::serve(home, here, viewer::Opening::Here, &arguments.viewer)
+    });
     let stopped = rehearsal.memward(&["daemon", "stop"]);
     replayed.and(stopped)?;
     scratch.close().context("cannot remove the throwaway home")?;
     say("\nThe throwaway home is gone. `memward setup` does this for your own sessions.")
 }
 
-fn replay(sample: Sample, rehearsal: &Rehearsal, project: &Path) -> Result<()> {
-    for (path, content) in sample.files {
+fn furnish(sample: &Sample, project: &Path) -> Result<()> {
+    for (path, content) in &sample.files {
         let path = project.join(path);
         fs::create_dir_all(path.parent().unwrap_or(project))?;
         fs::write(path, content)?;
     }
+    Ok(())
+}
+
+fn replay(sample: Sample, rehearsal: &Rehearsal, tell: impl Fn(String) -> Result<()>) -> Result<()> {
     rehearsal.memward(&["daemon", "start"])?;
-    say("Replaying invented sessions through the hook, in a throwaway home.")?;
     for (number, payloads) in (1..).zip(sample.sessions) {
         let prompt = payloads.iter().find_map(|payload| payload["prompt"].as_str()).unwrap_or_default();
         let calls = payloads.iter().filter(|payload| payload["tool_name"].is_string()).count();
-        say(format_args!("\nSession {number} ({})\n> {prompt}", counted(calls, "tool call")))?;
+        tell(format!("\nSession {number} ({})\n> {prompt}", counted(calls, "tool call")))?;
         for payload in payloads {
             rehearsal.fire(&format!("session-{number}"), payload)?;
         }
     }
-    rehearsal.memward(&["flush"])?;
+    rehearsal.memward(&["flush"]).map(drop)
+}
 
+fn narrate(sample: Sample, rehearsal: &Rehearsal) -> Result<()> {
+    say("Replaying invented sessions through the hook, in a throwaway home.")?;
+    replay(sample, rehearsal, say)?;
     let answer = rehearsal.fire("next", json!({"hook_event_name": "SessionStart", "source": "startup"}))?;
     let answer: Value = serde_json::from_str(&answer).context("the session-start hook gave no answer")?;
     let line = answer["systemMessage"].as_str().unwrap_or_default();

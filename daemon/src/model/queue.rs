@@ -140,11 +140,14 @@ pub async fn next(daemon: &Arc<Daemon>, wish: LeaseWish, limit: Reach) -> Result
             .filter(|_| settings.provider.is_remote())
             .unwrap_or("Claude Code".into());
         let what = batch.map_or("the test sample".into(), |batch| format!("batch {}", batch.id));
-        db.audit(&audit::entry(
-            AuditClass::Provider,
-            settings.provider,
-            format!("sent {what}, {} bytes, to {destination} for {model}", prompt.len()),
-        ))?;
+        db.audit(
+            &audit::entry(
+                AuditClass::Provider,
+                settings.provider,
+                format!("sent {what}, {} bytes, to {destination} for {model}", prompt.len()),
+            ),
+            None,
+        )?;
         let question = Question {
             model,
             system: prompt::system(settings.language.as_deref()),

@@ -60,7 +60,7 @@ pub fn session(occasion: &Occasion) -> Result<Recall> {
         summary: summary.map(with_text).transpose()?,
         candidates,
         full_count: settings.full_count,
-        held_back: db.count_held_back(*project, settings.trust == Trust::Strict)?,
+        held_back: db.held_back(Reach::One(*project), settings.trust == Trust::Strict)?.len() as u64,
         ..Recall::default()
     })
 }

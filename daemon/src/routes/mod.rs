@@ -4,6 +4,7 @@ mod admin;
 mod call;
 mod compression;
 mod events;
+mod feed;
 mod records;
 mod retrieval;
 mod settings;
@@ -62,6 +63,9 @@ routes! {
     GET "/v1/search", Read, Project, retrieval::search;
     GET "/v1/timeline", Read, Project, retrieval::timeline;
     GET "/v1/records/{id}", Read, Project, retrieval::record;
+    GET "/v1/feed", Read, Project, feed::feed;
+    GET "/v1/activity", Read, Project, feed::activity;
+    GET "/v1/changes", Read, Store, feed::changes;
     POST "/v1/recall", Read, Project, retrieval::recall;
     POST "/v1/injections", Capture, Project, retrieval::injected;
     PATCH "/v1/records/{id}", Admin, Project, records::amend;

@@ -3,7 +3,7 @@
 use super::call::{Call, Done, no_such_record};
 use crate::{audit, compress, recall, search};
 use jiff::Timestamp;
-use memward_protocol::admin::AuditClass;
+use memward_protocol::admin::{AuditClass, AuditEntry, Given};
 use memward_protocol::recall::{Ask, Injection, MomentName, Recall};
 use memward_protocol::record::{Record, Records, Within};
 use memward_protocol::search::{Brief, Results, Search, Timeline};
@@ -82,10 +82,12 @@ pub async fn injected(call: Call) -> Result<Done, Problem> {
     let session = if is_id { call.daemon.redactor.text(session.clone()).to_string() } else { "(not an id)".into() };
     let action =
         format!("{bytes} bytes at {moment} to session {session}; in full: {}; listed: {}", ids(shown), ids(listed));
-    let entry = audit::entry(AuditClass::Injection, &call.grant.name, action);
+    let given =
+        Given { project: None, session, moment: *moment, bytes: *bytes, shown: shown.clone(), listed: listed.clone() };
+    let entry = AuditEntry { given: Some(given), ..audit::entry(AuditClass::Injection, &call.grant.name, action) };
     let note = move |db: &crate::store::Db| {
-        db.note_injection(db.project_for(&injection.folder, limit)?, &injection, entry.at)
-            .and_then(|()| db.audit(&entry))
+        let project = db.project_for(&injection.folder, limit)?;
+        db.note_injection(project, &injection, entry.at).and_then(|()| db.audit(&entry, Some(project)))
     };
     call.daemon.store.write(note).await?;
     Ok(Done {})

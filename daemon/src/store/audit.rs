@@ -1,14 +1,15 @@
 //! The audit log: a ring for each class of entry.
 
-use super::{Db, Result, name_at, time_at};
-use memward_protocol::admin::{AuditClass, AuditEntry};
+use super::{Db, ProjectId, Result, json, json_at, name_at, time_at};
+use memward_protocol::admin::{AuditClass, AuditEntry, Given};
 use memward_protocol::limits;
 
 /// An entry that repeats the last of its class within this time is counted there.
 const SAME_WITHIN_MICROSECONDS: i64 = 60_000_000;
 
 impl Db {
-    pub fn audit(&self, entry: &AuditEntry) -> Result<()> {
+    /// `project` is that of `entry.given`.
+    pub fn audit(&self, entry: &AuditEntry, project: Option<ProjectId>) -> Result<()> {
         let (class, at) = (entry.class.as_str(), entry.at.as_microsecond());
         let last: i64 = self.value("SELECT max(position) FROM audit WHERE class = ?1", [class])?.unwrap_or(0);
         let merged = self.run(
@@ -17,8 +18,17 @@ impl Db {
         )?;
         if merged == 0 {
             self.run(
-                "INSERT INTO audit VALUES (?, ?, ?, ?, ?, ?)",
-                (class, last + 1, at, &entry.actor, &entry.action, entry.count),
+                "INSERT INTO audit VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                (
+                    class,
+                    last + 1,
+                    at,
+                    &entry.actor,
+                    &entry.action,
+                    entry.count,
+                    entry.given.as_ref().map(json),
+                    project,
+                ),
             )?;
             self.run(
                 "DELETE FROM audit WHERE class = ?1 AND position <= ?2",
@@ -29,10 +39,22 @@ impl Db {
     }
 
     pub fn audit_log(&self, class: Option<AuditClass>, limit: usize) -> Result<Vec<AuditEntry>> {
+        let entry = |row: &rusqlite::Row| {
+            let (given, project) = (json_at::<Option<Given>>(row, 5)?, row.get(6)?);
+            Ok(AuditEntry {
+                at: time_at(row, 0)?,
+                class: name_at(row, 1)?,
+                actor: row.get(2)?,
+                action: row.get(3)?,
+                count: row.get(4)?,
+                given: given.map(|given| Given { project, ..given }),
+            })
+        };
         self.all(
-            "SELECT at, class, actor, action, count FROM audit WHERE ?1 IS NULL OR class = ?1 ORDER BY at DESC LIMIT ?2",
+            "SELECT at, class, actor, action, count, coalesce(given, 'null'), (SELECT name FROM projects WHERE id = project_id)
+             FROM audit WHERE ?1 IS NULL OR class = ?1 ORDER BY at DESC LIMIT ?2",
             (class.map(AuditClass::as_str), i64::try_from(limit).unwrap_or(-1)),
-            |row| Ok(AuditEntry { at: time_at(row, 0)?, class: name_at(row, 1)?, actor: row.get(2)?, action: row.get(3)?, count: row.get(4)? }),
+            entry,
         )
     }
 }

@@ -2,6 +2,7 @@
 
 use super::{Db, Maker, ProjectId, Reach, Result, json, json_at, name_at, time_at};
 use jiff::Timestamp;
+use memward_protocol::feed::DayCount;
 use memward_protocol::record::{Kind, Origin, RecordType, Standing};
 use memward_protocol::search::Brief;
 use rusqlite::{Row, ToSql};
@@ -226,13 +227,24 @@ impl Db {
         Ok(neighbours)
     }
 
-    /// External observations that nobody has approved; with `strict`, exposed ones too.
-    pub fn count_held_back(&self, project: ProjectId, strict: bool) -> Result<u64> {
-        let count = self.value::<i64>(
-            "SELECT count(*) FROM records INDEXED BY records_held_back WHERE project_id = ?1 AND kind = 'observation'
-               AND (origin = 'external' OR exposed) AND NOT approved AND (?2 OR origin = 'external') AND superseded_by IS NULL",
-            (project, strict),
-        )?;
-        Ok(count.unwrap_or(0) as u64)
+    /// External observations that nobody has approved; with `strict`, exposed ones too. The latest come first.
+    pub fn held_back(&self, reach: Reach, strict: bool) -> Result<Vec<i64>> {
+        self.column(
+            "SELECT id FROM records INDEXED BY records_held_back
+             WHERE project_id BETWEEN coalesce(?1, 0) AND coalesce(?1, 1e18) AND kind = 'observation'
+               AND (origin = 'external' OR exposed) AND NOT approved AND (?2 OR origin = 'external')
+               AND superseded_by IS NULL ORDER BY id DESC",
+            (reach, strict),
+        )
+    }
+
+    /// The observations of each day and type. `utc_offset` is in minutes.
+    pub fn activity(&self, reach: Reach, since: Timestamp, utc_offset: i16) -> Result<Vec<DayCount>> {
+        self.all(
+            "SELECT coalesce(date(created_at / 1000000 + ?3 * 60, 'unixepoch'), ''), type, count(*) FROM records
+             WHERE created_at >= ?2 AND (?1 IS NULL OR project_id = ?1) AND kind = 'observation' GROUP BY 1, 2",
+            (reach, since.as_microsecond(), utc_offset),
+            |row| Ok(DayCount { day: row.get(0)?, record_type: name_at(row, 1)?, count: row.get(2)? }),
+        )
     }
 }

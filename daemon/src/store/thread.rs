@@ -6,7 +6,7 @@
 use super::{Db, Result, StoreError};
 use std::sync::{Arc, Mutex, MutexGuard, mpsc};
 use std::thread;
-use tokio::sync::oneshot;
+use tokio::sync::{oneshot, watch};
 
 const WRITES_PER_COMMIT: usize = 64;
 
@@ -25,11 +25,14 @@ pub struct Store {
     /// The way to the thread, or why the store is closed.
     jobs: Mutex<Result<mpsc::Sender<Job>>>,
     failure: Arc<Mutex<Option<StoreError>>>,
+    revision: watch::Sender<u64>,
 }
 
 impl Default for Store {
     fn default() -> Self {
-        Self { jobs: Mutex::new(Err(StoreError::Closed)), failure: Arc::default() }
+        // It starts from the time, so that a restart is a change too.
+        let revision = watch::Sender::new(jiff::Timestamp::now().as_microsecond().unsigned_abs());
+        Self { jobs: Mutex::new(Err(StoreError::Closed)), failure: Arc::default(), revision }
     }
 }
 
@@ -40,8 +43,19 @@ impl Store {
 
     pub fn open(&self, db: Db) {
         let ((jobs, queue), failure) = (mpsc::channel(), Arc::clone(&self.failure));
-        thread::spawn(move || serve(db, &queue, &failure));
+        let revision = self.revision.clone();
+        thread::spawn(move || serve(db, &queue, &failure, &revision));
         *self.jobs() = Ok(jobs);
+        self.announce();
+    }
+
+    pub fn revisions(&self) -> watch::Receiver<u64> {
+        self.revision.subscribe()
+    }
+
+    /// Wakes whoever waits for a change.
+    pub fn announce(&self) {
+        self.revision.send_modify(|revision| *revision += 1);
     }
 
     pub fn closed(&self) -> Option<StoreError> {
@@ -83,6 +97,7 @@ impl Store {
         if jobs.is_ok_and(|jobs| jobs.send(Job::Close(answer)).is_ok()) {
             // An error would only say that the thread has ended, which is what is waited for.
             let _ = answered.blocking_recv();
+            self.announce();
         }
     }
 
@@ -111,7 +126,7 @@ fn note(failure: &Mutex<Option<StoreError>>, error: &StoreError) {
     }
 }
 
-fn serve(db: Db, queue: &mpsc::Receiver<Job>, failure: &Mutex<Option<StoreError>>) {
+fn serve(db: Db, queue: &mpsc::Receiver<Job>, failure: &Mutex<Option<StoreError>>, revision: &watch::Sender<u64>) {
     let mut next = None;
     while let Some(job) = next.take().or_else(|| queue.recv().ok()) {
         match job {
@@ -124,7 +139,11 @@ fn serve(db: Db, queue: &mpsc::Receiver<Job>, failure: &Mutex<Option<StoreError>
                         None
                     }
                 });
+                let changes = db.0.total_changes();
                 commit_together(&db, [first].into_iter().chain(waiting).take(WRITES_PER_COMMIT), failure);
+                if db.0.total_changes() > changes {
+                    revision.send_modify(|revision| *revision += 1);
+                }
             }
             Job::Close(answer) => {
                 drop(db);

@@ -10,10 +10,15 @@ use super::{PATIENCE, Sandbox, run::parse};
 
 #[must_use = "nothing is sent until `send` is called"]
 pub struct Request {
-    socket: PathBuf,
+    target: Target,
     line: String,
     headers: Vec<(String, String)>,
     body: Vec<u8>,
+}
+
+enum Target {
+    Socket(PathBuf),
+    Port(u16),
 }
 
 #[derive(Debug)]
@@ -32,9 +37,7 @@ impl Sandbox {
 
     /// A request without a token, such as `request("GET /v1/status")`. It does not start the daemon.
     pub fn request(&self, line: &str) -> Request {
-        Request { socket: self.state("run/daemon.sock"), line: line.into(), headers: Vec::new(), body: Vec::new() }
-            .header("Host", "localhost")
-            .header("Connection", "close")
+        Request::new(Target::Socket(self.state("run/daemon.sock")), line, "localhost")
     }
 
     /// A request with the admin token.
@@ -44,6 +47,16 @@ impl Sandbox {
 }
 
 impl Request {
+    fn new(target: Target, line: &str, host: &str) -> Self {
+        Self { target, line: line.into(), headers: Vec::new(), body: Vec::new() }
+            .header("Host", host)
+            .header("Connection", "close")
+    }
+
+    pub fn to_port(port: u16, line: &str) -> Self {
+        Self::new(Target::Port(port), line, &format!("127.0.0.1:{port}"))
+    }
+
     /// Sets a header, replacing any of that name.
     pub fn header(mut self, name: &str, value: &str) -> Self {
         self.headers.retain(|(known, _)| known != name);
@@ -70,9 +83,22 @@ impl Request {
 
     #[track_caller]
     pub fn send(self) -> Response {
-        let mut stream = UnixStream::connect(&self.socket).expect("the daemon listens");
-        stream.set_read_timeout(Some(PATIENCE)).unwrap();
-        stream.set_write_timeout(Some(PATIENCE)).unwrap();
+        match &self.target {
+            Target::Socket(path) => {
+                let stream = UnixStream::connect(path).expect("the daemon listens");
+                stream.set_read_timeout(Some(PATIENCE)).and(stream.set_write_timeout(Some(PATIENCE))).unwrap();
+                self.send_on(stream)
+            }
+            Target::Port(port) => {
+                let stream = std::net::TcpStream::connect(("127.0.0.1", *port)).expect("the port is open");
+                stream.set_read_timeout(Some(PATIENCE)).and(stream.set_write_timeout(Some(PATIENCE))).unwrap();
+                self.send_on(stream)
+            }
+        }
+    }
+
+    #[track_caller]
+    fn send_on(&self, mut stream: impl Read + Write) -> Response {
         let headers: String = self.headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
         let head = format!("{} HTTP/1.1\r\n{headers}\r\n", self.line);
         // A refusal can close the connection before the body is through, and reset it after the answer.

@@ -1,0 +1,116 @@
+//! `memward view`: a page on a loopback port, for as long as the command runs.
+//!
+//! The browser never reaches the daemon and never holds one of its tokens. Any local user can reach the port, so all
+//! but the page's own files need the token that a link buys.
+
+mod access;
+mod assets;
+mod browser;
+mod routes;
+mod server;
+
+use crate::terminal::{has_person, remark, say};
+use crate::{api::Api, commands::Options, workspace::Workspace};
+use access::Access;
+use anyhow::{Context, Result};
+use memward_config::{Home, TokenName};
+use memward_protocol::{limits, status::Status};
+use nix::sys::signal::{SigSet, Signal};
+use std::net::{Ipv4Addr, SocketAddr, TcpListener};
+use std::sync::Arc;
+use tokio::signal::unix::{SignalKind, signal};
+
+#[derive(clap::Args)]
+#[group(id = "viewer")]
+pub struct Arguments {
+    /// Only print the link
+    #[arg(long)]
+    no_open: bool,
+    /// Listen on this port of 127.0.0.1 instead of a random one
+    #[arg(long)]
+    port: Option<u16>,
+}
+
+/// The project that the page opens on.
+pub enum Opening {
+    Here,
+    Named(String),
+    All,
+}
+
+struct Site {
+    home: Home,
+    here: Workspace,
+    opening: Opening,
+    address: SocketAddr,
+    access: Access,
+}
+
+impl Site {
+    fn new_link(&self) -> String {
+        format!("http://{}/#{}", self.address, self.access.new_code())
+    }
+
+    fn api(&self) -> Api {
+        Api::new(self.home.clone(), TokenName::Admin)
+    }
+}
+
+pub fn run(options: &Options, arguments: &Arguments) -> Result<()> {
+    let opening = match &options.project {
+        Some(name) => Opening::Named(name.clone()),
+        None if options.all_projects => Opening::All,
+        None => Opening::Here,
+    };
+    serve(Home::locate()?, Workspace::here()?, opening, arguments)
+}
+
+/// Returns when the user stops it.
+pub fn serve(home: Home, here: Workspace, opening: Opening, arguments: &Arguments) -> Result<()> {
+    let wanted = SocketAddr::from((Ipv4Addr::LOCALHOST, arguments.port.unwrap_or(0)));
+    let listener = TcpListener::bind(wanted)
+        .with_context(|| format!("cannot listen on {wanted} (choose another --port, or leave it out)"))?;
+    listener.set_nonblocking(true)?;
+    let site = Arc::new(Site { home, here, opening, address: listener.local_addr()?, access: Access::default() });
+    // A daemon that cannot start is better reported here than in a page.
+    site.api().get::<Status>("/v1/status", &())?;
+
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let served = runtime.block_on(async {
+        let [interrupt, terminate, hangup] =
+            [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()].map(signal);
+        let (mut interrupt, mut terminate, mut hangup) = (interrupt?, terminate?, hangup?);
+        announce(&site, arguments)?;
+        tokio::select! {
+            () = server::serve(&site, tokio::net::TcpListener::from_std(listener)?) => {}
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+            _ = hangup.recv() => {}
+        }
+        Ok(())
+    });
+    // A request may be waiting for a change.
+    runtime.shutdown_background();
+    browser::withdraw(&site.home);
+    served
+}
+
+fn announce(site: &Arc<Site>, arguments: &Arguments) -> Result<()> {
+    say(site.new_link())?;
+    // The browser has a link of its own, so that the printed one still works if the wrong browser opens.
+    if !arguments.no_open && !browser::open(&site.home, &site.new_link()) {
+        remark("No browser could be opened: open the link yourself.");
+    }
+    let more = if has_person() { " Enter prints another." } else { "" };
+    let minutes = limits::VIEWER_LINK_LIFE.as_secs() / 60;
+    remark(format_args!("The link works once, within {minutes} minutes.{more} Ctrl-C stops the viewer."));
+    if has_person() {
+        let site = Arc::clone(site);
+        std::thread::spawn(move || {
+            // In a background job the read then fails, where it would have stopped the whole process.
+            let _ = SigSet::from(Signal::SIGTTIN).thread_block();
+            std::io::stdin().lines().map_while(Result::ok).try_for_each(|_| say(site.new_link()))
+        });
+    }
+    Ok(())
+}

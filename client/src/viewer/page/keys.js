@@ -1,0 +1,60 @@
+// Provider keys. One can be set or removed; nothing can read one.
+
+import { call, reason } from "./api.js";
+import { card, choices, fill, h, painter } from "./dom.js";
+
+const PROVIDERS = ["anthropic", "gemini", "openrouter", "ollama", "openai-compatible"];
+
+export function keysCard() {
+  const [list, verdict] = [h("div"), h("p", { role: "status" })];
+  /**
+   * @param {Promise<unknown>} request
+   * @param {string} done
+   */
+  const report = (request, done) =>
+    request.then(
+      () => (fill(verdict, done).className = "saved"),
+      (error) => (fill(verdict, reason(error)).className = "error"),
+    );
+  const paint = painter(list, (/** @type {{ provider: string, origin: string }[]} */ keys) =>
+    keys.map(({ provider, origin }) => {
+      const onclick = () => report(call("DELETE", "keys", { provider }), "Removed");
+      const about = h(
+        "div",
+        {},
+        h("b", {}, provider),
+        h("p", { class: "quiet" }, `Sealed. Only ever sent to ${origin}.`),
+      );
+      const remove = h("button", { onclick, "aria-label": `Remove the key for ${provider}` }, "Remove");
+      return h("div", { class: "setting" }, about, h("div", { class: "control" }, remove));
+    }),
+  );
+  const provider = h(
+    "select",
+    { "aria-label": "Provider" },
+    ...choices(
+      PROVIDERS.map((name) => [name, name]),
+      PROVIDERS[0],
+    ),
+  );
+  const key = h("input", {
+    type: "password",
+    "aria-label": "Key",
+    placeholder: "Paste a key",
+    autocomplete: "new-password",
+  });
+  const seal = () => {
+    report(call("PUT", "keys", { provider: provider.value }, { key: key.value }), "Sealed");
+    key.value = "";
+  };
+  key.addEventListener("keydown", (event) => event.key === "Enter" && seal());
+  const element = card(
+    "Provider keys",
+    h("p", { class: "quiet" }, "A key is sealed and bound to its provider's address. It cannot be read back."),
+    list,
+    // Not a form, so that a browser has no login to offer to save.
+    h("div", { class: "buttons entry" }, provider, key, h("button", { onclick: seal }, "Set key")),
+    verdict,
+  );
+  return { element, update: async () => paint((await call("GET", "keys")).secrets) };
+}

@@ -1,0 +1,163 @@
+// The frame: which view is open, and keeping it in step with the address and with memory.
+
+import { follow, go, link, parameter } from "./address.js";
+import { Failure, call, dropToken, hasToken, reason } from "./api.js";
+import { contextView } from "./context.js";
+import { choices, code, fill, h, painter, part, state } from "./dom.js";
+import { feedView, reviewView } from "./feed.js";
+import { number } from "./format.js";
+import { overviewView } from "./overview.js";
+import { updateRecord } from "./record.js";
+import { settingsView } from "./settings.js";
+import { onKey } from "./shortcuts.js";
+import { signIn, signInForm } from "./signin.js";
+
+/** @type {Record<string, [title: string, make: () => View]>} */
+const VIEWS = {
+  "/": ["Feed", feedView],
+  "/review": ["Review", reviewView],
+  "/context": ["Context", contextView],
+  "/overview": ["Overview", overviewView],
+  "/settings": ["Settings", settingsView],
+};
+/** A busy session writes many times a second, and the page has no need to follow each. */
+const CALM_MS = 400;
+const RETRY_MS = 2000;
+
+const pause = (/** @type {number} */ ms) => new Promise((resume) => setTimeout(resume, ms));
+
+const paintViews = painter(part("views"), (/** @type {[string, string, number]} */ [here, , waiting]) =>
+  Object.entries(VIEWS).map(([path, [title]]) =>
+    h(
+      "a",
+      { href: link({}, path), "aria-current": path === here && "page", "data-key": path },
+      title,
+      path === "/review" && waiting > 0 && h("span", { class: "mark warn" }, number(waiting)),
+    ),
+  ),
+);
+
+const paintScope = painter(part("scope"), (/** @type {[string[], string]} */ [names, chosen]) => {
+  const onchange = () => go(link({ project: select.value, record: null, session: null }));
+  const options = names.map((name) => /** @type {[string, string]} */ ([name, name]));
+  /** @type {HTMLSelectElement} */
+  const select = h(
+    "select",
+    { "aria-label": "Project", "data-key": "project", onchange },
+    ...choices([["", "All projects"], ...options], chosen),
+  );
+  return [names.length > 0 && select];
+});
+
+const paintNotices = painter(part("notices"), (/** @type {[string[], boolean]} */ [messages, retry]) =>
+  messages.map((message) => h("p", {}, reason(message), retry && h("button", { onclick: refresh }, "Try again"))),
+);
+
+/** @param {"Live" | "Locked" | "Disconnected" | ""} word */
+function showLink(word) {
+  if (part("link").textContent !== word) fill(part("link"), word).dataset.state = word;
+}
+
+/** @type {{ name: string, view: View | null }} */
+let current = { name: "", view: null };
+
+/**
+ * @param {string} name
+ * @param {() => View | HTMLElement} make
+ */
+function open(name, make) {
+  if (name !== current.name) {
+    const made = make();
+    current = { name, view: made instanceof HTMLElement ? null : made };
+    fill(part("view"), made instanceof HTMLElement ? made : made.element).scrollTo(0, 0);
+  }
+  return current.view;
+}
+
+async function draw() {
+  await signIn();
+  if (!hasToken()) throw new Failure(401, "");
+  /** @type {Situation} */
+  let situation = await call("GET", "situation", { project: parameter("project") });
+  const { status, projects, opening } = situation;
+  if (!status.locked && !new URLSearchParams(location.search).has("project")) {
+    history.replaceState(null, "", link({ project: opening ?? "" }));
+    situation = await call("GET", "situation", { project: parameter("project") });
+  }
+  const [title, make] = VIEWS[location.pathname];
+  document.title = `${title} · memward`;
+  paintViews([location.pathname, parameter("project"), situation.held_back]);
+  paintScope([projects.map(({ name }) => name), parameter("project")]);
+  showLink(status.locked ? "Locked" : "Live");
+  const locked = () =>
+    state(
+      "Memory is locked",
+      "New events wait in the spool. Run ",
+      code("memward unlock"),
+      ", and this page goes on by itself.",
+    );
+  const view = status.locked ? open("locked", locked) : open(title, make);
+  await Promise.all([view?.update(situation), updateRecord(!status.locked)]);
+  const troubles = status.troubles.map(({ message }) => message).filter((text) => !text.startsWith("memory is locked"));
+  paintNotices([troubles, false]);
+}
+
+/** @param {unknown} error */
+function showFailure(error) {
+  const status = error instanceof Failure ? error.status : -1;
+  if (status === 401) {
+    dropToken();
+    open("signed out", signInForm);
+    showLink("");
+    paintNotices([[], false]);
+    updateRecord(false);
+    return;
+  }
+  if (status === 0 || status === 503) showLink("Disconnected");
+  paintNotices([[status === 0 ? "The viewer has stopped. Run `memward view` again." : reason(error)], status !== 0]);
+}
+
+let [drawing, stale, watching] = [false, false, false];
+
+/** Draws again. Calls that come meanwhile become one more drawing, so an old answer never replaces a newer. */
+async function refresh() {
+  stale = true;
+  if (drawing) return;
+  drawing = true;
+  while (stale) {
+    stale = false;
+    await draw().catch(showFailure);
+  }
+  drawing = false;
+  if (hasToken() && !watching) watch();
+}
+
+/** A hidden tab does not ask: a browser has only six connections to an address, for all its tabs together. */
+async function watch() {
+  watching = true;
+  /** @type {number | undefined} */
+  let after;
+  while (hasToken() && !document.hidden) {
+    try {
+      const { revision } = await call("GET", "changes", { after });
+      if (revision === after) continue;
+      after = revision;
+      // The change may be that the daemon is stopping, and drawing would start it again.
+      await pause(CALM_MS / 4);
+      after = (await call("GET", "changes")).revision;
+      await refresh();
+      await pause(CALM_MS);
+    } catch (error) {
+      after = undefined;
+      showFailure(error);
+      await pause(RETRY_MS);
+    }
+  }
+  watching = false;
+}
+
+addEventListener("popstate", refresh);
+addEventListener("click", follow);
+addEventListener("keydown", onKey);
+addEventListener("visibilitychange", () => !watching && watch());
+refresh();

@@ -1,0 +1,145 @@
+// What the viewer's routes answer, as far as the page reads it. The Rust types are in protocol/src.
+
+interface Standing {
+  origin: "user" | "agent" | "external" | "imported";
+  exposed?: boolean;
+  approved?: boolean;
+  pinned?: boolean;
+}
+
+interface Brief extends Standing {
+  id: number;
+  kind: "observation" | "summary" | "prompt";
+  type: string;
+  title: string;
+  created_at: string;
+  project: string;
+  fragment?: string;
+  dead_end?: boolean;
+  unfinished?: boolean;
+  superseded_by?: number;
+  changed_since?: string[];
+}
+
+interface Entry extends Brief {
+  session: string | null;
+  agent: string | null;
+  branch: string | null;
+}
+
+interface Feed {
+  records: Entry[];
+  total?: number;
+}
+
+type SummaryField = "request" | "investigated" | "learned" | "completed" | "next_steps";
+
+interface FullRecord extends Entry, Partial<Record<SummaryField, string>> {
+  facts: string[];
+  narrative: string;
+  concepts: string[];
+  files_read: string[];
+  files_modified: string[];
+}
+
+interface Detail {
+  record: FullRecord;
+  timeline: Brief[];
+  successor: Brief | null;
+}
+
+interface Protections {
+  files_confined: boolean;
+  programs_denied: boolean;
+  network_denied: boolean;
+  core_dumps_off: boolean;
+  tracing_off: boolean;
+  passphrase: boolean;
+  policy: boolean;
+  service: "none" | "user" | "system";
+  port: number | null;
+  tls: boolean;
+}
+
+interface Status {
+  version: string;
+  locked: boolean;
+  events: { captured: number; pending: number };
+  observations: number;
+  summaries: number;
+  prompts: number;
+  redactions: number;
+  compression: {
+    provider: string;
+    model: string | null;
+    waiting: number;
+    last_success_at: string | null;
+    tokens_today: number;
+    requests_today: number;
+    daily_tokens: number;
+  };
+  protections: Protections;
+  troubles: { message: string }[];
+}
+
+interface Situation {
+  status: Status;
+  projects: { name: string; records: number }[];
+  opening: string | null;
+  held_back: number;
+  spooled: number;
+}
+
+interface DayCount {
+  day: string;
+  type: string;
+  count: number;
+}
+
+interface Given {
+  project: string | null;
+  session: string;
+  moment: "start" | "subagent" | "prompt" | "file";
+  bytes: number;
+  shown: number[];
+  listed: number[];
+}
+
+interface AuditEntry {
+  at: string;
+  class: string;
+  actor: string;
+  action: string;
+  count: number;
+  given?: Given;
+}
+
+interface Preview {
+  context: string;
+  bytes: number;
+  limit: number;
+  shown: number[];
+  listed: number[];
+}
+
+type SettingValue = string | number | boolean | string[] | null;
+
+interface Setting {
+  key: string;
+  value: SettingValue;
+  source: string;
+  allowed: string;
+  help: string;
+  writable: boolean;
+  locked?: string;
+  form:
+    | { kind: "number"; least: number; most: number }
+    | { kind: "choice"; names: string[] }
+    | { kind: "switch" | "text" | "list" };
+}
+
+/** One of the page's views. `update` runs when it opens, when the address changes and when memory does. */
+interface View {
+  element: HTMLElement;
+  update(situation: Situation): Promise<void>;
+}
