@@ -39,6 +39,8 @@ export async function search_and_filters_are_kept_in_the_address({ page }) {
   await page.keyboard.press("/");
   await page.keyboard.type("webho");
   await see(page, "2 records");
+  await page.keyboard.type("ok deduplicat");
+  await page.locator("main mark", { hasText: "deduplicat" }).waitFor();
   await page.getByLabel("Filter by type").selectOption("decision");
   await see(page, "1 record");
   await page.reload();

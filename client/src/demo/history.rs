@@ -7,7 +7,7 @@ use hyper::Method;
 use jiff::{SignedDuration, Timestamp};
 use memward_config::{Home, TokenName};
 use memward_protocol::event::{Action, Delivery, Event, ToolCall, ToolClass};
-use memward_protocol::record::{Amendment, Note, Record};
+use memward_protocol::record::{Amendment, Note, Record, RecordType};
 use serde::Deserialize;
 
 const RULE: &str = "Money is always an integer number of cents. Never use floats for prices.";
@@ -43,7 +43,13 @@ pub fn write(home: &Home, project: &Workspace) -> Result<()> {
     }
     api.post::<Done>("/v1/events", &Delivery { sealed: vec![], events })?;
     api.post::<Done>("/v1/flush", &())?;
-    let note = Note { within: project.within(), text: RULE.into(), by_user: true, ..Note::default() };
+    let note = Note {
+        within: project.within(),
+        text: RULE.into(),
+        record_type: Some(RecordType::Decision),
+        by_user: true,
+        ..Note::default()
+    };
     let Record { id, .. } = api.post("/v1/records", &note)?;
     let pin = Amendment { pinned: Some(true), ..Amendment::default() };
     Ok(api.send::<Done>(Method::PATCH, &format!("/v1/records/{id}"), &pin).map(drop)?)

@@ -21,7 +21,7 @@ fn select(content: &Content, bytes: usize, relevance: impl Fn(&str) -> f32) -> S
     let body = search::body(content);
     let body = text::both_ends(&body, READ_BYTES);
     let title = content.title.trim_end_matches(['.', '…']);
-    let says_the_title = |sentence: &str| sentence.replace("**", "").trim_end_matches(['.', '。']) == title;
+    let says_the_title = |sentence: &str| title.contains(sentence.replace("**", "").trim_end_matches(['.', '。']));
     // What was asked is one passage, however many sentences it has.
     let (asked, said): (Vec<&str>, Vec<&str>) = body.lines().partition(|line| line.starts_with(extract::ASKED));
     let said = said.join("\n");

@@ -19,7 +19,12 @@ pub fn body(content: &Content) -> String {
 
 /// The facts, or else how the text begins.
 pub fn gist(content: &Content) -> String {
-    let whole = if content.facts.is_empty() { body(content) } else { content.facts.join(" ") };
+    // A summary's title is its request, so its outcome says more.
+    let outcome =
+        [&content.summary.completed, &content.summary.learned].into_iter().flatten().find(|text| !text.is_empty());
+    let whole = outcome
+        .cloned()
+        .unwrap_or_else(|| if content.facts.is_empty() { body(content) } else { content.facts.join(" ") });
     let line = text::one_line(text::head(&whole, 2 * GIST_BYTES));
     if line == content.title { String::new() } else { text::shorten(&line, GIST_BYTES).into() }
 }

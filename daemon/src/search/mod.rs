@@ -28,6 +28,8 @@ const SYNONYM_FACTOR: f32 = 0.7;
 /// A longer record needs its neighbours less, and gains less from them.
 const SELF_CONTAINED_WORDS: f32 = 30.0;
 const SYNONYMS_BELOW: usize = 50;
+const SHORTEST_STEM: usize = 4;
+const LONGEST_SUFFIX: usize = 4;
 const SUPERSEDED_FACTOR: f32 = 0.7;
 /// How many of the best matches lend to their neighbours, and how much at a distance of one and of two.
 const GIVERS: usize = 25;
@@ -101,7 +103,13 @@ impl Hits {
         };
         let (mut lists, mut worths, mut rarities) = (Vec::new(), Vec::new(), Vec::new());
         for (position, term) in query.terms.iter().enumerate() {
-            let own = postings(&term.text, term.prefix)?;
+            let mut own = postings(&term.text, term.prefix)?;
+            // Half a word can be longer than its stem: "deploym" is on its way to "deploy".
+            for end in (SHORTEST_STEM..term.text.len()).rev().take(if term.prefix { LONGEST_SUFFIX } else { 0 }) {
+                if own.is_empty() && term.text.is_char_boundary(end) {
+                    own = postings(&term.text[..end], false)?;
+                }
+            }
             let emphasis = if vocabulary::is_task_word(&term.text) { TASK_WORD_FACTOR } else { 1.0 };
             worths.push(emphasis * rank::rarity(own.len(), records));
             rarities.push(rank::relative_rarity(own.len(), records));

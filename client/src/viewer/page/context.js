@@ -11,6 +11,7 @@ const MOMENTS = { start: "Session start", prompt: "A prompt", file: "A file read
 
 /** @returns {View} */
 export function contextView() {
+  let previewing = "";
   /** @type {HTMLInputElement} */
   const prompt = h("input", {
     id: "search",
@@ -19,7 +20,7 @@ export function contextView() {
     "aria-label": "Prompt",
     autocomplete: "off",
     maxlength: 2000,
-    oninput: debounced(() => prompt.isConnected && go(link({ prompt: prompt.value || null }), true)),
+    oninput: debounced(() => prompt.isConnected && go(link({ prompt: (previewing = prompt.value) || null }), true)),
   });
   const [preview, past] = [h("div", {}, h("p", { class: "state" }, "Loading…")), h("div")];
   const paint = painter(preview, previewed);
@@ -28,7 +29,7 @@ export function contextView() {
 
   const update = async () => {
     const [project, typed] = [parameter("project"), parameter("prompt")];
-    if (document.activeElement !== prompt) prompt.value = typed;
+    if (typed !== previewing) prompt.value = previewing = typed;
     paint([project ? await call("POST", "preview", {}, { project, prompt: typed.trim() || null }) : null, typed]);
     /** @type {{ entries: AuditEntry[] }} */
     const { entries } = await call("GET", "audit", { class: "injection", limit: 500 });

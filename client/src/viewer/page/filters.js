@@ -45,6 +45,7 @@ function instant(date, time) {
 }
 
 export function filterBar() {
+  let searched = "";
   const set = (/** @type {string} */ name, /** @type {string} */ value) => go(link({ [name]: value || null }), true);
   /** @type {HTMLInputElement} */
   const box = h("input", {
@@ -55,7 +56,7 @@ export function filterBar() {
     "aria-keyshortcuts": "/",
     autocomplete: "off",
     maxlength: 1000,
-    oninput: debounced(() => box.isConnected && set("q", box.value)),
+    oninput: debounced(() => box.isConnected && set("q", (searched = box.value))),
   });
   const lists = Object.entries(LISTS).map(([name, values]) => {
     /** @type {HTMLSelectElement} */
@@ -76,7 +77,8 @@ export function filterBar() {
     h("div", { class: "facets" }, ...lists.map(({ select }) => select), ...labelled, clear),
   );
   const sync = () => {
-    if (document.activeElement !== box) box.value = parameter("q");
+    // Only a new address overrides the box: a drawing can come between a key and its search.
+    if (parameter("q") !== searched) box.value = searched = parameter("q");
     for (const input of dates) if (document.activeElement !== input) input.value = parameter(input.name).slice(0, 10);
     for (const { name, values, select } of lists) {
       if (select.length && select.value === parameter(name)) continue;

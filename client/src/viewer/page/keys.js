@@ -41,19 +41,19 @@ export function keysCard() {
     type: "password",
     "aria-label": "Key",
     placeholder: "Paste a key",
-    autocomplete: "new-password",
+    autocomplete: "off",
   });
-  const seal = () => {
+  const seal = (/** @type {Event} */ event) => {
+    event.preventDefault();
     report(call("PUT", "keys", { provider: provider.value }, { key: key.value }), "Sealed");
     key.value = "";
   };
-  key.addEventListener("keydown", (event) => event.key === "Enter" && seal());
+
   const element = card(
     "Provider keys",
     h("p", { class: "quiet" }, "A key is sealed and bound to its provider's address. It cannot be read back."),
     list,
-    // Not a form, so that a browser has no login to offer to save.
-    h("div", { class: "buttons entry" }, provider, key, h("button", { onclick: seal }, "Set key")),
+    h("form", { class: "buttons entry", onsubmit: seal }, provider, key, h("button", {}, "Set key")),
     verdict,
   );
   return { element, update: async () => paint((await call("GET", "keys")).secrets) };
