@@ -1,9 +1,9 @@
 //! The command line.
 
 use crate::commands::{
-    self, audit, capture, config, daemon, forget, key, records, retrieve, secret, status, token, transfer,
+    self, audit, capture, config, daemon, forget, key, project, records, retrieve, secret, status, token,
 };
-use crate::{demo, doctor, hook, instructions, mcp, service, setup, terminal, viewer};
+use crate::{demo, doctor, hook, instructions, mcp, service, setup, terminal, transfer, viewer};
 use clap::{Parser, Subcommand};
 use memward_protocol::version;
 use std::process::ExitCode;
@@ -60,10 +60,13 @@ enum Command {
     Pause,
     /// Record again after `pause`
     Resume,
-    /// Write records to standard output as JSON Lines
-    Export(transfer::ExportArguments),
-    /// Add records from a JSON Lines file
-    Import(transfer::ImportArguments),
+    /// Write records as JSON Lines or Markdown, to share them or as a backup
+    Export(Box<transfer::export::Arguments>),
+    /// Add records from an export, from claude-mem or from Claude Code's transcripts
+    Import(transfer::Arguments),
+    /// List, link, rename and merge projects
+    #[command(subcommand)]
+    Project(project::Command),
     /// Read and change settings
     #[command(subcommand)]
     Config(config::Command),
@@ -153,7 +156,8 @@ fn run(options: &commands::Options, command: Command) -> anyhow::Result<()> {
         Command::Flush => capture::flush(options),
         Command::Pause => capture::pause(),
         Command::Resume => capture::resume(),
-        Command::Export(arguments) => transfer::export(options, arguments),
+        Command::Export(arguments) => transfer::export::run(options, *arguments),
+        Command::Project(command) => project::run(options, command),
         Command::Import(arguments) => transfer::import(options, arguments),
         Command::Config(command) => config::run(options, command),
         Command::Daemon(command) => daemon::run(command),

@@ -3,9 +3,9 @@
 use crate::api::{Api, Result};
 use crate::credentials;
 use crate::workspace::{self, Workspace};
+use memward_protocol::project::Projects;
 use memward_protocol::record::Record;
 use memward_protocol::search::Brief;
-use memward_protocol::status::Projects;
 use std::collections::{BTreeMap, HashMap};
 use std::io::Read;
 use std::path::{Component, Path, PathBuf};

@@ -1,7 +1,8 @@
 //! Talking to a person, or to the program that stands in for one.
 
-use crate::render;
 use anyhow::{Result, bail};
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
+use memward_protocol::render;
 use memward_protocol::text;
 use nix::sys::termios;
 use std::io::{self, IsTerminal, Write};
@@ -73,4 +74,23 @@ pub fn confirm(question: &str, yes: bool) -> Result<()> {
         bail!("nothing was changed");
     }
     Ok(())
+}
+
+pub fn moment(at: jiff::Timestamp) -> String {
+    jiff::tz::TimeZone::system().to_datetime(at).strftime("%Y-%m-%d %H:%M").to_string()
+}
+
+/// Counts towards `total` on standard error, if that is a terminal. It leaves no trace when it is dropped.
+pub fn progress(doing: &'static str, total: Option<u64>) -> ProgressBar {
+    let template =
+        if total.is_some() { "{msg} {bar:30} {percent}%, {eta} left" } else { "{msg} {spinner} {human_pos}" };
+    ProgressBar::with_draw_target(total, ProgressDrawTarget::stderr())
+        .with_style(ProgressStyle::with_template(template).expect("the templates are valid"))
+        .with_message(doing)
+        .with_finish(ProgressFinish::AndClear)
+}
+
+/// Asks a person, whose Enter means yes.
+pub fn agrees(question: &str) -> Result<bool> {
+    Ok(has_person() && !ask(&format!("{question} [Y/n]"))?.to_lowercase().starts_with('n'))
 }

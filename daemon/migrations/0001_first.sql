@@ -31,6 +31,8 @@ CREATE TABLE sessions (
     last_at INTEGER NOT NULL,
     -- When its context was last started, cleared or compacted.
     context_since INTEGER NOT NULL DEFAULT 0,
+    -- The time of the first event that came from a hook. A transcript adds only what is older.
+    hooked_since INTEGER,
     -- The agent has read external text in it.
     exposed INTEGER NOT NULL,
     UNIQUE (project_id, name)
@@ -58,6 +60,8 @@ CREATE TABLE turns (
     batched_through INTEGER NOT NULL DEFAULT 0,
     -- A batch of it was given up, so the model's records do not replace the offline ones.
     model_gaps INTEGER NOT NULL DEFAULT 0,
+    -- It has events from a transcript that the user did not ask to have compressed.
+    offline INTEGER NOT NULL DEFAULT 0,
     -- What it adds to the session's summary, in JSON.
     digest TEXT
 ) STRICT;

@@ -4,6 +4,7 @@
 
 mod audit;
 mod capture;
+mod claude_mem;
 mod compress;
 mod enrolment;
 mod extract;

@@ -24,6 +24,14 @@ pub struct Arguments {
     /// Serve this user under a uid of its own, as memward@.service does
     #[arg(long, value_name = "USER")]
     system: Option<String>,
+    #[command(subcommand)]
+    errand: Option<Errand>,
+}
+
+#[derive(clap::Subcommand)]
+enum Errand {
+    /// Print the rows of claude-mem's database and end; `memward import claude-mem` runs it
+    ReadClaudeMem { database: std::path::PathBuf },
 }
 
 pub fn main() -> ExitCode {
@@ -36,7 +44,11 @@ pub fn main() -> ExitCode {
         run(&arguments, &passed)
             .inspect_err(|failure| passed.socket.iter().for_each(|socket| service::explain_failure(socket, failure)))
     };
-    match listeners::inherit().and_then(explained) {
+    let outcome = match &arguments.errand {
+        Some(Errand::ReadClaudeMem { database }) => crate::claude_mem::print_rows(database),
+        None => listeners::inherit().and_then(explained),
+    };
+    match outcome {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             log::line(error);

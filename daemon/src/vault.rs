@@ -5,13 +5,11 @@ use crate::store::{Db, StoreError};
 use crate::{Daemon, log, model};
 use memward_config::{Layer, owned};
 use memward_protocol::admin::{KeyAction, KeyAnswer};
-use memward_protocol::{problem::Problem, seal};
+use memward_protocol::{limits::SHORTEST_PASSPHRASE, problem::Problem, seal};
 use std::fs;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use zeroize::Zeroizing;
-
-const SHORTEST_PASSPHRASE: usize = 8;
 
 #[derive(Default)]
 pub struct Vault {

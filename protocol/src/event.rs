@@ -114,6 +114,18 @@ pub struct Delivery {
     pub sealed: Vec<String>,
     #[serde(default)]
     pub events: Vec<Event>,
+    /// The events are from a transcript, not from a hook.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub past: Option<Past>,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Past {
+    /// They may be sent to the model provider.
+    pub compress: bool,
+    /// Count, and store nothing.
+    pub dry_run: bool,
 }
 
 /// Sent once the delivery is on disk.

@@ -29,6 +29,10 @@ pub const QUERY_TERMS: usize = 48;
 pub const SEARCH_RESULTS: usize = 200;
 pub const TIMELINE_DEPTH: usize = 50;
 pub const RECORDS_AT_ONCE: usize = 200;
+/// About 100 tokens.
+pub const RESULT_BYTES: usize = 360;
+/// About 200 tokens.
+pub const TIMELINE_ENTRY_BYTES: usize = 720;
 /// About 1,000 tokens.
 pub const SHOWN_RECORD_BYTES: usize = 4_000;
 /// Under the 50,000 characters at which Claude Code moves a tool's answer to a file.
@@ -60,5 +64,7 @@ pub const OWN_TOKEN_RATE: (u32, u32) = (20_000, 20_000);
 /// For each listener.
 pub const FAILED_AUTHENTICATION_RATE: (u32, u32) = (5, 50);
 pub const TOKENS: usize = 200;
+/// In characters.
+pub const SHORTEST_PASSPHRASE: usize = 8;
 /// Of each class.
 pub const AUDIT_ENTRIES: usize = 5_000;

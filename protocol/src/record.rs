@@ -173,44 +173,6 @@ pub struct Records<T = Record> {
     pub records: Vec<T>,
 }
 
-/// A line of an export or an import. It has no ids, which mean nothing in another store.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Portable {
-    #[serde(default)]
-    pub uid: Option<String>,
-    #[serde(flatten)]
-    pub content: Content,
-    #[serde(flatten)]
-    pub standing: Standing,
-    #[serde(default)]
-    pub project: Option<String>,
-    #[serde(default)]
-    pub session: Option<String>,
-    #[serde(default)]
-    pub agent: Option<String>,
-    #[serde(default)]
-    pub branch: Option<String>,
-    #[serde(default, deserialize_with = "crate::when::lenient")]
-    pub created_at: Option<Timestamp>,
-}
-
-impl Portable {
-    /// The client checks each line so that it can name it; the daemon checks again because it trusts no client.
-    pub fn check(&self) -> Result<(), String> {
-        use crate::limits::{LABEL_BYTES, RECORD_BYTES};
-        let labels = [&self.uid, &self.project, &self.session, &self.agent, &self.branch];
-        if self.content.title.trim().is_empty() {
-            Err("the title is empty: give it one".into())
-        } else if self.content.bytes() > RECORD_BYTES {
-            Err(format!("a record may have {RECORD_BYTES} bytes: split it"))
-        } else if labels.into_iter().flatten().any(|label| label.len() > LABEL_BYTES) {
-            Err(format!("a uid, project, session, agent or branch may have {LABEL_BYTES} bytes: shorten it"))
-        } else {
-            Ok(())
-        }
-    }
-}
-
 /// Names a project: by its label, or by the folder that identifies it. With neither, all projects are meant.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Within {
@@ -259,28 +221,6 @@ pub struct Amendment {
     pub by_user: bool,
 }
 
-/// The body of `POST /v1/import`. Lines that name no project go `within`.
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Import {
-    #[serde(flatten)]
-    pub within: Within,
-    pub records: Vec<Portable>,
-}
-
-#[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Imported {
-    pub added: usize,
-    /// Already present, or forgotten here.
-    pub skipped: usize,
-}
-
-/// A page of `GET /v1/export`. Pass `next` as `after` until there is none.
-#[derive(Debug, Serialize, Deserialize)]
-pub struct ExportPage {
-    pub records: Vec<Portable>,
-    pub next: Option<i64>,
-}
-
-fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(input: D) -> Result<T, D::Error> {
+pub(crate) fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(input: D) -> Result<T, D::Error> {
     Ok(Option::deserialize(input)?.unwrap_or_default())
 }

@@ -44,19 +44,6 @@ impl Trouble {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Project {
-    pub name: String,
-    /// Empty for a project that an import made and nobody has linked yet.
-    pub folders: Vec<String>,
-    pub records: u64,
-}
-
-#[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Projects {
-    pub projects: Vec<Project>,
-}
-
 /// What the daemon found when it tried, not what it asked for.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]

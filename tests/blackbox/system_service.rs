@@ -98,6 +98,6 @@ fn memory_from_before_the_service_is_kept_and_the_remedy_brings_it_over() {
     let status = alice(&sandbox, "status").text();
     assert_eq!(sandbox.daemons().len(), 1);
     let remedy = status.split('`').nth(1).unwrap();
-    sandbox.as_user(USER, sandbox.run("sh").args(["-c", &remedy.replace(" --own", "")])).text();
+    sandbox.as_user(USER, sandbox.run("sh").args(["-c", &format!("exec 2>&0; {remedy}")])).terminal("").text();
     assert_has(alice(&sandbox, "search --all-projects").text(), "okapi");
 }

@@ -97,6 +97,20 @@ pub fn set(key: &str, value: &str) -> Result<()> {
 
 /// `Null` removes the value.
 pub fn change(key: &str, value: Value) -> Result<()> {
+    apply(key, value.clone())?;
+    // The daemon has no say in such a one, and may not be reachable yet.
+    if Spec::find(key)?.write == Write::File {
+        return say(format_args!("{key} = {}", plain(&value)));
+    }
+    let setting = in_force(key)?;
+    if setting.source >= Source::Environment {
+        remark(format_args!("Saved, but the {} sets {key} too, and wins.", setting.source));
+    }
+    say(format_args!("{key} = {}", plain(&setting.value)))
+}
+
+/// `change`, without a word.
+pub fn apply(key: &str, value: Value) -> Result<()> {
     let home = Home::locate()?;
     let (policy, file) = (Policy::load()?, Layer::from_file(&home.config()).unwrap_or_default());
     let own = Layers { policy, file, ..Layers::default() };
@@ -117,22 +131,14 @@ pub fn change(key: &str, value: Value) -> Result<()> {
         }
         Write::Api if is_cloud_model => write_file(&home, &[(key, value)]).and_then(|()| save(Value::Null))?,
         Write::Api => save(value)?,
-        Write::File => {
-            // The daemon has no say in it, and may be one that cannot be reached yet.
-            write_file(&home, &[(key, value.clone())])?;
-            return say(format_args!("{key} = {}", plain(&value)));
-        }
+        Write::File => write_file(&home, &[(key, value)])?,
         Write::Restart => {
             write_file(&home, &[(key, value)])?;
             crate::launch::stop(&home)?;
             super::daemon::start(&home)?;
         }
     }
-    let setting = in_force(key)?;
-    if setting.source >= Source::Environment {
-        remark(format_args!("Saved, but the {} sets {key} too, and wins.", setting.source));
-    }
-    say(format_args!("{key} = {}", plain(&setting.value)))
+    Ok(())
 }
 
 /// Edits `config.toml` and keeps its comments and order. `Null` removes a key.

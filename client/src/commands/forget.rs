@@ -1,10 +1,12 @@
 //! `forget`.
 
 use super::{Options, as_admin, id, retrieve::Filters};
-use crate::{render, spool, terminal, workspace::Workspace};
+use crate::{spool, terminal, workspace::Workspace};
 use anyhow::{Result, ensure};
+use jiff::tz::TimeZone;
 use memward_protocol::admin::{Forget, Forgotten};
-use memward_protocol::{search::Search, text::counted};
+use memward_protocol::render;
+use memward_protocol::{limits, search::Search, text::counted};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -39,7 +41,7 @@ pub fn run(options: &Options, Arguments { mut ids, query, yes, filters }: Argume
     if !options.json {
         let more =
             if records > sample.len() { format!("\n… and {} more", records - sample.len()) } else { String::new() };
-        terminal::say_recalled(&(render::list(&sample, crate::mcp::RESULT_BYTES) + &more))?;
+        terminal::say_recalled(&(render::list(&sample, limits::RESULT_BYTES, &TimeZone::system()) + &more))?;
     }
     terminal::confirm(&format!("Forget {what}, for good?"), yes)?;
     let done: Forgotten = api.post("/v1/forget", &Forget { confirmed: true, ..wish })?;

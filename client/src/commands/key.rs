@@ -35,7 +35,7 @@ fn current(api: &mut Api) -> Result<Option<String>> {
     (found.passphrase && !found.credential).then(|| ask_secret("Current passphrase:")).transpose()
 }
 
-fn new_passphrase(question: &str) -> Result<String> {
+pub fn new_passphrase(question: &str) -> Result<String> {
     let new = ask_secret(question)?;
     ensure!(
         !has_person() || new.is_empty() || ask_secret("Once more:")? == new,

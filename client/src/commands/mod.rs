@@ -6,12 +6,12 @@ pub mod config;
 pub mod daemon;
 pub mod forget;
 pub mod key;
+pub mod project;
 pub mod records;
 pub mod retrieve;
 pub mod secret;
 pub mod status;
 pub mod token;
-pub mod transfer;
 
 use crate::{api::Api, terminal, workspace::Workspace};
 use anyhow::{Result, ensure};

@@ -2,10 +2,12 @@
 
 use super::{Options, as_admin, as_agent, id};
 use crate::terminal::{self, has_person};
-use crate::{api::Api, freshness, render, workspace::Workspace};
+use crate::{api::Api, freshness, workspace::Workspace};
 use anyhow::{Result, ensure};
 use hyper::Method;
+use jiff::tz::TimeZone;
 use memward_protocol::record::{Amendment, Note, Record, RecordType};
+use memward_protocol::render;
 use memward_protocol::{limits, private};
 
 #[derive(clap::Args)]
@@ -81,7 +83,11 @@ pub fn edit(
     if title.is_none() && text.is_none() && record_type.is_none() && !current {
         let given = |answer: String| Some(answer).filter(|answer| !answer.trim().is_empty());
         if has_person() {
-            terminal::remark(render::record(&api.get(&format!("/v1/records/{id}"), &())?, limits::SHOWN_RECORD_BYTES));
+            terminal::remark(render::record(
+                &api.get(&format!("/v1/records/{id}"), &())?,
+                limits::SHOWN_RECORD_BYTES,
+                &TimeZone::system(),
+            ));
             (title, text) = (
                 given(terminal::ask("New title (Enter keeps it):")?),
                 given(terminal::ask("New text (Enter keeps it):")?),

@@ -2,12 +2,14 @@
 
 use super::{Options, as_agent, id};
 use crate::terminal::{remark, say, say_json, say_recalled};
-use crate::{context, freshness, render, workspace::Workspace};
+use crate::{context, freshness, workspace::Workspace};
 use anyhow::{Context, Result};
+use jiff::tz::TimeZone;
 use memward_protocol::recall::Moment;
 use memward_protocol::record::{Kind, Origin, Record, RecordType, Records};
+use memward_protocol::render;
 use memward_protocol::search::{Brief, Order, Results, Search, Timeline};
-use memward_protocol::{limits, private, text};
+use memward_protocol::{layout::Layout, limits, private, text};
 
 #[derive(clap::Args, Default)]
 #[command(next_help_heading = "Filters")]
@@ -90,7 +92,7 @@ pub fn search(options: &Options, arguments: SearchArguments) -> Result<()> {
         _ if options.json => say_json(&found),
         [] if options.all_projects => say("No record matches."),
         [] => say("No record matches in this project. --all-projects searches the others too."),
-        results => say_recalled(&render::list(results, crate::mcp::RESULT_BYTES)),
+        results => say_recalled(&render::list(results, limits::RESULT_BYTES, &TimeZone::system())),
     }
 }
 
@@ -114,7 +116,7 @@ pub fn timeline(options: &Options, TimelineArguments { id, before, after }: Time
     if options.json {
         say_json(&around)
     } else {
-        say_recalled(&render::list(&around.records, crate::mcp::TIMELINE_ENTRY_BYTES))
+        say_recalled(&render::list(&around.records, limits::TIMELINE_ENTRY_BYTES, &TimeZone::system()))
     }
 }
 
@@ -135,7 +137,7 @@ pub fn show(options: &Options, ShowArguments { ids }: ShowArguments) -> Result<(
     say_recalled(
         &records
             .iter()
-            .map(|record| render::record(record, limits::SHOWN_RECORD_BYTES))
+            .map(|record| render::record(record, limits::SHOWN_RECORD_BYTES, &TimeZone::system()))
             .collect::<Vec<_>>()
             .join("\n\n"),
     )
@@ -164,8 +166,7 @@ pub fn context(options: &Options, ContextArguments { prompt, file, subagent }: C
         _ => Moment::Start,
     };
     let ask = context::ask(options.one_project(&here)?, &here, moment);
-    let context::Layout { text, shown, listed } =
-        context::lay_out(&context::recall(&mut api, &here, &ask)?, &ask.moment);
+    let (_, Layout { text, shown, listed }) = context::recall(&mut api, &here, &ask)?;
     if options.json {
         return say_json(&serde_json::json!({"context": text, "bytes": text.len(), "shown": shown, "listed": listed}));
     }

@@ -1,7 +1,8 @@
 //! `status`.
 
 use super::{Options, as_agent};
-use crate::{render, spool, troubles};
+use crate::terminal;
+use crate::{spool, troubles};
 use anyhow::{Context, Result};
 use jiff::Timestamp;
 use memward_protocol::status::Status;
@@ -22,7 +23,7 @@ pub fn run(options: &Options) -> Result<()> {
     json["events"]["spooled"] = spooled.into();
     json["paused"] = troubles::is_paused(&api.home).into();
 
-    let when = |at: Option<Timestamp>| at.map_or_else(|| "never".into(), render::moment);
+    let when = |at: Option<Timestamp>| at.map_or_else(|| "never".into(), terminal::moment);
     let records = [
         counted(status.observations, "observation"),
         counted(status.summaries, "summary"),
@@ -46,7 +47,7 @@ pub fn run(options: &Options) -> Result<()> {
     ));
     if model.provider != memward_protocol::compression::Provider::Offline {
         let oldest =
-            model.oldest_pending_at.map(|at| format!(", the oldest from {}", render::moment(at))).unwrap_or_default();
+            model.oldest_pending_at.map(|at| format!(", the oldest from {}", terminal::moment(at))).unwrap_or_default();
         lines.push((
             "Spent today",
             format!(

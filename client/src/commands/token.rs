@@ -1,8 +1,9 @@
 //! `token`.
 
 use super::{Options, as_admin};
+use crate::api::segment;
+use crate::terminal;
 use crate::terminal::{remark, say};
-use crate::{api::segment, render};
 use anyhow::{Result, anyhow};
 use jiff::{Span, Timestamp, tz::TimeZone};
 use memward_config::{TokenName, owned};
@@ -54,7 +55,7 @@ pub fn run(options: &Options, command: Command) -> Result<()> {
             let listed: TokenList = api.get("/v1/tokens", &())?;
             let line = |TokenTerms { name, scopes, project, expires_at }: &TokenTerms| {
                 let expiry = expires_at.map(|at| {
-                    format!(", {} {}", if at < Timestamp::now() { "expired" } else { "until" }, render::moment(at))
+                    format!(", {} {}", if at < Timestamp::now() { "expired" } else { "until" }, terminal::moment(at))
                 });
                 let scopes = Vec::from_iter(scopes.iter().map(|scope| scope.as_str())).join("+");
                 format!(

@@ -41,7 +41,7 @@ pub fn write(home: &Home, project: &Workspace) -> Result<()> {
             action,
         }));
     }
-    api.post::<Done>("/v1/events", &Delivery { sealed: vec![], events })?;
+    api.post::<Done>("/v1/events", &Delivery { events, ..Delivery::default() })?;
     api.post::<Done>("/v1/flush", &())?;
     let note = Note {
         within: project.within(),

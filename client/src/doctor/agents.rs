@@ -18,6 +18,7 @@ pub fn check(_: &Patient) -> Vec<Finding> {
         findings
             .extend(obstacles.map(|setting| Level::Fail.because(format!("{name} runs no hook: switch off {setting}"))));
     }
+    findings.extend(crate::transfer::claude_mem::still_capturing().map(|warning| Level::Warn.because(warning)));
     if findings.is_empty() {
         findings.push(Level::Warn.because("no agent was found: install one, then run `memward setup`"));
     }

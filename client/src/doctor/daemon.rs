@@ -1,5 +1,6 @@
 //! The daemon, the way to it, and what it has seen.
 
+use crate::terminal;
 use std::time::{Duration, Instant};
 
 use memward_config::{Home, TokenName};
@@ -7,7 +8,7 @@ use memward_protocol::{status::Status, text::counted, version};
 
 use super::{Finding, Level, Patient, or_well};
 use crate::api::{self, Api, ApiError};
-use crate::{render, spool, troubles};
+use crate::{spool, troubles};
 
 /// Longer than any hook waits, and short enough that a frozen daemon does not make doctor look frozen too.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -79,10 +80,10 @@ pub fn observed(patient: &Patient) -> Vec<Finding> {
         ];
     };
     let injection = match status.last_injection_at {
-        Some(at) => Level::Ok.because(format_args!("context was last injected {}", render::moment(at))),
+        Some(at) => Level::Ok.because(format_args!("context was last injected {}", terminal::moment(at))),
         None => {
             Level::Warn.because("no context has been injected yet: start a second session in a project you worked in")
         }
     };
-    vec![Level::Ok.because(format_args!("an event last arrived {}", render::moment(event))), injection]
+    vec![Level::Ok.because(format_args!("an event last arrived {}", terminal::moment(event))), injection]
 }

@@ -1,14 +1,19 @@
 //! From an adapter's report to the event that may leave the client.
 
 use super::{Agent, report::Report};
+use crate::credentials;
 use crate::workspace::{self, Workspace};
-use crate::{credentials, freshness};
 use memward_config::{Layer, Write};
 use memward_protocol::event::{Action, Event, ToolCall, ToolClass};
 use memward_protocol::{fingerprint, limits, private, text};
 use std::path::Path;
 
-pub fn build(agent: Agent, report: Report, workspace: &Workspace) -> Option<Event> {
+pub fn build(
+    agent: Agent,
+    report: Report,
+    workspace: &Workspace,
+    hash: impl Fn(&str) -> Option<String>,
+) -> Option<Event> {
     let mut action = report.action?;
     for text in action.texts_mut() {
         *text = text::both_ends(&private::strip(text), limits::LOOSE_TEXT_BYTES).into();
@@ -16,7 +21,7 @@ pub fn build(agent: Agent, report: Report, workspace: &Workspace) -> Option<Even
     if let Action::Tool(call) = &mut action {
         // Once for the names that the agent used, and once for the files that links led to.
         credentials::withhold(call);
-        locate_files(call, &report.cwd, workspace);
+        locate_files(call, &report.cwd, workspace, hash);
         credentials::withhold(call);
         if call.class == ToolClass::Shell && runs_memward(&call.input) {
             call.output.clear();
@@ -46,11 +51,11 @@ fn identity(id: Option<&str>, event_name: &str, action: &mut Action) -> String {
     })
 }
 
-fn locate_files(call: &mut ToolCall, cwd: &Path, workspace: &Workspace) {
+fn locate_files(call: &mut ToolCall, cwd: &Path, workspace: &Workspace, hash: impl Fn(&str) -> Option<String>) {
     let names = std::mem::take(&mut call.files).into_keys().filter(|path| path.len() <= limits::PATH_BYTES);
     let names = names.map(|path| workspace.name(&workspace::resolve(&cwd.join(&*private::strip(&path)))));
     let names = names.filter(|name| !name.is_empty() && name.len() <= limits::PATH_BYTES).take(limits::EVENT_FILES);
-    call.files = names.map(|name| (name.clone(), freshness::hash(&workspace.root, &name))).collect();
+    call.files = names.map(|name| (name.clone(), hash(&name))).collect();
 }
 
 /// Its JSON and its exports have no fence by which to know them.

@@ -9,17 +9,20 @@ mod gemini;
 mod input;
 mod report;
 
+pub use input::parse as parse_json;
+
 use crate::api::{Api, ApiError, Done};
-use crate::{context, exclusion::Exclusion, freshness, spool, troubles, worker, workspace::Workspace};
+use crate::{context, exclusion::Exclusion, freshness, kin, spool, troubles, worker, workspace::Workspace};
 use anyhow::Context;
 use memward_config::{Home, TokenName};
 use memward_protocol::event::{Action, Delivery, Event, Receipt, SessionAddress, ToolClass, TurnFiles};
 use memward_protocol::recall::{Ask, Injection, Moment, MomentName, Recall};
 use memward_protocol::text::{self, counted};
-use memward_protocol::{limits, named_enum, status::Trouble};
+use memward_protocol::{layout::Layout, limits, named_enum, project::Projects, status::Trouble};
 use report::Report;
 use serde_json::{Value, json};
 use std::io::Write;
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 /// The part of the deadline that is kept for writing to the spool.
@@ -38,6 +41,15 @@ impl Agent {
             Self::Gemini => gemini::read(payload),
         }
     }
+}
+
+/// The event for a Claude Code payload that was rebuilt from a transcript, unless it is excluded.
+pub fn past_event(payload: &Value, launch: &Path, exclusion: &Exclusion) -> Option<Event> {
+    let report = Report { launch: launch.into(), ..claude_code::read(payload)? };
+    let workspace = report.workspace();
+    // What the files held then is not known, and today's hashes would vouch for an old record.
+    (!report.is_excluded(&workspace, exclusion))
+        .then(|| event::build(Agent::ClaudeCode, report, &workspace, |_| None))?
 }
 
 #[derive(Default)]
@@ -108,10 +120,10 @@ fn respond(agent: Agent, report: Report, started: Instant) -> anyhow::Result<Ans
 
     let (session, subagent, briefing) =
         (report.session.clone(), report.subagent.clone(), report.starts_subagent.then_some(Moment::Subagent));
-    let event = event::build(agent, report, &workspace);
+    let event = event::build(agent, report, &workspace, |name| freshness::hash(&workspace.root, name));
     let moment = briefing.or_else(|| moment_of(&event.as_ref()?.action));
     if let Some(event) = event.filter(|_| !troubles::is_paused(&home)) {
-        let mut delivery = Delivery { sealed: vec![], events: vec![event] };
+        let mut delivery = Delivery { events: vec![event], ..Delivery::default() };
         if let Err(fault) = deliver(&mut api, &workspace, &mut delivery, started + allowed / 3) {
             let kept = spool::put(&home, &delivery.events[0]).with_context(|| format!("{fault:#}"));
             let waiting = || {
@@ -168,9 +180,10 @@ fn moment_of(action: &Action) -> Option<Moment> {
 }
 
 fn inject(api: &mut Api, workspace: &Workspace, ask: Ask) -> Result<Answer, ApiError> {
-    let (recall, moment) = (context::recall(api, workspace, &ask)?, ask.moment.name());
-    let context::Layout { text, shown, listed } = context::lay_out(&recall, &ask.moment);
-    let status_line = (moment == MomentName::Start).then(|| status_line(api, &recall, shown.len() + listed.len()));
+    let ((recall, Layout { text, shown, listed }), moment) =
+        (context::recall(api, workspace, &ask)?, ask.moment.name());
+    let status_line =
+        (moment == MomentName::Start).then(|| status_line(api, workspace, &recall, shown.len() + listed.len()));
     if !text.is_empty() {
         let (folder, session) = (workspace.folder.clone(), ask.session.unwrap_or_default());
         // The agent is better off with the context and no note of it than with neither.
@@ -182,7 +195,8 @@ fn inject(api: &mut Api, workspace: &Workspace, ask: Ask) -> Result<Answer, ApiE
     Ok(Answer { context: text, status_line })
 }
 
-fn status_line(api: &Api, recall: &Recall, given: usize) -> String {
+fn status_line(api: &mut Api, workspace: &Workspace, recall: &Recall, given: usize) -> String {
+    let Projects { projects } = api.get("/v1/projects", &()).unwrap_or_default();
     let home = &api.home;
     let mut parts = vec![match (&recall.project, given) {
         (Some(project), 1..) => format!("memward: recalled {} for {project}", counted(given, "record")),
@@ -201,6 +215,8 @@ fn status_line(api: &Api, recall: &Recall, given: usize) -> String {
             .chain(&api.trouble())
             .map(|Trouble { message }| message.clone()),
     );
+    // Over TCP the folders are those of another machine.
+    parts.extend(kin::offer(workspace, &projects).filter(|_| api.transport.is_own() || api.transport.is_system()));
     troubles::forget_loss(home);
     parts.join("; ")
 }

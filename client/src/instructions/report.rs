@@ -1,5 +1,6 @@
 //! The findings as JSON, and as a person wants them.
 
+use crate::terminal;
 use std::path::Path;
 
 use memward_protocol::text;
@@ -9,7 +10,6 @@ use super::client::{Client, Evidence};
 use super::rules::{Ignored, Kind, Loaded, Prediction, Trigger};
 use super::settings::{Settings, Source};
 use super::witness::{Difference, Session};
-use crate::render;
 
 /// How paths are spelt.
 pub enum Names<'a> {
@@ -143,7 +143,7 @@ impl Report {
             return "No session has run in this folder, so this is a prediction only.".into();
         };
         let last =
-            session.at.map_or("The last session".into(), |at| format!("The last session ({})", render::moment(at)));
+            session.at.map_or("The last session".into(), |at| format!("The last session ({})", terminal::moment(at)));
         let Some(loaded) = &session.loaded else {
             return format!("{last} did not record what it loaded, so this is a prediction only.");
         };

@@ -1,6 +1,5 @@
 //! What the last session really loaded, from its transcript. The format is Claude Code's own and may change.
 
-use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
@@ -12,8 +11,6 @@ use super::disk;
 use super::rules::Prediction;
 use crate::workspace;
 
-/// A longer line is passed over, so that memory stays bounded.
-const LINE_BYTES: u64 = 32 << 20;
 /// How many of the newest transcripts are tried.
 const TRANSCRIPTS: usize = 20;
 /// From this version on, a transcript that lists no instructions is known to mean that none loaded.
@@ -63,7 +60,10 @@ fn modified(path: &Path) -> Option<Timestamp> {
 fn read(transcript: &Path, launch: &Path) -> Option<Session> {
     let mut session = Session { transcript: transcript.into(), ..Session::default() };
     let (mut placed, mut answered) = (false, false);
-    for line in lines(workspace::open_regular(transcript)?).filter(|line| line.is_sidechain != Some(true)) {
+    let lines = crate::transcript::lines(workspace::open_regular(transcript)?);
+    for line in
+        lines.filter_map(|(_, line)| Line::deserialize(line?).ok()).filter(|line| line.is_sidechain != Some(true))
+    {
         // Only the first `cwd` is the launch folder: later ones follow the agent's `cd`.
         if let Some(cwd) = line.cwd.as_ref().filter(|_| !placed) {
             placed = workspace::resolve(cwd) == launch;
@@ -78,22 +78,6 @@ fn read(transcript: &Path, launch: &Path) -> Option<Session> {
         session.loaded.get_or_insert_default();
     }
     (answered || session.loaded.is_some()).then_some(session)
-}
-
-fn lines(file: impl Read) -> impl Iterator<Item = Line> {
-    let (mut reader, mut bytes) = (BufReader::new(file), Vec::new());
-    std::iter::from_fn(move || {
-        loop {
-            bytes.clear();
-            reader.by_ref().take(LINE_BYTES).read_until(b'\n', &mut bytes).ok().filter(|count| *count > 0)?;
-            if !bytes.ends_with(b"\n") {
-                reader.skip_until(b'\n').ok()?;
-            }
-            if let Ok(line) = serde_json::from_slice(&bytes) {
-                return Some(line);
-            }
-        }
-    })
 }
 
 impl Session {

@@ -2,18 +2,18 @@
 
 use super::{Definition, Number, Session, arguments};
 use crate::api::{Api, ApiError};
-use crate::{freshness, render};
+use crate::freshness;
 use anyhow::{Context, ensure};
+use jiff::tz::TimeZone;
 use memward_config::TokenName;
 use memward_protocol::record::{Note, Record, RecordType, Records, Within};
+use memward_protocol::render;
 use memward_protocol::search::{Brief, Order, Results, Search, Timeline};
 use memward_protocol::{limits, private, text};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-/// 100 and 200 tokens, at a little under four bytes each.
-pub const RESULT_BYTES: usize = 360;
-pub const TIMELINE_ENTRY_BYTES: usize = 720;
+
 
 const WORKFLOW: &str = "Work in three layers, and fetch only what you need:\n\
     1. search(query) lists ids and titles, at most 100 tokens each.\n\
@@ -112,7 +112,7 @@ fn search(session: &Session, given: Value) -> anyhow::Result<String> {
     let Paging { limit, offset } = arguments(given.clone())?;
     let text = |name: &str| given[name].as_str().map(|text| private::strip(text).into_owned());
     let wanted = Search {
-        limit: count(limit, limits::TOOL_ANSWER_BYTES / (RESULT_BYTES + 40)),
+        limit: count(limit, limits::TOOL_ANSWER_BYTES / (limits::RESULT_BYTES + 40)),
         offset: count(offset, usize::MAX),
         ..Search::in_claude_mem_terms(text)
     };
@@ -123,7 +123,7 @@ fn search(session: &Session, given: Value) -> anyhow::Result<String> {
     Ok(if results.is_empty() {
         "No record matches.".into()
     } else {
-        render::fence(&render::list(&results, RESULT_BYTES))
+        render::fence(&render::list(&results, limits::RESULT_BYTES, &TimeZone::system()))
     })
 }
 
@@ -149,11 +149,11 @@ fn timeline(session: &Session, given: Value) -> anyhow::Result<String> {
             found.id
         }
     };
-    let deepest = limits::TOOL_ANSWER_BYTES / TIMELINE_ENTRY_BYTES / 2 - 1;
+    let deepest = limits::TOOL_ANSWER_BYTES / limits::TIMELINE_ENTRY_BYTES / 2 - 1;
     let around = Timeline { anchor, before: count(depth_before, deepest), after: count(depth_after, deepest) };
     let Records::<Brief> { mut records } = api.get("/v1/timeline", &around)?;
     freshness::mark(&mut api, &session.workspace, &mut records)?;
-    Ok(render::fence(&render::list(&records, TIMELINE_ENTRY_BYTES)))
+    Ok(render::fence(&render::list(&records, limits::TIMELINE_ENTRY_BYTES, &TimeZone::system())))
 }
 
 fn get_observations(session: &Session, given: Value) -> anyhow::Result<String> {
@@ -176,7 +176,7 @@ fn get_observations(session: &Session, given: Value) -> anyhow::Result<String> {
     let (mut answer, mut left_out, room) =
         (String::new(), Vec::new(), limits::TOOL_ANSWER_BYTES - 14 * limits::RECORDS_AT_ONCE);
     for record in &records {
-        let shown = render::record(record, limits::SHOWN_RECORD_BYTES - render::fence("").len());
+        let shown = render::record(record, limits::SHOWN_RECORD_BYTES - render::fence("").len(), &TimeZone::system());
         if answer.len() + shown.len() < room {
             answer = answer + &shown + "\n"
         } else {

@@ -3,7 +3,7 @@
 mod code;
 mod memory;
 
-pub use memory::{RESULT_BYTES, TIMELINE_ENTRY_BYTES};
+
 
 use crate::code::Root;
 use crate::workspace::Workspace;

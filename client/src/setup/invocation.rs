@@ -70,7 +70,7 @@ fn text(path: &Path) -> Result<String> {
 }
 
 /// Not `shlex::try_quote`, whose spelling may change between versions: ours must be recognised years later.
-fn quote(word: &str) -> String {
+pub fn quote(word: &str) -> String {
     if !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c)) {
         return word.to_owned();
     }

@@ -12,7 +12,7 @@ mod provider;
 mod rehearsal;
 pub mod uninstall;
 
-pub(crate) use invocation::{Invocation, on_path};
+pub(crate) use invocation::{Invocation, on_path, quote};
 pub(crate) use rehearsal::Rehearsal;
 
 use std::env;
@@ -20,7 +20,8 @@ use std::env;
 use anyhow::Result;
 
 use crate::hook::Agent;
-use crate::terminal::{confirm, say};
+use crate::terminal::{agrees, confirm, say};
+use crate::{claude_files::ClaudeFiles, transfer::claude_mem};
 use file::SettingsFile;
 
 #[derive(clap::Args)]
@@ -83,7 +84,22 @@ pub fn run(options: &Options) -> Result<()> {
         }
     }
     proof::run(invocation)?;
+    offer_a_past(options.yes)?;
     provider::choose(options.provider, options.yes)
+}
+
+/// Nothing is imported unasked, not even with `--yes`.
+fn offer_a_past(yes: bool) -> Result<()> {
+    if let Some(database) = claude_mem::installed() {
+        say(format_args!("\nclaude-mem has a memory in {}.", database.display()))?;
+        if !yes && agrees("Import it? Its files are left as they are.")? {
+            return claude_mem::run(&Default::default(), Some(database), false, false);
+        }
+        say("`memward import claude-mem` brings it over, with its settings.")?;
+    } else if ClaudeFiles::locate().is_ok_and(|files| files.projects().is_dir()) {
+        say("`memward import transcripts` builds memory from your past Claude Code sessions.")?;
+    }
+    claude_mem::still_capturing().map_or(Ok(()), |warning| say(format_args!("Warning: {warning}.")))
 }
 
 /// Whether this process was started by the plugin although setup's hooks already do its work.

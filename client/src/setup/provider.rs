@@ -125,7 +125,7 @@ fn offer_variables(home: &Home, asking: bool, yes: bool) -> Result<()> {
     }
     say("\nThese come from variables in this shell, which a daemon started by an agent does not see:")?;
     found.iter().try_for_each(|(key, value)| say(format_args!("  {key} = {value}")))?;
-    if asking && ask("Save them in config.toml? [Y/n]")?.to_lowercase().starts_with('n') {
+    if asking && !terminal::agrees("Save them in config.toml?")? {
         return Ok(());
     }
     config::write_file(home, &Vec::from_iter(found.iter().map(|(key, value)| (key.as_str(), value.clone()))))?;

@@ -12,8 +12,8 @@ use memward_protocol::feed::{Feed, Period, Seen, Selection};
 use memward_protocol::recall::Moment;
 use memward_protocol::record::{Amendment, Record, Records, Within};
 use memward_protocol::search::{Brief, Search, Timeline};
-use memward_protocol::status::{Projects, Status};
-use memward_protocol::{limits, private, problem::Problem};
+use memward_protocol::{layout::Layout, limits, private, problem::Problem};
+use memward_protocol::{project::Projects, status::Status};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 use std::path::Path;
@@ -127,7 +127,7 @@ fn preview(site: &Site, api: &mut Api, Preview { project, prompt }: Preview) -> 
         None => (Within { project: Some(project), folder: None }, site.here.clone()),
     };
     let ask = context::ask(within, &tree, moment);
-    let context::Layout { text, shown, listed } = context::lay_out(&context::recall(api, &tree, &ask)?, &ask.moment);
+    let (_, Layout { text, shown, listed }) = context::recall(api, &tree, &ask)?;
     Ok(json!({"context": text, "bytes": text.len(), "limit": limit, "shown": shown, "listed": listed}))
 }
 

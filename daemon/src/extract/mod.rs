@@ -121,7 +121,7 @@ pub fn corrected(old: Content, text: &str) -> Content {
     Content { kind: old.kind, files_read: old.files_read, files_modified: old.files_modified, ..new }
 }
 
-fn title(text: &str) -> String {
+pub fn title(text: &str) -> String {
     let line = text::one_line(text::head(text.trim_start(), 4 * TITLE_BYTES)).replace("**", "");
     text::shorten(line.trim_end_matches(['.', ':', '。']), TITLE_BYTES).into()
 }

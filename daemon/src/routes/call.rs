@@ -102,6 +102,25 @@ pub fn json(value: &impl Serialize) -> Reply {
     reply(StatusCode::OK, "application/json", encode(value))
 }
 
+/// What a handler returns.
+pub trait Answer {
+    fn into_reply(self) -> Reply;
+}
+
+impl<T: Serialize> Answer for T {
+    fn into_reply(self) -> Reply {
+        json(&self)
+    }
+}
+
+pub struct PlainText(pub String);
+
+impl Answer for PlainText {
+    fn into_reply(self) -> Reply {
+        reply(StatusCode::OK, "text/plain; charset=utf-8", self.0.into())
+    }
+}
+
 pub fn refusal(problem: &Problem) -> Reply {
     let status = StatusCode::from_u16(problem.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
     let mut reply = reply(status, Problem::MEDIA_TYPE, encode(problem));

@@ -11,7 +11,7 @@ use memward_protocol::event::{Action, Delivery, Event, Flushed, Receipt, Session
 use memward_protocol::{problem::Problem, record::Within, seal::Opener};
 
 pub async fn deliver(call: Call) -> Result<Receipt, Problem> {
-    let (Delivery { sealed, events }, limit) = (call.json()?, call.limit());
+    let (Delivery { sealed, events, past }, limit) = (call.json()?, call.limit());
     let seed = if sealed.is_empty() { None } else { Some(call.daemon.store.read(|db| db.spool_seed()).await?) };
     let ends_turn = events.iter().any(|event| matches!(event.action, Action::TurnEnd { .. } | Action::SessionEnd));
 
@@ -29,6 +29,7 @@ pub async fn deliver(call: Call) -> Result<Receipt, Problem> {
         })
         .await?;
 
+    let arrival = past.map_or(Arrival::Live, |past| Arrival::Past { compress: past.compress });
     let store = move |db: &crate::store::Db| {
         let mut receipt =
             Receipt { worker_wanted: runs_claude && (ends_turn || db.queue(limit)?.0 > 0), ..Receipt::default() };
@@ -44,13 +45,21 @@ pub async fn deliver(call: Call) -> Result<Receipt, Problem> {
             }
         }
         for event in live.iter().flatten() {
-            receipt.stored += usize::from(db.add_event(event, Arrival::Live, limit)?);
+            receipt.stored += usize::from(db.add_event(event, arrival, limit)?);
         }
         Ok(receipt)
     };
+    if past.is_some_and(|past| past.dry_run) {
+        return Ok(call.daemon.store.read(|db| db.rehearse(store)).await?);
+    }
     // The backlog hears of it from the store's thread, which finishes the job even if the hook has hung up.
     let daemon = std::sync::Arc::clone(&call.daemon);
-    Ok(call.daemon.store.write(move |db| store(db).inspect(|_| daemon.backlog.grew(ends_turn))).await?)
+    let receipt = call.daemon.store.write(move |db| store(db).inspect(|_| daemon.backlog.grew(ends_turn))).await?;
+    if past.is_some() {
+        // An import goes no faster than records are made, so that no backlog stands before live sessions' turns.
+        compress::settle_all(&call.daemon).await?;
+    }
+    Ok(receipt)
 }
 
 /// `None` for an event that the settings skip.

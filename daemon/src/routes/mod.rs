@@ -2,9 +2,11 @@
 
 mod admin;
 mod call;
+mod claude_mem;
 mod compression;
 mod events;
 mod feed;
+mod projects;
 mod records;
 mod retrieval;
 mod settings;
@@ -48,7 +50,7 @@ macro_rules! routes {
             path: $path,
             scope: Scope::$scope,
             span: Span::$span,
-            handler: |call| Box::pin(async move { $handler(call).await.map(|answer| json(&answer)) }),
+            handler: |call| Box::pin(async move { $handler(call).await.map(call::Answer::into_reply) }),
         }),+];
     };
 }
@@ -59,7 +61,7 @@ routes! {
     POST "/v1/flush", Capture, Project, events::flush;
     POST "/v1/records", Capture, Project, records::remember;
     GET "/v1/status", Read, Project, status::status;
-    GET "/v1/projects", Read, Project, status::projects;
+    GET "/v1/projects", Read, Project, projects::list;
     GET "/v1/search", Read, Project, retrieval::search;
     GET "/v1/timeline", Read, Project, retrieval::timeline;
     GET "/v1/records/{id}", Read, Project, retrieval::record;
@@ -71,6 +73,8 @@ routes! {
     PATCH "/v1/records/{id}", Admin, Project, records::amend;
     DELETE "/v1/records/{id}", Admin, Project, admin::forget_record;
     DELETE "/v1/projects/{name}", Admin, Project, admin::forget_project;
+    POST "/v1/projects", Admin, Store, projects::place;
+    PATCH "/v1/projects/{name}", Admin, Store, projects::change;
     GET "/v1/export", Admin, Project, transfer::export;
     POST "/v1/import", Admin, Project, transfer::import;
     GET "/v1/settings", Admin, Store, settings::values;
@@ -91,6 +95,14 @@ routes! {
     POST "/v1/tokens/{name}/rotation", Admin, Owner, admin::rotate_token;
     POST "/v1/key", Admin, Keeper, admin::key;
     DELETE "/v1/enrolment", Admin, Keeper, admin::end_enrolment;
+
+    GET "/api/search", Read, Project, claude_mem::search;
+    GET "/api/timeline", Read, Project, claude_mem::timeline;
+    GET "/api/observations", Read, Project, claude_mem::observations;
+    GET "/api/observation/{id}", Read, Project, claude_mem::observation;
+    POST "/api/observations/batch", Read, Project, claude_mem::batch;
+    GET "/api/context/inject", Read, Project, claude_mem::context;
+    POST "/api/memory/save", Capture, Project, claude_mem::save;
 }
 
 /// The route for a request, and the decoded segment that stood for its parameter.

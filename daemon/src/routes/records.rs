@@ -12,7 +12,12 @@ use std::sync::Arc;
 const LONGEST_TURN: SignedDuration = SignedDuration::from_hours(6);
 
 pub async fn remember(call: Call) -> Result<Record, Problem> {
-    let (note, limit, now): (Note, _, _) = (call.json()?, call.limit(), Timestamp::now());
+    save(&call, call.json()?).await
+}
+
+pub async fn save(call: &Call, mut note: Note) -> Result<Record, Problem> {
+    let (limit, now) = (call.limit(), Timestamp::now());
+    note.within.project = note.within.project.map(|name| call.daemon.redactor.text(name).to_string());
     if note.by_user && !call.grant.allows(Scope::Admin) {
         return Err(Problem::forbidden("a note in the user's name needs a token with the `admin` scope"));
     }

@@ -21,8 +21,15 @@ pub async fn search(call: Call) -> Result<Results, Problem> {
 }
 
 pub async fn timeline(call: Call) -> Result<Records<Brief>, Problem> {
-    let (within, Timeline { anchor, before, after }, limit): (Within, _, _) =
-        (call.query()?, call.query()?, call.limit());
+    Ok(Records { records: around(&call, call.query()?, call.query()?).await? })
+}
+
+pub async fn around(
+    call: &Call,
+    within: Within,
+    Timeline { anchor, before, after }: Timeline,
+) -> Result<Vec<Brief>, Problem> {
+    let limit = call.limit();
     let [before, after] = [before, after].map(|depth| depth.unwrap_or(3));
     if before.max(after) > limits::TIMELINE_DEPTH {
         return Err(Problem::invalid(format!(
@@ -36,7 +43,7 @@ pub async fn timeline(call: Call) -> Result<Records<Brief>, Problem> {
             |head: crate::store::Head| Ok(Brief { fragment: search::gist(&db.content(head.brief.id)?), ..head.brief });
         db.around(anchor, before, after)?.into_iter().map(with_gist).collect()
     };
-    Ok(Records { records: call.daemon.store.read(read).await? })
+    Ok(call.daemon.store.read(read).await?)
 }
 
 pub async fn record(call: Call) -> Result<Record, Problem> {

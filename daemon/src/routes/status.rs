@@ -4,11 +4,7 @@ use super::call::Call;
 use crate::model::queue;
 use crate::store::{Db, StoreError};
 use memward_protocol::status::Protections;
-use memward_protocol::{
-    problem::Problem,
-    status::{Projects, Status},
-    version,
-};
+use memward_protocol::{problem::Problem, status::Status, version};
 use std::sync::{Arc, atomic::Ordering};
 
 pub async fn status(call: Call) -> Result<Status, Problem> {
@@ -33,9 +29,4 @@ pub async fn status(call: Call) -> Result<Status, Problem> {
         troubles: call.daemon.troubles(trouble),
         ..status
     })
-}
-
-pub async fn projects(call: Call) -> Result<Projects, Problem> {
-    let limit = call.limit();
-    Ok(Projects { projects: call.daemon.store.read(move |db| db.projects(limit)).await? })
 }

@@ -1,31 +1,33 @@
 //! Export and import, a page or a batch at a time.
 
 use super::call::Call;
-use crate::compress;
-use crate::store::{Db, Draft, Filter, Maker};
+use crate::redact::{Redacted, Redactor};
+use crate::store::{Db, Draft, Maker};
+use crate::{compress, extract, search::Request};
 use jiff::Timestamp;
-use memward_protocol::record::{ExportPage, Import, Imported, Origin, Portable, Standing, Within};
-use memward_protocol::{fingerprint, limits, problem::Problem};
-use serde::Deserialize;
+use memward_protocol::record::{Origin, Standing, Within};
+use memward_protocol::transfer::{Cursor, ExportPage, Import, Imported, Portable};
+use memward_protocol::{fingerprint, limits, problem::Problem, search::Search};
+use std::collections::HashSet;
 
-const PAGE_RECORDS: usize = 500;
+const PAGE_RECORDS: usize = 200;
 
-#[derive(Deserialize)]
-struct Cursor {
-    #[serde(default)]
-    after: i64,
-}
-
+/// Pages go by id, so each record comes once and whole whatever is captured meanwhile.
 pub async fn export(call: Call) -> Result<ExportPage, Problem> {
-    let (within, Cursor { after }, limit): (Within, _, _) = (call.query()?, call.query()?, call.limit());
-    compress::catch_up(&call.daemon).await;
+    let (within, wanted, Cursor { after }): (Within, Search, _) = (call.query()?, call.query()?, call.query()?);
+    let limit = call.limit();
+    if after.is_none() {
+        // A full disk is the very time to take a backup.
+        let _ = compress::settle_all(&call.daemon).await;
+    }
     call.did("exported a page of records");
     let page = move |db: &Db| {
         let (mut page, mut bytes) = (ExportPage { records: vec![], next: None }, 0);
-        for head in db.after_id(&Filter::new(db.reach(&within, limit)?, &[]), after, PAGE_RECORDS)? {
+        let filter = Request::filter(&wanted, db.reach(&within, limit)?)?;
+        for head in db.after_id(&filter, after.unwrap_or(0), PAGE_RECORDS)? {
             page.records.extend(db.portable(head.brief.id)?.inspect(|record| bytes += record.content.bytes()));
-            page.next = Some(head.brief.id);
-            if bytes > limits::REQUEST_BYTES {
+            if bytes > limits::REQUEST_BYTES || page.records.len() == PAGE_RECORDS {
+                page.next = Some(head.brief.id);
                 break;
             }
         }
@@ -34,54 +36,86 @@ pub async fn export(call: Call) -> Result<ExportPage, Problem> {
     Ok(call.daemon.store.read(page).await?)
 }
 
+/// A record that is ready to be stored.
+struct Arrival {
+    within: Within,
+    draft: Redacted<Draft>,
+    /// The uids of a replaced record and of its successor.
+    links: Vec<(String, String)>,
+}
+
 pub async fn import(call: Call) -> Result<Imported, Problem> {
-    let (Import { within, records }, limit, now) = (call.json()?, call.limit(), Timestamp::now());
-    let drafts = call
+    let (Import { within, records, own, dry_run }, limit) = (call.json()?, call.limit());
+    let (default, needed) = (within.clone(), records.iter().any(|record| named_project(record).is_none()));
+    let default_name = if needed {
+        call.daemon.store.read(move |db| db.destination_name(&default, limit)).await?
+    } else {
+        String::new()
+    };
+    let arrivals = call
         .compute(move |daemon| {
             let prepare = |(position, record): (usize, Portable)| {
-                record
-                    .check()
-                    .map_err(|cause| Problem::invalid(format!("record {} of the batch: {cause}", position + 1)))?;
-                let project = record.project.clone().filter(|name| !name.trim().is_empty());
-                let within = project.map_or_else(
-                    || within.clone(),
-                    |name| Within { project: Some(daemon.redactor.text(name).to_string()), folder: None },
-                );
-                let draft = draft(record, &within, now);
-                Ok((within, daemon.redactor.draft(draft)))
+                let fault = |cause| Problem::invalid(format!("record {} of the batch: {cause}", position + 1));
+                record.check().map_err(fault).map(|()| arrival(&daemon.redactor, record, (&within, &default_name), own))
             };
             records.into_iter().enumerate().map(prepare).collect::<Result<Vec<_>, Problem>>()
         })
         .await?;
-    call.did("imported a batch of records");
+    if !dry_run {
+        call.did(if own { "imported a batch of the user's own records" } else { "imported a batch of records" });
+    }
     let add = move |db: &Db| {
-        let mut placed = Vec::new();
-        for (within, draft) in &drafts {
-            if db.accepts(&draft.uid)? {
-                placed.push((db.destination(within, limit)?, draft));
+        let (mut new, mut uids) = (Vec::new(), HashSet::new());
+        for arrival in &arrivals {
+            if db.accepts(&arrival.draft.uid)? && uids.insert(&arrival.draft.uid) {
+                new.push(arrival);
+            } else if own && !dry_run {
+                db.restore_standing(&arrival.draft, limit)?;
             }
         }
-        let added = db.add_records(placed)?.iter().flatten().count();
-        Ok(Imported { added, skipped: drafts.len() - added })
+        let counts = Imported { added: new.len(), skipped: arrivals.len() - new.len() };
+        if !dry_run {
+            let placed = new.iter().map(|arrival| Ok((db.destination(&arrival.within, limit)?, &arrival.draft)));
+            db.add_records(placed.collect::<crate::store::Result<Vec<_>>>()?)?;
+            new.iter().flat_map(|arrival| &arrival.links).try_for_each(|(old, new)| db.link_imported(old, new, own))?;
+        }
+        Ok(counts)
     };
     Ok(call.daemon.store.write(add).await?)
 }
 
-fn draft(record: Portable, within: &Within, now: Timestamp) -> Draft {
-    // Without a uid a line is known by what it says and where it goes, so that a second import adds nothing.
-    let derived = || hex::encode(&fingerprint(&[&serde_json::json!([&record, within]).to_string()])[..10]);
+fn named_project(record: &Portable) -> Option<&String> {
+    record.project.as_ref().filter(|name| !name.trim().is_empty())
+}
+
+fn arrival(redactor: &Redactor, mut record: Portable, default: (&Within, &str), own: bool) -> Arrival {
+    let named = named_project(&record).map(|name| redactor.text(name.clone()).to_string());
+    record.project = Some(named.as_deref().unwrap_or(default.1).into());
+    // Without a uid a record is known by what it says and where it goes, so that a second import adds nothing.
+    let derived = || hex::encode(&fingerprint(&[&serde_json::json!(&record).to_string()])[..10]);
     let uid = record.uid.clone().filter(|uid| !uid.is_empty()).unwrap_or_else(derived);
-    // A file can lower the trust in a record, never raise it.
+    if record.content.title.trim().is_empty() {
+        // The title is cut from the text, so the text is redacted first.
+        let text = record.content.prose().find(|text| !text.trim().is_empty()).unwrap_or_default();
+        record.content.title = extract::title(&redactor.text(text.into()));
+    }
+    // Somebody else's file can lower the trust in a record, never raise it.
     let origin = if record.standing.origin == Origin::External { Origin::External } else { Origin::Imported };
-    Draft {
-        uid,
-        content: record.content,
-        standing: Standing { origin, exposed: record.standing.exposed, ..Standing::default() },
-        session: record.session,
-        agent: record.agent,
-        branch: record.branch,
-        created_at: record.created_at.unwrap_or(now),
-        turn: None,
-        maker: Maker::Import,
+    let lowered = Standing { origin, exposed: record.standing.exposed, ..Standing::default() };
+    let links = record.replaces.into_iter().map(|old| (old, uid.clone()));
+    Arrival {
+        links: links.chain(record.replaced_by.map(|new| (uid.clone(), new))).collect(),
+        within: named.map_or_else(|| default.0.clone(), |name| Within { project: Some(name), folder: None }),
+        draft: redactor.draft(Draft {
+            uid,
+            content: record.content,
+            standing: if own { record.standing } else { lowered },
+            session: record.session,
+            agent: record.agent,
+            branch: record.branch,
+            created_at: record.created_at.unwrap_or_else(Timestamp::now),
+            turn: None,
+            maker: if own { Maker::Backup } else { Maker::Import },
+        }),
     }
 }

@@ -6,6 +6,8 @@ mod erase;
 mod error;
 mod index;
 mod listing;
+mod merge;
+mod portable;
 mod projects;
 mod records;
 mod standing;
@@ -65,6 +67,12 @@ impl Db {
 
     pub fn key(&self) -> &DatabaseKey {
         &self.1
+    }
+
+    /// Runs `job` and undoes whatever it wrote. It cannot run inside a transaction.
+    pub fn rehearse<T>(&self, job: impl FnOnce(&Self) -> Result<T>) -> Result<T> {
+        let _rolled_back = self.0.unchecked_transaction()?;
+        job(self)
     }
 
     fn run(&self, sql: &str, params: impl Params) -> Result<usize> {

@@ -1,7 +1,8 @@
 //! Projects, their folders, and how far a request may reach.
 
 use super::{Db, Result, json_at};
-use memward_protocol::{limits, problem::Problem, record::Within, status::Project, text};
+use crate::redact::Redacted;
+use memward_protocol::{limits, problem::Problem, project::Project, record::Within, text};
 use rusqlite::types::{FromSql, FromSqlResult, ToSql, ToSqlOutput, ValueRef};
 use serde::{Deserialize, Serialize};
 use std::path::Path;
@@ -76,13 +77,57 @@ impl Db {
         if let Some(project) = self.project_at(folder, limit)? {
             return Ok(project);
         }
+        let project = self.create_project(name_of_folder(folder))?;
+        self.link(project, folder).map(|()| project)
+    }
+
+    /// The name of the project that a write `within` would go to.
+    pub fn destination_name(&self, within: &Within, limit: Reach) -> Result<String> {
+        let known = match (&within.project, &within.folder) {
+            (Some(name), _) => return Ok(label(name)),
+            (None, Some(folder)) => match self.project_at(folder, limit)? {
+                None => return self.free_name(name_of_folder(folder)),
+                Some(project) => project,
+            },
+            (None, None) => self.destination(within, limit)?,
+        };
+        Ok(self.project_name(known)?.unwrap_or_default())
+    }
+
+    /// As `Placement` says.
+    pub fn place(&self, name: &Redacted<String>, folder: &str) -> Result<ProjectId> {
+        if let Some(project) = self.project_at(folder, Reach::All)? {
+            return Ok(project);
+        }
+        let unlinked = "SELECT id FROM projects WHERE name = ?1 AND id NOT IN (SELECT project_id FROM folders)";
+        let project = self.value(unlinked, [label(name)])?.map_or_else(|| self.create_project(name), Ok)?;
+        self.link(project, folder).map(|()| project)
+    }
+
+    pub fn link(&self, project: ProjectId, folder: &str) -> Result<()> {
         if !folder.starts_with('/') || folder.len() > limits::PATH_BYTES {
             return Err(Problem::invalid("a folder must be an absolute path").into());
         }
-        let name = Path::new(folder).file_name().and_then(|name| name.to_str()).unwrap_or("root");
-        let project = self.create_project(name.strip_suffix(".git").unwrap_or(name))?;
-        self.run("INSERT INTO folders VALUES (?1, ?2)", (folder, project))?;
-        Ok(project)
+        self.run("INSERT OR REPLACE INTO folders VALUES (?1, ?2)", (folder, project)).map(drop)
+    }
+
+    /// The project that has this folder and no other.
+    pub fn project_only_at(&self, folder: &str) -> Result<Option<ProjectId>> {
+        self.value(
+            "SELECT project_id FROM folders f WHERE path = ?1 AND (SELECT count(*) FROM folders WHERE project_id = f.project_id) = 1",
+            [folder],
+        )
+    }
+
+    pub fn rename_project(&self, project: ProjectId, name: &Redacted<String>) -> Result<()> {
+        if name.trim().is_empty() || name.len() > limits::LABEL_BYTES {
+            return Err(
+                Problem::invalid(format!("a project's name has from 1 to {} bytes", limits::LABEL_BYTES)).into()
+            );
+        }
+        let taken = Problem::conflict("another project has that name: choose another, or use `memward project merge`");
+        let renamed = self.run("UPDATE OR IGNORE projects SET name = ?2 WHERE id = ?1", (project, label(name)))?;
+        if renamed == 1 { Ok(()) } else { Err(taken.into()) }
     }
 
     /// A container sees its project under a path of its own, so to a limited caller an unknown folder is their project.
@@ -101,16 +146,25 @@ impl Db {
         self.value("SELECT id FROM projects WHERE name = ?1", [name])
     }
 
-    fn create_project(&self, wanted: &str) -> Result<ProjectId> {
+    fn free_name(&self, wanted: &str) -> Result<String> {
         let wanted = label(wanted);
         let (mut name, mut suffix) = (wanted.clone(), 1);
         while self.find_name(&name)?.is_some() {
             suffix += 1;
-            name = format!("{wanted}-{suffix}");
+            name = format!("{}-{suffix}", text::head(&wanted, limits::LABEL_BYTES - 8));
         }
-        self.run("INSERT INTO projects (name) VALUES (?1)", [name])?;
+        Ok(name)
+    }
+
+    fn create_project(&self, wanted: &str) -> Result<ProjectId> {
+        self.run("INSERT INTO projects (name) VALUES (?1)", [self.free_name(wanted)?])?;
         Ok(ProjectId(self.0.last_insert_rowid()))
     }
+}
+
+fn name_of_folder(folder: &str) -> &str {
+    let name = Path::new(folder).file_name().and_then(|name| name.to_str()).unwrap_or("root");
+    name.strip_suffix(".git").unwrap_or(name)
 }
 
 fn label(name: &str) -> String {

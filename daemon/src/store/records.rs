@@ -4,15 +4,15 @@ use super::index::Entry;
 use super::{Db, Head, ProjectId, Reach, Result, json, json_at};
 use crate::redact::Redacted;
 use jiff::Timestamp;
-use memward_protocol::record::{Content, Kind, Portable, Record, Standing};
+use memward_protocol::record::{Content, Kind, Record, Standing};
 use memward_protocol::{fingerprint, named_enum, text};
 
 /// The part of a title that lists show.
 const HEADLINE_BYTES: usize = 120;
 
 named_enum! {
-    /// What wrote a record's text. The extractor revises only its own.
-    Maker, "maker" { Extractor = "extractor", Model = "model", Note = "note", Import = "import" }
+    /// What wrote a record's text. The extractor revises only its own. `Backup` is an import of the user's own.
+    Maker, "maker" { Extractor = "extractor", Model = "model", Note = "note", Import = "import", Backup = "backup" }
 }
 
 /// A record that has no id yet.
@@ -178,19 +178,6 @@ impl Db {
             created_at: brief.created_at,
             superseded_by: brief.superseded_by,
             changed_since: vec![],
-        }))
-    }
-
-    pub fn portable(&self, id: i64) -> Result<Option<Portable>> {
-        Ok(self.record(id, Reach::All)?.map(|record| Portable {
-            uid: Some(record.uid),
-            content: record.content,
-            standing: record.standing,
-            project: Some(record.project),
-            session: record.session,
-            agent: record.agent,
-            branch: record.branch,
-            created_at: Some(record.created_at),
         }))
     }
 

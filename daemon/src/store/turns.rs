@@ -18,6 +18,8 @@ pub enum Arrival {
     Live,
     /// From the spool. Only its time can place it.
     Late,
+    /// From a transcript, and placed by its time too. Only if `compress` is set may a model see its turn.
+    Past { compress: bool },
 }
 
 pub struct Step {
@@ -61,25 +63,37 @@ impl Db {
     /// Returns whether the event was new.
     pub fn add_event(&self, captured: &Redacted<Captured>, arrival: Arrival, limit: Reach) -> Result<bool> {
         let event = &captured.event;
-        let project = self.project_for(&event.folder, limit)?;
         // Containers of different projects can share a path, and must not be able to stand in for each other's events.
-        let lent = limit != Reach::All && self.project_at(&event.folder, Reach::All)?.is_none();
-        let place = if lent { format!("{}:{}", project.0, event.folder) } else { event.folder.clone() };
+        let known = self.project_at(&event.folder, limit)?;
+        let place = match limit {
+            Reach::One(project) if self.project_at(&event.folder, Reach::All)?.is_none() => {
+                format!("{}:{}", project.0, event.folder)
+            }
+            _ => event.folder.clone(),
+        };
         let identity = fingerprint(&[&place, &event.session, &event.id]);
-        if self.run("INSERT OR IGNORE INTO seen_events VALUES (?1)", [identity])? == 0 {
+        let hooked_at = (!matches!(arrival, Arrival::Past { .. })).then(|| event.at.as_microsecond());
+        // What the hooks left out of a session that they saw, they left out on purpose: it was paused or skipped.
+        let covered = "SELECT 1 FROM sessions WHERE project_id = ?1 AND name = ?2 AND hooked_since <= ?3";
+        if (hooked_at.is_none()
+            && self.value::<i64>(covered, (known, &event.session, event.at.as_microsecond()))?.is_some())
+            || self.run("INSERT OR IGNORE INTO seen_events VALUES (?1)", [identity])? == 0
+        {
             return Ok(false);
         }
+        let project = known.map_or_else(|| self.project_for(&event.folder, limit), Ok)?;
         self.run(
-            "UPDATE projects SET captured = captured + 1, last_event_at = ?2 WHERE id = ?1",
-            (project, event.at.as_microsecond()),
+            "UPDATE projects SET captured = captured + 1, last_event_at = coalesce(?2, last_event_at) WHERE id = ?1",
+            (project, hooked_at),
         )?;
         self.count_redactions(captured.redactions())?;
 
         let (session, latest) = self
             .one(
-                "INSERT INTO sessions (uid, project_id, name, agent, last_at, exposed) VALUES (?1, ?2, ?3, ?4, ?5, ?6)
-                 ON CONFLICT DO UPDATE SET last_at = max(last_at + 1, ?5), exposed = exposed OR ?6 RETURNING id, last_at",
-                (hex::encode(fingerprint(&[&place, &event.session])), project, &event.session, &event.agent, event.at.as_microsecond(), captured.external),
+                "INSERT INTO sessions (uid, project_id, name, agent, last_at, exposed, hooked_since) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)
+                 ON CONFLICT DO UPDATE SET last_at = max(last_at + 1, ?5), exposed = exposed OR ?6,
+                     hooked_since = coalesce(hooked_since, ?7) RETURNING id, last_at",
+                (hex::encode(fingerprint(&[&place, &event.session])), project, &event.session, &event.agent, event.at.as_microsecond(), captured.external, hooked_at),
                 |row| Ok((row.get(0)?, row.get(1)?)),
             )?
             .unwrap_or_default();
@@ -115,8 +129,9 @@ impl Db {
             (turn, at, captured.external, json(&event.action)),
         )?;
         self.run(
-            "UPDATE turns SET events = events + 1, pending = coalesce(pending, 0) + 1, exposed = exposed OR ?2 WHERE id = ?1",
-            (turn, captured.external),
+            "UPDATE turns SET events = events + 1, pending = coalesce(pending, 0) + 1, exposed = exposed OR ?2,
+                 offline = offline OR ?3 WHERE id = ?1",
+            (turn, captured.external, arrival == Arrival::Past { compress: false }),
         )?;
         if matches!(event.action, Action::TurnEnd { .. }) {
             self.end_turn(turn, at)?;
@@ -214,9 +229,10 @@ impl Db {
 
     /// Notes that the turn's offline records are up to date, and whether the model should see its new events.
     pub fn settle_turn(&self, id: i64, for_model: bool) -> Result<()> {
-        self.run("UPDATE turns SET pending = NULL, unbatched = 1 WHERE id = ?1", [id])?;
+        let offline =
+            self.value("UPDATE turns SET pending = NULL, unbatched = 1 WHERE id = ?1 RETURNING offline", [id])?;
         // What was recorded while there was no provider is never sent to a later one.
-        if for_model { Ok(()) } else { self.queue_batches(id, &[]) }
+        if for_model && offline == Some(false) { Ok(()) } else { self.queue_batches(id, &[]) }
     }
 
     pub fn set_digest(&self, id: i64, digest: Option<&Redacted<Digest>>) -> Result<()> {

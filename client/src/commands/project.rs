@@ -1,0 +1,62 @@
+//! `project`.
+
+use super::{Options, as_admin, as_agent};
+use crate::{api::segment, spool, terminal, workspace::Workspace};
+use anyhow::{Result, ensure};
+use hyper::Method;
+use memward_protocol::project::{Project, ProjectChange, Projects};
+use memward_protocol::text::counted;
+use std::path::PathBuf;
+use std::time::Duration;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// List the projects, with their folders
+    List,
+    /// Give a folder the memory of an imported or moved project, along with what it has recorded itself
+    Link {
+        name: String,
+        /// The current one if not given
+        folder: Option<PathBuf>,
+    },
+    /// Change a project's name
+    Rename { name: String, new_name: String },
+    /// Move a project's records and folders into another, for good
+    Merge { name: String, into: String },
+}
+
+pub fn run(options: &Options, command: Command) -> Result<()> {
+    let (name, change) = match command {
+        Command::List => {
+            let listed: Projects = as_agent()?.get("/v1/projects", &())?;
+            let lines = Vec::from_iter(listed.projects.iter().map(describe)).join("\n");
+            return options.report(&listed, if lines.is_empty() { "There is no project yet." } else { &lines });
+        }
+        Command::Link { name, folder } => {
+            let folder = std::path::absolute(folder.unwrap_or_else(|| ".".into()))?;
+            ensure!(folder.is_dir(), "{} is not a folder: name the project's own", folder.display());
+            (name, ProjectChange::Link(Workspace::of(&folder).folder))
+        }
+        Command::Rename { name, new_name } => (name, ProjectChange::Rename(new_name)),
+        Command::Merge { name, into } => (name, ProjectChange::MergeInto(into)),
+    };
+    ensure!(!name.is_empty(), "the project's name is empty: `memward project list` shows them");
+    let (mut api, waiting) = (as_admin()?, terminal::progress("Moving records", None));
+    waiting.set_style(indicatif::ProgressStyle::default_spinner());
+    waiting.enable_steady_tick(Duration::from_millis(200));
+    spool::drain(&mut api, None)?;
+    let project = api.patient().send(Method::PATCH, &format!("/v1/projects/{}", segment(&name)), &change)?;
+    drop(waiting);
+    options.report(&project, describe(&project))
+}
+
+fn describe(Project { name, folders, records }: &Project) -> String {
+    let place =
+        |folder: &String| format!("{folder}{}", if std::path::Path::new(folder).is_dir() { "" } else { " (gone)" });
+    let places = Vec::from_iter(folders.iter().map(place)).join(", ");
+    format!(
+        "{name}: {}, {}",
+        counted(*records, "record"),
+        if places.is_empty() { "linked to no folder" } else { &places }
+    )
+}

@@ -1,0 +1,106 @@
+//! `import FILE`: JSON Lines, plain or protected.
+
+use super::batches::{self, Batches, Fit};
+use crate::commands::{Options, as_admin};
+use crate::{terminal, workspace::Workspace};
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use memward_protocol::transfer::{Import, Portable};
+use memward_protocol::{limits, text::counted};
+use std::collections::HashMap;
+use std::io::{self, BufRead, BufReader, IsTerminal, Read};
+use std::path::Path;
+
+const AGE_HEADER: &[u8] = b"age-encryption.org/";
+const LINE_BYTES: usize = 2 * limits::REQUEST_BYTES;
+/// scrypt then takes 1 GiB. A file could otherwise ask for any amount.
+const MOST_WORK: u8 = 20;
+
+pub fn run(options: &Options, path: &Path, own: bool, dry_run: bool) -> Result<()> {
+    let piped = path == "-";
+    ensure!(piped || !path.is_dir(), "{} is a folder: name a file", path.display());
+    let input: Box<dyn Read> = if piped {
+        Box::new(io::stdin())
+    } else {
+        Box::new(std::fs::File::open(path).with_context(|| format!("cannot open {}", path.display()))?)
+    };
+    let size = path.metadata().ok().filter(|file| !piped && file.is_file()).map(|file| file.len());
+    let progress = terminal::progress("Importing", size);
+    let mut input = BufReader::new(progress.wrap_read(input));
+    let protected = input.fill_buf()?.starts_with(AGE_HEADER);
+    ensure!(!(protected && piped), "a protected file needs standard input for its passphrase: give the file's name");
+    ensure!(
+        !own || protected || terminal::has_person() || io::stderr().is_terminal(),
+        "only a person may vouch for a plain file, and there is no terminal here: run it in your own, or leave out --own"
+    );
+    let mut input: Box<dyn BufRead> = if protected {
+        Box::new(BufReader::new(
+            progress
+                .suspend(|| terminal::ask_secret("Passphrase:"))
+                .and_then(|passphrase| unlock(input, passphrase))?,
+        ))
+    } else {
+        Box::new(input)
+    };
+
+    let within = options.within(&Workspace::here()?);
+    let mut batches = Batches::new(as_admin()?, Import { within, own, dry_run, records: vec![] });
+    let (mut line, mut names, mut lowered) = (Vec::new(), HashMap::new(), 0_usize);
+    for number in 1.. {
+        line.clear();
+        let read = input.by_ref().take(LINE_BYTES as u64).read_until(b'\n', &mut line);
+        let mut fit = match read.context("the file is damaged or cut short from here on").and_then(|_| parse(&line)) {
+            Ok(_) if line.is_empty() => break,
+            Ok(None) => continue,
+            Ok(Some(fit)) => fit,
+            Err(cause) => {
+                let before = batches::tell(&batches.finish()?, dry_run);
+                bail!("line {number}: {cause:#}. Before it: {before} Importing the file again adds only the rest");
+            }
+        };
+        let Portable { project, folders, standing, .. } = &mut fit.0;
+        lowered += usize::from(!own && (standing.pinned || standing.approved));
+        let here = std::mem::take(folders).into_iter().find(|folder| own && Path::new(folder).is_dir());
+        if let Some((name, folder)) = project.as_ref().zip(here) {
+            names.insert(name.clone(), batches.place(name, &folder)?);
+        }
+        *project = project.take().map(|name| names.get(&name).cloned().unwrap_or(name));
+        batches.add(fit)?;
+    }
+    let done = batches.finish()?;
+    progress.finish_and_clear();
+    if lowered > 0 {
+        terminal::remark(format_args!(
+            "The pins and approvals of {} are left out. If the file is your own, import it with --own.",
+            counted(lowered, "record")
+        ));
+    }
+    options.report(&done, batches::tell(&done, dry_run))
+}
+
+fn unlock(input: impl BufRead, passphrase: String) -> Result<impl Read> {
+    let mut identity = age::scrypt::Identity::new(passphrase.into());
+    identity.set_max_work_factor(MOST_WORK);
+    let opened = age::Decryptor::new_buffered(input).and_then(|file| file.decrypt([&identity as _].into_iter()));
+    opened.map_err(|cause| match cause {
+        age::DecryptError::DecryptionFailed => anyhow!("the passphrase is wrong: try again"),
+        other => anyhow!("the protected file cannot be opened ({other}): try `age --decrypt` on it"),
+    })
+}
+
+/// `None` for a blank line.
+fn parse(line: &[u8]) -> Result<Option<Fit>> {
+    ensure!(line.len() < LINE_BYTES, "a record may have {} bytes: split it", limits::RECORD_BYTES);
+    let line = std::str::from_utf8(line).ok().filter(|line| !line.contains('\0'));
+    let line = line.context("it is not UTF-8: save the file in that encoding")?.trim_start_matches('\u{feff}').trim();
+    if line.is_empty() {
+        return Ok(None);
+    }
+    ensure!(
+        line.starts_with('{') && line.len() > 1,
+        "each line must be one whole JSON object, as `memward export` and `jq -c` write them \
+         (for claude-mem's export, use `memward import claude-mem FILE`)"
+    );
+    let record =
+        serde_json::from_str(line).map_err(|cause| anyhow!(cause.to_string().replace(" at line 1 ", " at ")))?;
+    Fit::new(record).map(Some)
+}

@@ -1,0 +1,42 @@
+//! Merging one project into another, a step at a time. After a crash both exist, and merging again finishes.
+
+use super::index::Entry;
+use super::{Db, ProjectId, Result};
+
+/// The index keeps a project's postings together, so each record is erased there and written anew.
+const RECORDS_PER_STEP: i64 = 25;
+
+impl Db {
+    /// Returns whether `from` is gone.
+    pub fn merge_step(&self, from: ProjectId, into: ProjectId) -> Result<bool> {
+        let ids: Vec<i64> =
+            self.column("SELECT id FROM records WHERE project_id = ?1 LIMIT ?2", (from, RECORDS_PER_STEP))?;
+        let (mut old, mut new) = (Vec::new(), Vec::new());
+        for &id in &ids {
+            let content = self.content(id)?;
+            old.push(Entry::of(from, id, &content));
+            new.push(Entry::of(into, id, &content));
+            self.run("UPDATE records SET project_id = ?2 WHERE id = ?1", (id, into))?;
+            self.run("UPDATE notable_files SET project_id = ?2 WHERE record_id = ?1", (id, into))?;
+        }
+        self.unindex(&old)?;
+        self.index(&new)?;
+        if !ids.is_empty() {
+            return Ok(false);
+        }
+        for sql in [
+            "UPDATE OR IGNORE sessions SET project_id = ?2 WHERE project_id = ?1",
+            // What is left are sessions that both projects have.
+            "UPDATE turns SET session_id = kept.id FROM sessions twin JOIN sessions kept USING (name)
+             WHERE twin.id = session_id AND twin.project_id = ?1 AND kept.project_id = ?2",
+            "UPDATE folders SET project_id = ?2 WHERE project_id = ?1",
+            "UPDATE audit SET project_id = ?2 WHERE project_id = ?1",
+            "UPDATE projects SET (captured, last_event_at, last_injection_at) =
+                 (SELECT sum(captured), max(last_event_at), max(last_injection_at) FROM projects WHERE id IN (?1, ?2))
+             WHERE id = ?2",
+        ] {
+            self.run(sql, (from, into))?;
+        }
+        self.run("DELETE FROM projects WHERE id = ?1", [from]).map(|_| true)
+    }
+}

@@ -1,0 +1,36 @@
+//! Projects, and the folders that lead to them.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Project {
+    pub name: String,
+    /// Empty for a project that an import made and nobody has linked yet.
+    pub folders: Vec<String>,
+    pub records: u64,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Projects {
+    pub projects: Vec<Project>,
+}
+
+/// The body of `POST /v1/projects`, which answers with the folder's project. That is the one that it has already, or
+/// else the one of this name if that has no folder, or else a new one.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Placement {
+    pub name: String,
+    pub folder: String,
+}
+
+/// The body of `PATCH /v1/projects/{name}`.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ProjectChange {
+    /// To this name.
+    Rename(String),
+    /// This folder. A project that had only that folder is merged into this one.
+    Link(String),
+    /// The project of this name.
+    MergeInto(String),
+}

@@ -1,0 +1,83 @@
+//! Records on their way out of one store and into another.
+
+use crate::limits::{LABEL_BYTES, RECORD_BYTES, RECORDS_AT_ONCE};
+use crate::record::{Content, Standing, Within, or_default};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+/// A line of an export or an import. It has no ids, which mean nothing in another store.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Portable {
+    pub uid: Option<String>,
+    #[serde(flatten)]
+    pub content: Content,
+    #[serde(flatten)]
+    pub standing: Standing,
+    pub project: Option<String>,
+    pub session: Option<String>,
+    pub agent: Option<String>,
+    pub branch: Option<String>,
+    #[serde(default, deserialize_with = "crate::when::lenient")]
+    pub created_at: Option<Timestamp>,
+    /// Uids. A link is written at both its ends, so that it is made whichever arrives last.
+    #[serde(default, deserialize_with = "or_default", skip_serializing_if = "Vec::is_empty")]
+    pub replaces: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replaced_by: Option<String>,
+    /// The project's folders, on its first record in a backup. Only the client reads them.
+    #[serde(default, deserialize_with = "or_default", skip_serializing_if = "Vec::is_empty")]
+    pub folders: Vec<String>,
+}
+
+impl Portable {
+    /// The client checks each line so that it can name it; the daemon checks again because it trusts no client.
+    pub fn check(&self) -> Result<(), String> {
+        let labels = [&self.uid, &self.project, &self.session, &self.agent, &self.branch, &self.replaced_by];
+        if self.content.prose().chain([self.content.title.as_str()]).all(|text| text.trim().is_empty()) {
+            Err("it has no title and no text: give it a title".into())
+        } else if self.content.bytes() > RECORD_BYTES {
+            Err(format!("a record may have {RECORD_BYTES} bytes: split it"))
+        } else if labels.into_iter().flatten().chain(&self.replaces).any(|label| label.len() > LABEL_BYTES) {
+            Err(format!("a uid, project, session, agent or branch may have {LABEL_BYTES} bytes: shorten it"))
+        } else if self.replaces.len() > RECORDS_AT_ONCE {
+            Err(format!("a record may name {RECORDS_AT_ONCE} that it replaces: give the others `replaced_by`"))
+        } else {
+            Ok(())
+        }
+    }
+}
+
+/// The body of `POST /v1/import`. Records that name no project go `within`. An empty title is drawn from the text.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Import {
+    #[serde(flatten)]
+    pub within: Within,
+    pub records: Vec<Portable>,
+    /// The records are the user's own, so their origins, pins and approvals are believed.
+    #[serde(default)]
+    pub own: bool,
+    /// Count, and store nothing.
+    #[serde(default)]
+    pub dry_run: bool,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Imported {
+    pub added: usize,
+    /// Already present, or forgotten here.
+    pub skipped: usize,
+}
+
+/// The query string of `GET /v1/export`, beside a `Within` and the filters of a `Search`.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Cursor {
+    /// The `next` of the page before.
+    pub after: Option<i64>,
+}
+
+/// The last page has no `next`.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct ExportPage {
+    pub records: Vec<Portable>,
+    pub next: Option<i64>,
+}
