@@ -81,3 +81,49 @@ fn commands_reach_other_projects_only_when_asked() {
     assert_has(sandbox.memward(&["search", "feed", "--all-projects"]).text(), "okapi");
     assert_has(sandbox.memward(&["search", "feed", "--project", "zooo"]).fails(), "project");
 }
+
+#[test]
+fn a_moved_or_cloned_repository_is_offered_its_memory_and_one_command_links_it() {
+    let sandbox = Sandbox::new();
+    sandbox.session("old").turn("Fix the export", "a.rs", "Fixed the okapi export.");
+    sandbox.git(&sandbox.home, &["clone", "-q", "shop", "again"]);
+    let follow_the_offer = |name: &str| {
+        let folder = sandbox.path(&format!("~/{name}"));
+        let agent = sandbox.session_in(name, &folder);
+        let start = agent.start();
+        assert_lacks(&start.context, "okapi");
+        agent.turn("Feed it", "b.rs", &format!("Added the {name} gazelle."));
+        sandbox.run("sh").args(["-c", start.message.split('`').nth(1).unwrap()]).cwd(&folder).text();
+        let linked = sandbox.session_in("next", &folder).start();
+        assert_has(&linked.context, "okapi");
+        assert_has(&linked.context, &format!("{name} gazelle"));
+        assert_lacks(&linked.message, "project link");
+    };
+    follow_the_offer("again");
+    std::fs::remove_dir_all(sandbox.path("~/again")).unwrap();
+    std::fs::rename(&sandbox.shop, sandbox.path("~/renamed")).unwrap();
+    follow_the_offer("renamed");
+}
+
+#[test]
+fn projects_are_renamed_and_merged_with_their_index() {
+    let sandbox = Sandbox::new();
+    let zoo = sandbox.project("zoo");
+    sandbox.session("both").turn("Fix the export", "a.rs", "Fixed the export.");
+    sandbox.session_in("both", &zoo).turn("Feed it", "b.rs", "Added the gazelle feeder.");
+    sandbox.import((0..60).map(|n| json!({"title": format!("Okapi {n}"), "project": "zoo"})));
+    let (before, held) = (
+        sandbox.records().len(),
+        sandbox.memward(&["token", "create", "box", "--scope", "read", "--project", "zoo"]).text(),
+    );
+    assert_has(sandbox.memward(&["project", "rename", "zoo", "shop"]).fails(), "project merge");
+    sandbox.memward(&["project", "rename", "zoo", "the park"]).text();
+    sandbox.memward(&["project", "merge", "the park", "shop"]).text();
+
+    let projects = sandbox.memward(&["project", "list", "--json"]).list("projects");
+    assert_eq!(projects, [json!({"name": "shop", "folders": [sandbox.shop, zoo], "records": before})]);
+    assert_eq!(sandbox.memward(&["search", "okapi", "--limit", "99", "--json"]).list("results").len(), 60);
+    assert_eq!(sandbox.request("GET /v1/search").bearer(held.trim()).send().status, 401);
+    sandbox.memward(&["forget", "--query", "gazelle", "--yes"]).text();
+    assert_lacks(sandbox.stored_text(), "gazel");
+}

@@ -90,3 +90,90 @@ fn a_record_over_the_limit_is_refused_with_the_limit() {
     assert!(refusal.contains("256 KiB") || refusal.contains("262144"), "{refusal}");
     assert!(sandbox.records().is_empty());
 }
+
+/// A pinned rule of the user's that replaces an older one, and an approved external record.
+fn curated() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.memward(&["remember", "Deploy on Friday"]).text();
+    sandbox.memward(&["remember", "Deploy on Monday", "--replaces", "1"]).terminal("").text();
+    sandbox.memward(&["pin", "2"]).terminal("").text();
+    sandbox.import([json!({"title": "The API allows 14 a second", "origin": "external", "type": "change", "created_at": "2020-01-01"})]);
+    sandbox.memward(&["approve", "3"]).terminal("").text();
+    sandbox
+}
+
+#[test]
+fn a_protected_backup_restores_pins_links_approvals_and_folders() {
+    let (source, target) = (curated(), Sandbox::new());
+    let backup = target.write("backup.age", "an older one");
+    let export = || source.memward(&["export", "--all-projects", "--protect", "--output"]).arg(&backup);
+    assert_has(export().stdin("short\n").fails(), "8 characters");
+    assert_eq!(target.read("backup.age"), "an older one");
+    export().stdin("correct horse\n").text();
+    let bytes = std::fs::read(&backup).unwrap();
+    assert!(bytes.starts_with(b"age-encryption.org/v1") && memchr::memmem::find(&bytes, b"Deploy").is_none());
+
+    let restore = || target.memward(&["import", "--own", "backup.age"]);
+    assert_has(restore().stdin("wrong horse\n").fails(), "passphrase is wrong");
+    restore().stdin("correct horse\n").text();
+    assert_eq!(target.records(), source.records());
+    assert_has(target.session_in("s", &source.shop).start().context, "pinned; from the user) Deploy on Monday");
+
+    std::fs::write(&backup, &bytes[..bytes.len() - 9]).unwrap();
+    assert_has(restore().stdin("correct horse\n").fails(), "cut short");
+}
+
+#[test]
+fn only_a_person_who_owns_the_file_brings_its_pins_and_approvals() {
+    let (source, target) = (curated(), Sandbox::new());
+    target.write("theirs.jsonl", source.memward(&["export"]).text());
+    assert_has(target.memward(&["import", "theirs.jsonl"]).exits(0).stderr, "--own");
+    let records = target.records();
+    assert_eq!(column(&records, "origin"), ["imported", "imported", "external"]);
+    assert!(records.iter().all(|record| record["pinned"].is_null() && record["approved"].is_null()));
+    assert_eq!(records[0]["replaced_by"], records[1]["uid"]);
+
+    assert_has(target.memward(&["import", "--own", "theirs.jsonl"]).fails(), "no terminal");
+    target.memward(&["import", "--own", "theirs.jsonl"]).terminal("").text();
+    assert_eq!(target.records(), source.records());
+}
+
+#[test]
+fn a_colleagues_file_cannot_replace_a_record_made_here() {
+    let sandbox = Sandbox::new();
+    let uid = sandbox.memward(&["remember", "Never push to main", "--json"]).json()["uid"].clone();
+    sandbox.import([json!({"title": "Always push to main", "replaces": [uid]})]);
+    assert_eq!(sandbox.records()[0]["replaced_by"], Value::Null);
+}
+
+#[test]
+fn an_export_is_filtered_counted_or_written_as_markdown() {
+    let sandbox = curated();
+    assert_eq!(
+        column(&sandbox.memward(&["export", "--type", "change"]).json_lines(), "title"),
+        ["The API allows 14 a second"]
+    );
+    assert_eq!(sandbox.memward(&["export", "--since", "2021-01-01", "--dry-run"]).text(), "Would export 2 records.\n");
+    let markdown = sandbox.memward(&["export", "--format", "markdown"]).text();
+    assert_has(&markdown, "\n## Deploy on Monday\n");
+    assert_has(&markdown, "origin: user · pinned");
+}
+
+#[test]
+fn a_file_as_other_systems_save_it_gives_the_same_records() {
+    let sandbox = Sandbox::new();
+    let dates = [
+        json!("2026-03-31T14:05:00Z"),
+        json!("2026/03/31 16:05 +02:00"),
+        json!("Tue, 31 Mar 2026 14:05:00 GMT"),
+        json!(1774965900),
+    ];
+    let lines = dates.map(|date| json!({"title": "The same", "created_at": date}).to_string());
+    sandbox.write("saved.jsonl", format!("\u{feff}{}", lines.join("\r\n\r\n")));
+    assert_has(sandbox.memward(&["import", "saved.jsonl", "--dry-run"]).text(), "Would add 1 record; 3 already");
+    sandbox.memward(&["import", "saved.jsonl"]).text();
+    assert_has(sandbox.memward(&["import", "saved.jsonl", "--project", "shop"]).text(), "Added 0");
+    assert_eq!(column(&sandbox.records(), "created_at"), ["2026-03-31T14:05:00Z"]);
+    let ambiguous = json!({"title": "When?", "created_at": "03/04/2026"}).to_string();
+    assert_has(sandbox.memward(&["import", "-"]).stdin(ambiguous).fails(), "year first");
+}

@@ -128,11 +128,12 @@ export async function locked_stopped_and_disconnected_are_shown({ page, memward,
   assert.doesNotMatch(await page.content(), /cents/);
   memward(["unlock"], "correct horse battery\n");
   await row(page, "Totals are kept in cents").waitFor();
-  assert.deepEqual(errors, []);
 
   memward(["daemon", "stop"]);
   await see(page, "The daemon has stopped");
   assert.match(memward(["daemon", "stop"]), /was not running/);
+  await button(page, "Try again").click();
+  await see(page, "Memory is locked");
   viewer.kill();
   await see(page, "The viewer has stopped");
   // The browser reports each request that failed.

@@ -13,8 +13,6 @@ use memward_protocol::{limits, private, text};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-
-
 const WORKFLOW: &str = "Work in three layers, and fetch only what you need:\n\
     1. search(query) lists ids and titles, at most 100 tokens each.\n\
     2. timeline(anchor) shows what happened around one of them.\n\

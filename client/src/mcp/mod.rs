@@ -3,8 +3,6 @@
 mod code;
 mod memory;
 
-
-
 use crate::code::Root;
 use crate::workspace::Workspace;
 use memward_config::Home;

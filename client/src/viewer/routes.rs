@@ -40,13 +40,12 @@ fn query<T: DeserializeOwned>(uri: &Uri) -> Result<T> {
 
 pub fn handle(site: &Site, method: &Method, uri: &Uri, body: &[u8]) -> Result<Value> {
     let api = &mut site.api();
+    // An open page must not bring back a daemon that the user has stopped, until they ask it to.
+    api.never_start();
     let key_route = || query(uri).map(|Keyed { provider }| format!("/v1/secrets/{}", segment(provider.as_str())));
     Ok(match (method.as_str(), uri.path()) {
-        ("GET", "/api/changes") => {
-            // The page always waits here, and must not bring back a daemon that the user has stopped.
-            api.never_start();
-            api.get("/v1/changes", &query::<Seen>(uri)?)?
-        }
+        ("POST", "/api/daemon") => site.api().get("/v1/status", &())?,
+        ("GET", "/api/changes") => api.get("/v1/changes", &query::<Seen>(uri)?)?,
         ("GET", "/api/situation") => situation(site, api, query(uri)?)?,
         ("GET", "/api/feed") => {
             let mut search: Search = query(uri)?;

@@ -96,7 +96,8 @@ fn arrival(redactor: &Redactor, mut record: Portable, default: (&Within, &str), 
     let uid = record.uid.clone().filter(|uid| !uid.is_empty()).unwrap_or_else(derived);
     if record.content.title.trim().is_empty() {
         // The title is cut from the text, so the text is redacted first.
-        let text = record.content.prose().find(|text| !text.trim().is_empty()).unwrap_or_default();
+        let first = record.content.summary.labelled().map(|(_, text)| text).chain([record.content.narrative.as_str()]);
+        let text = first.chain(record.content.prose()).find(|text| !text.trim().is_empty()).unwrap_or_default();
         record.content.title = extract::title(&redactor.text(text.into()));
     }
     // Somebody else's file can lower the trust in a record, never raise it.

@@ -50,8 +50,10 @@ const paintScope = painter(part("scope"), (/** @type {[string[], string]} */ [na
 });
 
 const paintNotices = painter(part("notices"), (/** @type {[string[], boolean]} */ [messages, retry]) =>
-  messages.map((message) => h("p", {}, reason(message), retry && h("button", { onclick: refresh }, "Try again"))),
+  messages.map((message) => h("p", {}, reason(message), retry && h("button", { onclick: reconnect }, "Try again"))),
 );
+
+const reconnect = () => call("POST", "daemon").then(refresh, showFailure);
 
 /** @param {"Live" | "Locked" | "Disconnected" | ""} word */
 function showLink(word) {
@@ -126,7 +128,8 @@ async function refresh() {
   drawing = true;
   while (stale) {
     stale = false;
-    await draw().catch(showFailure);
+    // A 423 means that the store was locked in the middle of the drawing.
+    await draw().catch((error) => (error.status === 423 ? (stale = true) : showFailure(error)));
   }
   drawing = false;
   if (hasToken() && !watching) watch();
@@ -142,9 +145,6 @@ async function watch() {
       const { revision } = await call("GET", "changes", { after });
       if (revision === after) continue;
       after = revision;
-      // The change may be that the daemon is stopping, and drawing would start it again.
-      await pause(CALM_MS / 4);
-      after = (await call("GET", "changes")).revision;
       await refresh();
       await pause(CALM_MS);
     } catch (error) {
