@@ -52,7 +52,7 @@ fn open(path: &Path) -> Result<Connection> {
 
 fn print_table(database: &Connection, table: &str, out: &mut impl Write) -> Result<()> {
     let mut select = database.prepare(&format!("SELECT rowid, * FROM {table} WHERE rowid > ?1 ORDER BY rowid"))?;
-    let names = Vec::from_iter(select.column_names().into_iter().map(String::from));
+    let names = Vec::from_iter(select.column_names().map(String::from));
     let (mut last, mut gap) = (0_i64, 0);
     // After a damaged page, each later id is tried until one leads to a sound page.
     while gap < LONGEST_GAP {

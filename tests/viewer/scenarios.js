@@ -33,7 +33,7 @@ export async function a_hooks_record_arrives_live({ page, memward }) {
 
 export async function search_and_filters_are_kept_in_the_address({ page }) {
   await row(page, "Routine change 299").waitFor();
-  await button(page, "Show more").scrollIntoViewIfNeeded();
+  await page.locator(".foot").scrollIntoViewIfNeeded();
   await row(page, "Routine change 150").waitFor();
 
   await page.keyboard.press("/");
