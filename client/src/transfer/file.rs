@@ -95,6 +95,7 @@ fn parse(line: &[u8]) -> Result<Option<Fit>> {
     if line.is_empty() {
         return Ok(None);
     }
+    ensure!(!line.contains('\r'), "its lines end in a carriage return alone: save the file with LF or CRLF");
     ensure!(
         line.starts_with('{') && line.len() > 1,
         "each line must be one whole JSON object, as `memward export` and `jq -c` write them \
