@@ -33,6 +33,10 @@ impl Mcp {
         Self { server, lines, last_id: 0 }
     }
 
+    pub fn pid(&self) -> u32 {
+        self.server.id()
+    }
+
     pub fn initialize(&mut self, version: &str) -> Value {
         let client = json!({"name": "test", "version": "1"});
         let reply =
