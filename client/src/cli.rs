@@ -154,7 +154,7 @@ fn run(options: &commands::Options, command: Command) -> anyhow::Result<()> {
         Command::Approve(target) => records::approve(options, target),
         Command::Status => status::run(options),
         Command::Flush => capture::flush(options),
-        Command::Pause => capture::pause(),
+        Command::Pause => capture::pause(options),
         Command::Resume => capture::resume(),
         Command::Export(arguments) => transfer::export::run(options, *arguments),
         Command::Project(command) => project::run(options, command),

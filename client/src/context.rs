@@ -1,12 +1,12 @@
 //! Asks what an agent should be given unasked, and compares that with the working tree.
 
 use crate::api::{Api, Result};
+use crate::clock;
 use crate::freshness::{self, Tree};
 use crate::workspace::Workspace;
-use jiff::tz::TimeZone;
 use memward_config::{Layer, Spec};
 use memward_protocol::layout::{Layout, lay_out};
-use memward_protocol::recall::{Ask, Candidate, Moment, Recall};
+use memward_protocol::recall::{Ask, Candidate, Moment, MomentName, Recall};
 use memward_protocol::record::Within;
 
 pub fn ask(within: Within, here: &Workspace, moment: Moment) -> Ask {
@@ -28,6 +28,7 @@ pub fn recall(api: &mut Api, here: &Workspace, ask: &Ask) -> Result<(Recall, Lay
         brief.changed_since = tree.changed(&here.root, &brief.file_hashes);
     }
     freshness::demote(&mut recall.candidates, |candidate| &candidate.brief);
-    let layout = lay_out(&recall, &ask.moment, &TimeZone::system());
+    let is_empty = recall.candidates.is_empty() && ask.moment.name() != MomentName::Start;
+    let layout = if is_empty { Layout::default() } else { lay_out(&recall, &ask.moment, &clock::zone()) };
     Ok((recall, layout))
 }

@@ -2,14 +2,14 @@
 //!
 //! A name or a remote is no proof, and a folder can claim any, so the user is only ever offered the link.
 
-use crate::setup::quote;
+use crate::shell::quote;
 use crate::workspace::{self, Workspace};
 use memward_protocol::{project::Project, text::counted};
 use std::io::Read;
 use std::path::Path;
 
 /// With more records than this, the user has chosen to keep a second clone apart.
-const YOUNG_RECORDS: u64 = 30;
+pub const YOUNG_RECORDS: u64 = 30;
 const MOST_NAMED: usize = 3;
 
 pub fn offer(here: &Workspace, projects: &[Project]) -> Option<String> {
@@ -18,7 +18,12 @@ pub fn offer(here: &Workspace, projects: &[Project]) -> Option<String> {
     let (own_records, name) = (own.first().map_or(0, |own| own.records), Path::new(&here.folder).file_name()?);
     let homeless = |project: &Project| !project.folders.iter().any(|folder| Path::new(folder).is_dir());
     let namesake = |project: &Project| {
-        *project.name == *name || project.folders.iter().any(|folder| Path::new(folder).file_name() == Some(name))
+        // An import whose name was taken has a suffix.
+        let stem =
+            project.name.rsplit_once('-').filter(|(_, suffix)| suffix.parse::<u8>().is_ok()).map(|(stem, _)| stem);
+        *project.name == *name
+            || stem.is_some_and(|stem| *stem == *name)
+            || project.folders.iter().any(|folder| Path::new(folder).file_name() == Some(name))
     };
     let remote = (own_records < YOUNG_RECORDS).then(|| first_remote(&here.folder)).flatten();
     let cloned = |project: &Project| {

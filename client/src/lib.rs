@@ -2,9 +2,11 @@
 //!
 //! It knows no SQL, no ranking and no database key. It does what the daemon must not: it reads the working tree.
 
+mod agent_json;
 mod api;
 mod claude_files;
 mod cli;
+mod clock;
 mod code;
 mod commands;
 mod context;
@@ -19,8 +21,10 @@ mod instructions;
 mod kin;
 mod launch;
 mod mcp;
+mod pause;
 mod service;
 mod setup;
+mod shell;
 mod spool;
 mod terminal;
 mod transcript;

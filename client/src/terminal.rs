@@ -76,10 +76,6 @@ pub fn confirm(question: &str, yes: bool) -> Result<()> {
     Ok(())
 }
 
-pub fn moment(at: jiff::Timestamp) -> String {
-    jiff::tz::TimeZone::system().to_datetime(at).strftime("%Y-%m-%d %H:%M").to_string()
-}
-
 /// Counts towards `total` on standard error, if that is a terminal. It leaves no trace when it is dropped.
 pub fn progress(doing: &'static str, total: Option<u64>) -> ProgressBar {
     let template =

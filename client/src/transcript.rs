@@ -20,7 +20,7 @@ pub fn lines(file: impl Read) -> impl Iterator<Item = (usize, Option<Value>)> {
                 reader.skip_until(b'\n').ok()?;
             }
             if !bytes.trim_ascii().is_empty() {
-                return Some((number, crate::hook::parse_json(&bytes).ok()));
+                return Some((number, crate::agent_json::parse(&bytes)));
             }
         }
     })

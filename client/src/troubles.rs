@@ -7,7 +7,7 @@ use memward_protocol::{status::Trouble, text::counted};
 pub fn local(home: &Home) -> Vec<Trouble> {
     let mut troubles: Vec<_> =
         Layer::from_environment(Spec::follows_the_client).1.into_iter().map(Trouble::new).collect();
-    if is_paused(home) {
+    if crate::pause::is_on(home) {
         troubles.push(Trouble::new("capture is paused: run `memward resume`"));
     }
     if let Ok(Some(note)) = owned::read(&home.loss_note()) {
@@ -15,7 +15,11 @@ pub fn local(home: &Home) -> Vec<Trouble> {
     }
     let own = home.before_system_service();
     if own.database().exists() {
-        troubles.push(Trouble::new(format_args!("your memory from before the system service is set aside: run `MEMWARD_HOME={0} memward export --all-projects | memward import --own -`, then `MEMWARD_HOME={0} memward daemon stop`, and delete that folder", own.root().display())));
+        troubles.push(Trouble::new(format_args!(
+            "your memory from before the system service is set aside: run `MEMWARD_HOME={0} memward export \
+             --all-projects | memward import --own -`, then `MEMWARD_HOME={0} memward daemon stop`, and delete that folder",
+            own.root().display()
+        )));
     }
     match spool::rejected(home).len() {
         0 => {}
@@ -26,10 +30,6 @@ pub fn local(home: &Home) -> Vec<Trouble> {
         ))),
     }
     troubles
-}
-
-pub fn is_paused(home: &Home) -> bool {
-    home.pause_marker().exists()
 }
 
 /// Keeps the reason for the next session start. It must not quote the event.

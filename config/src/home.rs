@@ -75,6 +75,11 @@ impl Home {
         self.0.join("paused")
     }
 
+    /// When each earlier pause began and ended, so that a transcript does not bring back what was kept out.
+    pub fn past_pauses(&self) -> PathBuf {
+        self.0.join("pauses")
+    }
+
     /// Names the service that starts the daemon, if one does. The client then never starts one itself.
     pub fn service_marker(&self) -> PathBuf {
         self.0.join("service")

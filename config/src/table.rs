@@ -37,6 +37,13 @@ pub struct Capture {
     pub trusted_servers: Vec<String>,
 }
 
+impl Capture {
+    /// claude-mem's documentation calls the shell tool `BashTool`.
+    pub fn skips(&self, tool: &str) -> bool {
+        self.skip_tools.iter().any(|name| name.eq_ignore_ascii_case(tool) || (name == "BashTool" && tool == "Bash"))
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 pub struct Compression {
     pub provider: Provider,

@@ -6,6 +6,8 @@ CREATE TABLE state (name TEXT PRIMARY KEY, value ANY NOT NULL) STRICT, WITHOUT R
 CREATE TABLE projects (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     name TEXT NOT NULL UNIQUE,
+    -- An imported record without a uid is known by it, so a new name doubles nothing.
+    first_name TEXT NOT NULL,
     -- Kept up to date on each write, because counting rows takes time that grows with them.
     captured INTEGER NOT NULL DEFAULT 0,
     observations INTEGER NOT NULL DEFAULT 0,
@@ -22,10 +24,17 @@ CREATE TABLE folders (
     project_id INTEGER NOT NULL REFERENCES projects ON DELETE CASCADE
 ) STRICT, WITHOUT ROWID;
 
+-- Where the records of another tool's project go, by the fingerprint of its name there.
+CREATE TABLE aliases (
+    fingerprint BLOB PRIMARY KEY,
+    project_id INTEGER NOT NULL REFERENCES projects ON DELETE CASCADE
+) STRICT, WITHOUT ROWID;
+
 CREATE TABLE sessions (
     id INTEGER PRIMARY KEY,
     uid TEXT NOT NULL,
     project_id INTEGER NOT NULL REFERENCES projects ON DELETE CASCADE,
+    -- The agent's own id for it.
     name TEXT NOT NULL,
     agent TEXT NOT NULL,
     last_at INTEGER NOT NULL,
@@ -97,7 +106,7 @@ CREATE TABLE provider_keys (provider TEXT NOT NULL, origin TEXT NOT NULL, sealed
 CREATE TABLE seen_events (fingerprint BLOB PRIMARY KEY) STRICT, WITHOUT ROWID;
 
 -- The fingerprint of each forgotten record's uid.
-CREATE TABLE tombstones (fingerprint BLOB PRIMARY KEY, at INTEGER NOT NULL) STRICT, WITHOUT ROWID;
+CREATE TABLE tombstones (fingerprint BLOB PRIMARY KEY) STRICT, WITHOUT ROWID;
 
 -- What ranking and listing read. The text is apart, in `bodies`, so that these rows are small and stay cached.
 CREATE TABLE records (

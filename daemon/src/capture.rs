@@ -41,9 +41,7 @@ pub fn check(event: &mut Event) -> Result<(), Problem> {
 /// `None` if the settings skip the event.
 pub fn admit(mut event: Event, settings: &Capture) -> Option<Captured> {
     let Action::Tool(call) = &mut event.action else { return Some(Captured { event, external: false }) };
-    // claude-mem's documentation calls the shell tool `BashTool`.
-    let skips = |name: &String| name.eq_ignore_ascii_case(&call.name) || (name == "BashTool" && call.name == "Bash");
-    if settings.skip_tools.iter().any(skips) {
+    if settings.skips(&call.name) {
         return None;
     }
     let trusted = call.server.as_ref().is_some_and(|server| settings.trusted_servers.contains(server));

@@ -3,7 +3,7 @@
 //! It is a program of its own that ends when it has read the file. The running daemon never does this.
 
 use anyhow::{Context, Result, ensure};
-use rusqlite::{Connection, OpenFlags, types::ValueRef};
+use rusqlite::{Connection, OpenFlags, config::DbConfig, types::ValueRef};
 use serde_json::{Map, Value, json};
 use std::io::{BufWriter, Write};
 use std::path::Path;
@@ -39,12 +39,15 @@ fn open(path: &Path) -> Result<Connection> {
     let mode = match (beside("-wal"), beside("-shm")) {
         (false, _) => "immutable=1",
         (true, true) => "readonly_shm=1",
-        (true, false) => "mode=ro",
+        // Nothing has it open. Without locks, and in exclusive mode, the index is kept in memory.
+        (true, false) => "vfs=unix-none",
     };
     let name =
         percent_encoding::percent_encode(path.as_os_str().as_encoded_bytes(), percent_encoding::NON_ALPHANUMERIC);
     let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
     let database = Connection::open_with_flags(format!("file:{name}?{mode}"), flags)?;
+    database.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
+    database.pragma_update(None, "locking_mode", if mode.starts_with("vfs") { "EXCLUSIVE" } else { "NORMAL" })?;
     // One transaction, so that all four tables are of one moment.
     database.execute_batch("PRAGMA trusted_schema = OFF; BEGIN")?;
     Ok(database)
@@ -75,7 +78,8 @@ fn print_table(database: &Connection, table: &str, out: &mut impl Write) -> Resu
         }
         gap += 1;
     }
-    Ok(())
+    let damage = format!("no row after {last} can be read, so the whole rest of the table is lost");
+    Ok(writeln!(out, "{}", json!({"table": table, "damage": damage}))?)
 }
 
 fn value(stored: ValueRef) -> Value {

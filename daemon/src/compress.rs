@@ -3,23 +3,26 @@
 use crate::extract::{self, Piece};
 use crate::store::{Db, Draft, Maker, Result, Turn};
 use crate::{Daemon, recall::related, redact::Redactor};
-use memward_protocol::{compression::Provider, fingerprint};
+use memward_protocol::compression::Provider;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
-use tokio::sync::Notify;
+use tokio::{sync::Notify, time::Instant};
 
 /// How long a turn that is still going on may wait, so that a burst of calls is read once.
 const PATIENCE: Duration = Duration::from_secs(1);
 const RETRY: Duration = Duration::from_secs(5);
 /// Few, because hooks wait for the store meanwhile.
 const TURNS_PER_JOB: usize = 4;
+/// While events keep coming, the extractor rests this many times as long as it has worked, so that they are not held up.
+const REST_FACTOR: u32 = 4;
 /// How many jobs a read waits for before it answers with what there is.
 const CATCH_UP_JOBS: usize = 16;
 
 #[derive(Default)]
 pub struct Backlog {
     settled: AtomicBool,
+    deliveries: AtomicU64,
     grown: Notify,
     turn_ended: Notify,
 }
@@ -27,6 +30,7 @@ pub struct Backlog {
 impl Backlog {
     pub fn grew(&self, turn_ended: bool) {
         self.settled.store(false, Ordering::SeqCst);
+        self.deliveries.fetch_add(1, Ordering::Relaxed);
         self.grown.notify_one();
         if turn_ended {
             self.turn_ended.notify_one();
@@ -36,38 +40,60 @@ impl Backlog {
 
 /// Runs for the daemon's life, and sleeps without a timer while there is nothing to do.
 pub async fn keep_up(daemon: Arc<Daemon>) {
+    let mut open_ones_due = Some(Instant::now());
     loop {
+        // Each reading of an open turn rewrites its records, so those wait even when another session's turn ends.
+        let open_too = open_ones_due.take_if(|due| *due <= Instant::now()).is_some();
+        let pace = Pace { jobs: usize::MAX, open_too, rests: true };
         // The store has noted the cause, and `status` shows it.
-        while settle_all(&daemon).await.is_err() && daemon.store.closed().is_none() {
+        while settle(&daemon, pace).await.is_err() && daemon.store.closed().is_none() {
             tokio::time::sleep(RETRY).await;
         }
-        daemon.backlog.grown.notified().await;
-        let _ = tokio::time::timeout(PATIENCE, daemon.backlog.turn_ended.notified()).await;
+        if open_ones_due.is_none() {
+            daemon.backlog.grown.notified().await;
+        }
+        let due = *open_ones_due.get_or_insert_with(|| Instant::now() + PATIENCE);
+        let _ = tokio::time::timeout_at(due, daemon.backlog.turn_ended.notified()).await;
     }
 }
 
 pub async fn settle_all(daemon: &Arc<Daemon>) -> Result<()> {
-    settle(daemon, usize::MAX).await
+    settle(daemon, Pace { jobs: usize::MAX, open_too: true, rests: false }).await
 }
 
 /// Lets a read see the events that were acknowledged before it. If that fails, the read still has the rest.
 pub async fn catch_up(daemon: &Arc<Daemon>) {
     if !daemon.backlog.settled.load(Ordering::SeqCst) {
-        let _ = settle(daemon, CATCH_UP_JOBS).await;
+        let _ = settle(daemon, Pace { jobs: CATCH_UP_JOBS, open_too: true, rests: false }).await;
     }
 }
 
+#[derive(Clone, Copy)]
+struct Pace {
+    jobs: usize,
+    /// Turns that are still going on.
+    open_too: bool,
+    /// Nobody is waiting for the records.
+    rests: bool,
+}
+
 /// Settles the turns that are pending now. It does not chase those that a busy session keeps adding.
-async fn settle(daemon: &Arc<Daemon>, jobs: usize) -> Result<()> {
-    let pending = daemon.store.read(move |db| db.pending_turns(jobs.saturating_mul(TURNS_PER_JOB))).await?;
+async fn settle(daemon: &Arc<Daemon>, Pace { jobs, open_too, rests }: Pace) -> Result<()> {
+    let pending = daemon.store.read(move |db| db.pending_turns(jobs.saturating_mul(TURNS_PER_JOB), open_too)).await?;
+    let deliveries = || daemon.backlog.deliveries.load(Ordering::Relaxed);
     for turns in pending.chunks(TURNS_PER_JOB) {
-        let (turns, shared) = (turns.to_vec(), Arc::clone(daemon));
+        let (turns, shared, before, began) = (turns.to_vec(), Arc::clone(daemon), deliveries(), Instant::now());
         daemon.store.write(move |db| turns.into_iter().try_for_each(|turn| settle_turn(db, &shared, turn))).await?;
+        if rests && deliveries() != before {
+            tokio::time::sleep(PATIENCE.min(began.elapsed() * REST_FACTOR)).await;
+        }
     }
     let shared = Arc::clone(daemon);
     daemon
         .store
-        .read(move |db| db.pending_turns(1).map(|left| shared.backlog.settled.store(left.is_empty(), Ordering::SeqCst)))
+        .read(move |db| {
+            db.pending_turns(1, true).map(|left| shared.backlog.settled.store(left.is_empty(), Ordering::SeqCst))
+        })
         .await
 }
 
@@ -89,7 +115,8 @@ fn settle_turn(db: &Db, daemon: &Daemon, id: i64) -> Result<()> {
     db.set_digest(id, digest.map(|digest| redactor.digest(digest)).as_ref())?;
     db.settle_turn(id, daemon.settings.current().compression.provider != Provider::Offline)?;
     daemon.compressor.wake.notify_one();
-    summarise(db, redactor, &turn)
+    // Rewriting a summary is the costliest step, so the last of a session's pending turns does it for all.
+    if db.has_pending_turn(turn.session_id)? { Ok(()) } else { summarise(db, redactor, &turn) }
 }
 
 /// Draws a session's summary again, after one of its turns has changed.
@@ -102,16 +129,13 @@ pub fn summarise(db: &Db, redactor: &Redactor, turn: &Turn) -> Result<()> {
         Some(piece) => {
             db.put_record(turn.project, &redactor.draft(draft(turn, &turn.session_uid, None, piece))).map(drop)
         }
-        None => db.forget_records(
-            db.id_of(&uid(&turn.session_uid, extract::SUMMARY_SLOT))?.as_slice(),
-            jiff::Timestamp::now(),
-        ),
+        None => db.forget_records(db.id_of(&uid(&turn.session_uid, extract::SUMMARY_SLOT))?.as_slice()),
     }
 }
 
 /// The same for a slot each time its turn is read, so that the record keeps its id as the turn grows.
 fn uid(parent: &str, slot: &str) -> String {
-    hex::encode(&fingerprint(&[parent, slot])[..10])
+    memward_protocol::uid(&[parent, slot])
 }
 
 pub fn draft(turn: &Turn, parent: &str, drawn_from: Option<i64>, piece: Piece) -> Draft {

@@ -3,10 +3,10 @@
 use crate::search::{Hits, Query, Request};
 use crate::store::{Db, Doomed, Filter, Reach, Result};
 use crate::{Daemon, compress};
-use jiff::Timestamp;
+
 use memward_protocol::admin::{Forget, Forgotten};
 use memward_protocol::problem::Problem;
-use memward_protocol::record::Kind;
+use memward_protocol::record::{Kind, Within};
 use memward_protocol::search::Search;
 use std::sync::Arc;
 
@@ -57,8 +57,7 @@ pub async fn erase(daemon: &Arc<Daemon>, doomed: Doomed, summaries_too: bool) ->
         let (turns, shared) = (turns.to_vec(), Arc::clone(daemon));
         let forget = move |db: &Db| {
             turns.into_iter().try_for_each(|turn| {
-                db.forget_turn(turn, Timestamp::now())
-                    .and_then(|()| compress::summarise_after(db, &shared.redactor, turn))
+                db.forget_turn(turn).and_then(|()| compress::summarise_after(db, &shared.redactor, turn))
             })
         };
         daemon.store.write(forget).await?;
@@ -66,14 +65,16 @@ pub async fn erase(daemon: &Arc<Daemon>, doomed: Doomed, summaries_too: bool) ->
     let records =
         Vec::from_iter(doomed.records.into_iter().filter(|id| summaries_too || !doomed.summaries.contains(id)));
     for ids in records.chunks(PER_JOB).map(<[i64]>::to_vec) {
-        daemon.store.write(move |db| db.forget_records(&ids, Timestamp::now())).await?;
+        daemon.store.write(move |db| db.forget_records(&ids)).await?;
     }
     Ok(())
 }
 
 fn select(db: &Db, wish: &Forget, limit: Reach) -> Result<Doomed> {
     if !wish.ids.is_empty() {
-        let heads = db.matching(&wish.ids, &Filter::new(limit, &[]))?;
+        // An id names its record from any folder, but not against a project that was named.
+        let named = Within { folder: None, ..wish.within.clone() };
+        let heads = db.matching(&wish.ids, &Filter::new(db.reach(&named, limit)?, &[]))?;
         if heads.len() < wish.ids.len() {
             return Err(Problem::not_found("there is no record with one of those ids, so nothing was forgotten").into());
         }

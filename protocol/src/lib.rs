@@ -35,6 +35,11 @@ pub fn fingerprint(parts: &[&str]) -> [u8; 16] {
     digest.finish().as_ref()[..16].try_into().expect("SHA-256 gives 32 bytes")
 }
 
+/// The uid of a record that `parts` identify.
+pub fn uid(parts: &[&str]) -> String {
+    hex::encode(&fingerprint(parts)[..10])
+}
+
 pub fn random<const N: usize>() -> [u8; N] {
     use ring::rand::SecureRandom;
     let mut bytes = [0; N];

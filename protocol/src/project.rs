@@ -15,12 +15,14 @@ pub struct Projects {
     pub projects: Vec<Project>,
 }
 
-/// The body of `POST /v1/projects`, which answers with the folder's project. That is the one that it has already, or
-/// else the one of this name if that has no folder, or else a new one.
+/// The body of `POST /v1/projects`, which answers with the project that imported records go to: that of the folder,
+/// or else the one of this name if that has no folder, or else a new one.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Placement {
     pub name: String,
-    pub folder: String,
+    pub folder: Option<String>,
+    /// The tool that calls it so. Its later imports find the project again, whatever its name is by then.
+    pub source: Option<String>,
 }
 
 /// The body of `PATCH /v1/projects/{name}`.

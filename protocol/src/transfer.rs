@@ -24,9 +24,6 @@ pub struct Portable {
     pub replaces: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub replaced_by: Option<String>,
-    /// The project's folders, on its first record in a backup. Only the client reads them.
-    #[serde(default, deserialize_with = "or_default", skip_serializing_if = "Vec::is_empty")]
-    pub folders: Vec<String>,
 }
 
 impl Portable {
@@ -80,4 +77,21 @@ pub struct Cursor {
 pub struct ExportPage {
     pub records: Vec<Portable>,
     pub next: Option<i64>,
+}
+
+/// What keeps a replay or a second import from bringing anything back. Each is 16 bytes in hexadecimal.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Fingerprints {
+    /// Of forgotten records.
+    pub tombstones: Vec<String>,
+    /// Of every event ever stored.
+    pub events: Vec<String>,
+}
+
+/// The query string of `GET /v1/fingerprints`.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Part {
+    /// Their first byte.
+    pub part: u8,
 }

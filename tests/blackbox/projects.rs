@@ -118,7 +118,8 @@ fn projects_are_renamed_and_merged_with_their_index() {
     );
     assert_has(sandbox.memward(&["project", "rename", "zoo", "shop"]).fails(), "project merge");
     sandbox.memward(&["project", "rename", "zoo", "the park"]).text();
-    sandbox.memward(&["project", "merge", "the park", "shop"]).text();
+    assert_has(sandbox.memward(&["project", "merge", "the park", "shop"]).fails(), "--yes");
+    sandbox.memward(&["project", "merge", "the park", "shop", "--yes"]).text();
 
     let projects = sandbox.memward(&["project", "list", "--json"]).list("projects");
     assert_eq!(projects, [json!({"name": "shop", "folders": [sandbox.shop, zoo], "records": before})]);

@@ -151,10 +151,10 @@ fn settings_and_the_key_are_carried_over_only_on_a_yes() {
     });
     sandbox.write("~/.claude-mem/settings.json", settings);
     let offer = || sandbox.memward(&["import", "claude-mem"]).env("CLAUDE_MEM_CONTEXT_OBSERVATIONS", "25");
-    assert_has(offer().exits(0).stderr, "--yes");
+    assert_has(offer().terminal("\n").exits(0).stderr, "--yes");
     assert_eq!(sandbox.status()["compression"]["provider"], "offline");
 
-    let told = offer().terminal("\n").exits(0);
+    let told = offer().terminal("y\n").exits(0);
     assert_has(&told.stderr, "settings.json still holds a key in the clear");
     assert_lacks(format!("{told:?}"), "dummy-key-77");
     let now = sandbox.admin("GET /v1/settings").send().json();
@@ -224,4 +224,39 @@ fn its_routes_answer_in_its_shapes_within_a_tokens_project() {
     ] {
         assert_lacks(send(&format!("GET /api/{target}"), json!(null)).body, "Okapis");
     }
+}
+
+#[test]
+fn an_unproven_project_stays_apart_from_its_namesake_and_follows_a_link() {
+    let sandbox = Sandbox::new();
+    let zoo = sandbox.project("zoo");
+    sandbox.memward(&["remember", "Gazelles graze"]).cwd(&zoo).text();
+    let live = claude_mem(&sandbox, OLD);
+    import(&sandbox);
+    let start = sandbox.session_in("a", &zoo).start();
+    assert_lacks(start.context, "okapi");
+    assert_has(start.message, "memward project link zoo-2");
+
+    sandbox.memward(&["project", "link", "zoo-2"]).cwd(&zoo).text();
+    sandbox.memward(&["project", "rename", "zoo-2", "park"]).text();
+    live.execute(
+        "INSERT INTO observations (project, text, created_at_epoch) VALUES ('zoo', 'Later', 1790000009000)",
+        [],
+    )
+    .unwrap();
+    import(&sandbox);
+    assert_eq!(column(&sandbox.records(), "project"), ["park"; 6]);
+}
+
+#[test]
+fn a_copy_with_its_wal_is_read_whole_and_no_repository_gives_settings() {
+    let sandbox = Sandbox::new();
+    let _live = claude_mem(&sandbox, OLD);
+    sandbox.run("sh").args(["-c", "cp ~/.claude-mem/*.db ~/.claude-mem/*-wal ."]).text();
+    sandbox.write(".env", "CLAUDE_MEM_CONTEXT_OBSERVATIONS=7");
+    let listing = || sandbox.run("sh").args(["-c", "cksum claude-mem*"]).text();
+    let before = listing();
+    assert_has(sandbox.memward(&["import", "claude-mem", "claude-mem.db", "--yes"]).text(), "Added 4");
+    assert_eq!(listing(), before);
+    assert_eq!(sandbox.memward(&["config", "get", "context.observations"]).text(), "50\n");
 }

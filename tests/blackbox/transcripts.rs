@@ -91,6 +91,11 @@ fn what_was_excluded_or_paused_is_not_brought_in() {
     save(&sandbox, "paused", &jiff::Timestamp::now().to_string(), turn());
     assert_eq!(import(&sandbox)["added"], 0);
 
+    sandbox.memward(&["pause"]).text();
+    save(&sandbox, "unseen", &jiff::Timestamp::now().to_string(), turn());
+    sandbox.memward(&["resume"]).text();
+    assert_eq!(import(&sandbox)["added"], 0);
+
     save(&sandbox, "old", "2026-03-02T09:00:00Z", turn());
     sandbox.memward(&["config", "set", "capture.exclude", "~/shop"]).text();
     assert_eq!(import(&sandbox)["added"], 0);
@@ -113,4 +118,38 @@ fn real_claude_codes_transcripts_add_what_the_hooks_did_not_see() {
     let observations = sandbox.records_of("observation");
     assert_eq!(column(&observations, "title"), ["Added the gazelle feeder", "Added the okapi feeder"]);
     assert_eq!(observations[1]["files_modified"], json!(["okapi.py"]));
+}
+
+#[test]
+fn a_session_that_another_import_brought_is_not_doubled() {
+    let sandbox = Sandbox::new();
+    sandbox.import([json!({"title": "Fixed the total", "session": "one", "created_at": "2026-03-02T09:05:00Z"})]);
+    save(&sandbox, "one", "2026-03-02T09:00:00Z", turn());
+    assert_eq!(import(&sandbox)["added"], 0);
+}
+
+#[test]
+fn private_text_in_a_compaction_summary_stays_out() {
+    let sandbox = Sandbox::new();
+    let summary = "<private>Notes. Summary: Kim is leaving</private> The okapi work goes on.";
+    let line = json!({"type": "user", "isCompactSummary": true, "message": {"content": summary}});
+    save(&sandbox, "one", "2026-03-02T09:00:00Z", vec![json!({}), line]);
+    assert_eq!(import(&sandbox)["added"], 1);
+    assert_lacks(sandbox.stored_text(), "Kim");
+}
+
+#[test]
+fn what_was_forgotten_stays_so_after_a_restore() {
+    let (sandbox, passphrase) = (Sandbox::new(), "correct horse\n");
+    save(&sandbox, "one", "2026-03-02T09:00:00Z", turn());
+    import(&sandbox);
+    sandbox.import([json!({"title": "An okapi note"})]);
+    sandbox.memward(&["forget", "--query", "okapi", "--yes"]).text();
+    sandbox.memward(&["export", "--all-projects", "--protect", "-o", "backup"]).stdin(passphrase).text();
+    sandbox.memward(&["uninstall", "--purge", "--yes"]).text();
+
+    sandbox.memward(&["import", "--own", "backup"]).stdin(passphrase).text();
+    import(&sandbox);
+    sandbox.import([json!({"title": "An okapi note"})]);
+    assert_lacks(sandbox.stored_text(), "okapi");
 }

@@ -177,3 +177,18 @@ fn a_file_as_other_systems_save_it_gives_the_same_records() {
     let ambiguous = json!({"title": "When?", "created_at": "03/04/2026"}).to_string();
     assert_has(sandbox.memward(&["import", "-"]).stdin(ambiguous).fails(), "year first");
 }
+
+#[test]
+fn a_named_project_takes_every_line_and_a_new_name_doubles_nothing() {
+    let sandbox = Sandbox::new();
+    sandbox.import([json!({"title": "Okapi"})]);
+    sandbox.memward(&["project", "rename", "shop", "store"]).text();
+    sandbox.import([json!({"title": "Okapi"})]);
+    let line = json!({"title": "Gazelle", "project": "theirs"}).to_string();
+    sandbox.memward(&["import", "-", "--project", "store"]).stdin(line).text();
+    assert_eq!(column(&sandbox.records(), "project"), ["store"; 2]);
+
+    assert_has(sandbox.memward(&["forget", "1", "--project", "other", "--yes"]).fails(), "no project");
+    sandbox.memward(&["forget", "--project", "store", "--yes"]).text();
+    assert_eq!(sandbox.status()["projects"], 0);
+}

@@ -1,7 +1,7 @@
 //! `audit`.
 
 use super::{Options, Whose};
-use crate::terminal;
+use crate::clock;
 use anyhow::Result;
 use memward_protocol::admin::{AuditClass, AuditEntry, AuditLog, AuditQuery};
 
@@ -22,7 +22,7 @@ pub fn run(options: &Options, Arguments { class, limit, whose }: Arguments) -> R
     let line = |AuditEntry { at, class, actor, action, count, .. }: &AuditEntry| {
         format!(
             "{}  {class:<10}{actor}: {action}{}",
-            terminal::moment(*at),
+            clock::moment(*at),
             if *count > 1 { format!(" ({count} times)") } else { String::new() }
         )
     };

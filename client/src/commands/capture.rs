@@ -1,9 +1,9 @@
 //! `flush`, `pause` and `resume`.
 
 use super::{Options, as_agent};
-use crate::{spool, terminal::say, worker};
+use crate::{pause, spool, terminal::say, worker};
 use anyhow::{Result, ensure};
-use memward_config::{Home, owned};
+use memward_config::Home;
 use memward_protocol::{event::Flushed, status::Status, text::counted};
 
 pub fn flush(options: &Options) -> Result<()> {
@@ -27,18 +27,12 @@ pub fn flush(options: &Options) -> Result<()> {
     options.report(&serde_json::json!({"delivered": spooled}), format_args!("{delivered}Memory is up to date."))
 }
 
-pub fn pause() -> Result<()> {
-    let home = Home::locate()?;
-    home.prepare()?;
-    owned::write(&home.pause_marker(), b"")?;
+pub fn pause(options: &Options) -> Result<()> {
+    ensure!(options.project.is_none(), "a pause holds in every project: for one, set capture.exclude to its folder");
+    pause::begin(&Home::locate()?)?;
     say("Paused in every project: nothing is recorded until `memward resume`. Recall goes on.")
 }
 
 pub fn resume() -> Result<()> {
-    let marker = Home::locate()?.pause_marker();
-    if !marker.exists() {
-        return say("Capture was not paused.");
-    }
-    std::fs::remove_file(&marker).map_err(owned::failed("remove", &marker))?;
-    say("Recording again.")
+    say(if pause::end(&Home::locate()?)? { "Recording again." } else { "Capture was not paused." })
 }

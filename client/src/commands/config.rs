@@ -12,15 +12,23 @@ use serde_json::Value;
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Print one setting's value
-    Get { key: String },
+    Get {
+        /// Such as context.observations
+        key: String,
+    },
     /// Change a setting; a list is written with commas
     Set {
+        /// Such as context.observations
         key: String,
+        /// `config list --json` says what is allowed
         #[arg(allow_hyphen_values = true)]
         value: String,
     },
     /// Undo `set`
-    Unset { key: String },
+    Unset {
+        /// Such as context.observations
+        key: String,
+    },
     /// Print every setting with its value and where that comes from
     List,
 }

@@ -1,9 +1,9 @@
 //! `forget`.
 
 use super::{Options, as_admin, id, retrieve::Filters};
+use crate::clock;
 use crate::{spool, terminal, workspace::Workspace};
 use anyhow::{Result, ensure};
-use jiff::tz::TimeZone;
 use memward_protocol::admin::{Forget, Forgotten};
 use memward_protocol::render;
 use memward_protocol::{limits, search::Search, text::counted};
@@ -36,14 +36,19 @@ pub fn run(options: &Options, Arguments { mut ids, query, yes, filters }: Argume
         confirmed: false,
     };
     let Forgotten { records, turns, sample } = api.patient().post("/v1/forget", &wish)?;
-    ensure!(records + turns > 0, "nothing matches, so nothing was forgotten");
+    let is_unfiltered = wish.ids.is_empty() && serde_json::json!(wish.matching) == serde_json::json!(Search::default());
+    let whole_project = options.project.as_ref().filter(|_| is_unfiltered);
+    ensure!(records + turns > 0 || whole_project.is_some(), "nothing matches, so nothing was forgotten");
     let what = format!("{} and the raw events of {}", counted(records, "record"), counted(turns, "turn"));
     if !options.json {
         let more =
             if records > sample.len() { format!("\n… and {} more", records - sample.len()) } else { String::new() };
-        terminal::say_recalled(&(render::list(&sample, limits::RESULT_BYTES, &TimeZone::system()) + &more))?;
+        terminal::say_recalled(&(render::list(&sample, limits::RESULT_BYTES, &clock::zone()) + &more))?;
     }
     terminal::confirm(&format!("Forget {what}, for good?"), yes)?;
     let done: Forgotten = api.post("/v1/forget", &Forget { confirmed: true, ..wish })?;
+    if let Some(name) = whole_project {
+        api.delete(&format!("/v1/projects/{}", crate::api::segment(name)))?;
+    }
     options.report(&done, format_args!("Forgot {what}."))
 }

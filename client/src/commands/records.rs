@@ -1,11 +1,11 @@
 //! Commands that write records: `remember`, `edit`, `pin`, `unpin` and `approve`.
 
 use super::{Options, as_admin, as_agent, id};
+use crate::clock;
 use crate::terminal::{self, has_person};
 use crate::{api::Api, freshness, workspace::Workspace};
 use anyhow::{Result, ensure};
 use hyper::Method;
-use jiff::tz::TimeZone;
 use memward_protocol::record::{Amendment, Note, Record, RecordType};
 use memward_protocol::render;
 use memward_protocol::{limits, private};
@@ -58,6 +58,7 @@ fn public(text: &str) -> Result<String> {
 
 #[derive(clap::Args)]
 pub struct EditArguments {
+    /// A record's id, as `memward search` lists it
     #[arg(value_parser = id)]
     id: i64,
     /// The new title
@@ -86,7 +87,7 @@ pub fn edit(
             terminal::remark(render::record(
                 &api.get(&format!("/v1/records/{id}"), &())?,
                 limits::SHOWN_RECORD_BYTES,
-                &TimeZone::system(),
+                &clock::zone(),
             ));
             (title, text) = (
                 given(terminal::ask("New title (Enter keeps it):")?),
@@ -114,15 +115,13 @@ pub fn reword(mut change: Amendment, tree: Option<&Workspace>) -> Result<Amendme
 
 #[derive(clap::Args)]
 pub struct Target {
+    /// A record's id, as `memward search` lists it
     #[arg(value_parser = id)]
     id: i64,
 }
 
 fn need_person(verb: &str) -> Result<()> {
-    ensure!(
-        has_person(),
-        "only a person may {verb} a record, and there is no terminal here: run it in your own, or use `memward view`"
-    );
+    ensure!(has_person(), "only a person may {verb} a record, and there is no terminal here: run it in your own");
     Ok(())
 }
 

@@ -1,10 +1,10 @@
 //! `search`, `timeline`, `show` and `context`.
 
 use super::{Options, as_agent, id};
+use crate::clock;
 use crate::terminal::{remark, say, say_json, say_recalled};
 use crate::{context, freshness, workspace::Workspace};
 use anyhow::{Context, Result};
-use jiff::tz::TimeZone;
 use memward_protocol::recall::Moment;
 use memward_protocol::record::{Kind, Origin, Record, RecordType, Records};
 use memward_protocol::render;
@@ -27,7 +27,7 @@ pub struct Filters {
     #[arg(long, value_delimiter = ',')]
     concept: Vec<String>,
     /// Any part of a path that the record read or modified
-    #[arg(long)]
+    #[arg(long, value_name = "PATH")]
     file: Option<String>,
     /// claude-code, codex or gemini
     #[arg(long)]
@@ -92,12 +92,13 @@ pub fn search(options: &Options, arguments: SearchArguments) -> Result<()> {
         _ if options.json => say_json(&found),
         [] if options.all_projects => say("No record matches."),
         [] => say("No record matches in this project. --all-projects searches the others too."),
-        results => say_recalled(&render::list(results, limits::RESULT_BYTES, &TimeZone::system())),
+        results => say_recalled(&render::list(results, limits::RESULT_BYTES, &clock::zone())),
     }
 }
 
 #[derive(clap::Args)]
 pub struct TimelineArguments {
+    /// A record's id, as `memward search` lists it
     #[arg(value_parser = id)]
     id: i64,
     /// How many earlier records
@@ -116,12 +117,13 @@ pub fn timeline(options: &Options, TimelineArguments { id, before, after }: Time
     if options.json {
         say_json(&around)
     } else {
-        say_recalled(&render::list(&around.records, limits::TIMELINE_ENTRY_BYTES, &TimeZone::system()))
+        say_recalled(&render::list(&around.records, limits::TIMELINE_ENTRY_BYTES, &clock::zone()))
     }
 }
 
 #[derive(clap::Args)]
 pub struct ShowArguments {
+    /// Ids, as `memward search` lists them
     #[arg(required = true, value_name = "ID", value_parser = id)]
     ids: Vec<i64>,
 }
@@ -137,7 +139,7 @@ pub fn show(options: &Options, ShowArguments { ids }: ShowArguments) -> Result<(
     say_recalled(
         &records
             .iter()
-            .map(|record| render::record(record, limits::SHOWN_RECORD_BYTES, &TimeZone::system()))
+            .map(|record| render::record(record, limits::SHOWN_RECORD_BYTES, &clock::zone()))
             .collect::<Vec<_>>()
             .join("\n\n"),
     )

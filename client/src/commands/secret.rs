@@ -17,7 +17,10 @@ pub enum Command {
         key: Option<String>,
     },
     /// Remove a provider's key
-    Remove { provider: Provider },
+    Remove {
+        /// As `secret list` shows it
+        provider: Provider,
+    },
     /// List the providers that have a key, and where each key may go
     List,
 }

@@ -1,7 +1,7 @@
 //! `status`.
 
 use super::{Options, as_agent};
-use crate::terminal;
+use crate::clock;
 use crate::{spool, troubles};
 use anyhow::{Context, Result};
 use jiff::Timestamp;
@@ -21,9 +21,9 @@ pub fn run(options: &Options) -> Result<()> {
 
     let mut json = serde_json::to_value(&status)?;
     json["events"]["spooled"] = spooled.into();
-    json["paused"] = troubles::is_paused(&api.home).into();
+    json["paused"] = crate::pause::is_on(&api.home).into();
 
-    let when = |at: Option<Timestamp>| at.map_or_else(|| "never".into(), terminal::moment);
+    let when = |at: Option<Timestamp>| at.map_or_else(|| "never".into(), clock::moment);
     let records = [
         counted(status.observations, "observation"),
         counted(status.summaries, "summary"),
@@ -47,7 +47,7 @@ pub fn run(options: &Options) -> Result<()> {
     ));
     if model.provider != memward_protocol::compression::Provider::Offline {
         let oldest =
-            model.oldest_pending_at.map(|at| format!(", the oldest from {}", terminal::moment(at))).unwrap_or_default();
+            model.oldest_pending_at.map(|at| format!(", the oldest from {}", clock::moment(at))).unwrap_or_default();
         lines.push((
             "Spent today",
             format!(

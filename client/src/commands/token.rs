@@ -2,7 +2,7 @@
 
 use super::{Options, as_admin};
 use crate::api::segment;
-use crate::terminal;
+use crate::clock;
 use crate::terminal::{remark, say};
 use anyhow::{Result, anyhow};
 use jiff::{Span, Timestamp, tz::TimeZone};
@@ -14,6 +14,7 @@ use memward_protocol::{token::Scope, when};
 pub enum Command {
     /// Print a new token, once. With --project it is held to that project
     Create {
+        /// What the audit log calls it
         name: String,
         /// capture, read or admin
         #[arg(long = "scope", value_name = "SCOPE", required = true, value_delimiter = ',', num_args = 1..)]
@@ -25,9 +26,15 @@ pub enum Command {
     /// List the tokens, without their secrets
     List,
     /// End a token at once
-    Revoke { name: String },
+    Revoke {
+        /// As `token list` shows it
+        name: String,
+    },
     /// End a token, and make another with the same terms
-    Rotate { name: String },
+    Rotate {
+        /// As `token list` shows it
+        name: String,
+    },
 }
 
 fn expiry(text: &str) -> Result<Timestamp> {
@@ -55,7 +62,7 @@ pub fn run(options: &Options, command: Command) -> Result<()> {
             let listed: TokenList = api.get("/v1/tokens", &())?;
             let line = |TokenTerms { name, scopes, project, expires_at }: &TokenTerms| {
                 let expiry = expires_at.map(|at| {
-                    format!(", {} {}", if at < Timestamp::now() { "expired" } else { "until" }, terminal::moment(at))
+                    format!(", {} {}", if at < Timestamp::now() { "expired" } else { "until" }, clock::moment(at))
                 });
                 let scopes = Vec::from_iter(scopes.iter().map(|scope| scope.as_str())).join("+");
                 format!(

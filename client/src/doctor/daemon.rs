@@ -1,6 +1,6 @@
 //! The daemon, the way to it, and what it has seen.
 
-use crate::terminal;
+use crate::clock;
 use std::time::{Duration, Instant};
 
 use memward_config::{Home, TokenName};
@@ -80,10 +80,10 @@ pub fn observed(patient: &Patient) -> Vec<Finding> {
         ];
     };
     let injection = match status.last_injection_at {
-        Some(at) => Level::Ok.because(format_args!("context was last injected {}", terminal::moment(at))),
+        Some(at) => Level::Ok.because(format_args!("context was last injected {}", clock::moment(at))),
         None => {
             Level::Warn.because("no context has been injected yet: start a second session in a project you worked in")
         }
     };
-    vec![Level::Ok.because(format_args!("an event last arrived {}", terminal::moment(event))), injection]
+    vec![Level::Ok.because(format_args!("an event last arrived {}", clock::moment(event))), injection]
 }

@@ -9,8 +9,6 @@ mod gemini;
 mod input;
 mod report;
 
-pub use input::parse as parse_json;
-
 use crate::api::{Api, ApiError, Done};
 use crate::{context, exclusion::Exclusion, freshness, kin, spool, troubles, worker, workspace::Workspace};
 use anyhow::Context;
@@ -122,7 +120,7 @@ fn respond(agent: Agent, report: Report, started: Instant) -> anyhow::Result<Ans
         (report.session.clone(), report.subagent.clone(), report.starts_subagent.then_some(Moment::Subagent));
     let event = event::build(agent, report, &workspace, |name| freshness::hash(&workspace.root, name));
     let moment = briefing.or_else(|| moment_of(&event.as_ref()?.action));
-    if let Some(event) = event.filter(|_| !troubles::is_paused(&home)) {
+    if let Some(event) = event.filter(|_| !crate::pause::is_on(&home)) {
         let mut delivery = Delivery { events: vec![event], ..Delivery::default() };
         if let Err(fault) = deliver(&mut api, &workspace, &mut delivery, started + allowed / 3) {
             let kept = spool::put(&home, &delivery.events[0]).with_context(|| format!("{fault:#}"));

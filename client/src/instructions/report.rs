@@ -1,6 +1,6 @@
 //! The findings as JSON, and as a person wants them.
 
-use crate::terminal;
+use crate::clock;
 use std::path::Path;
 
 use memward_protocol::text;
@@ -143,7 +143,7 @@ impl Report {
             return "No session has run in this folder, so this is a prediction only.".into();
         };
         let last =
-            session.at.map_or("The last session".into(), |at| format!("The last session ({})", terminal::moment(at)));
+            session.at.map_or("The last session".into(), |at| format!("The last session ({})", clock::moment(at)));
         let Some(loaded) = &session.loaded else {
             return format!("{last} did not record what it loaded, so this is a prediction only.");
         };

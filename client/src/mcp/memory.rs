@@ -2,9 +2,9 @@
 
 use super::{Definition, Number, Session, arguments};
 use crate::api::{Api, ApiError};
+use crate::clock;
 use crate::freshness;
 use anyhow::{Context, ensure};
-use jiff::tz::TimeZone;
 use memward_config::TokenName;
 use memward_protocol::record::{Note, Record, RecordType, Records, Within};
 use memward_protocol::render;
@@ -121,7 +121,7 @@ fn search(session: &Session, given: Value) -> anyhow::Result<String> {
     Ok(if results.is_empty() {
         "No record matches.".into()
     } else {
-        render::fence(&render::list(&results, limits::RESULT_BYTES, &TimeZone::system()))
+        render::fence(&render::list(&results, limits::RESULT_BYTES, &clock::zone()))
     })
 }
 
@@ -151,7 +151,7 @@ fn timeline(session: &Session, given: Value) -> anyhow::Result<String> {
     let around = Timeline { anchor, before: count(depth_before, deepest), after: count(depth_after, deepest) };
     let Records::<Brief> { mut records } = api.get("/v1/timeline", &around)?;
     freshness::mark(&mut api, &session.workspace, &mut records)?;
-    Ok(render::fence(&render::list(&records, limits::TIMELINE_ENTRY_BYTES, &TimeZone::system())))
+    Ok(render::fence(&render::list(&records, limits::TIMELINE_ENTRY_BYTES, &clock::zone())))
 }
 
 fn get_observations(session: &Session, given: Value) -> anyhow::Result<String> {
@@ -174,7 +174,7 @@ fn get_observations(session: &Session, given: Value) -> anyhow::Result<String> {
     let (mut answer, mut left_out, room) =
         (String::new(), Vec::new(), limits::TOOL_ANSWER_BYTES - 14 * limits::RECORDS_AT_ONCE);
     for record in &records {
-        let shown = render::record(record, limits::SHOWN_RECORD_BYTES - render::fence("").len(), &TimeZone::system());
+        let shown = render::record(record, limits::SHOWN_RECORD_BYTES - render::fence("").len(), &clock::zone());
         if answer.len() + shown.len() < room {
             answer = answer + &shown + "\n"
         } else {

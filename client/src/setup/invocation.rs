@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use memward_config::Home;
 
-use crate::hook::Agent;
+use crate::{hook::Agent, shell::quote};
 
 #[derive(Debug, PartialEq)]
 pub struct Invocation {
@@ -67,12 +67,4 @@ fn is_executable(path: &Path) -> bool {
 fn text(path: &Path) -> Result<String> {
     let text = path.to_str().with_context(|| format!("{} is not UTF-8, as JSON needs: rename it", path.display()))?;
     Ok(text.to_owned())
-}
-
-/// Not `shlex::try_quote`, whose spelling may change between versions: ours must be recognised years later.
-pub fn quote(word: &str) -> String {
-    if !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c)) {
-        return word.to_owned();
-    }
-    format!("'{}'", word.replace('\'', r"'\''"))
 }

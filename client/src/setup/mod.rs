@@ -12,7 +12,7 @@ mod provider;
 mod rehearsal;
 pub mod uninstall;
 
-pub(crate) use invocation::{Invocation, on_path, quote};
+pub(crate) use invocation::{Invocation, on_path};
 pub(crate) use rehearsal::Rehearsal;
 
 use std::env;

@@ -6,11 +6,11 @@ use serde_json::json;
 
 use super::{Invocation, Rehearsal};
 use crate::commands::{as_admin, daemon};
-use crate::{api, terminal::say, troubles};
+use crate::{api, terminal::say};
 
 pub fn run(invocation: Invocation) -> Result<()> {
     let home = Home::locate()?;
-    ensure!(!troubles::is_paused(&home), "capture is paused, so no event can go in: run `memward resume`");
+    ensure!(!crate::pause::is_on(&home), "capture is paused, so no event can go in: run `memward resume`");
     let pid = daemon::start(&home)?.pid;
     say(format_args!("\nThe daemon is running (pid {pid}), with its files in {}.", home.root().display()))?;
 

@@ -87,7 +87,7 @@ fn purge(home: &Home) -> Result<()> {
     files.extend([home.database_key(), home.token_hashes(), home.spool_key(), home.config()]);
     files.extend([home.pause_marker(), home.loss_note(), home.socket(), home.daemon_lock(), home.start_lock()]);
     files.extend([home.worker_lock(), home.rotating_database(), home.listener_certificate(), home.listener_key()]);
-    files.extend([home.shadow_note(), home.viewer_link()]);
+    files.extend([home.shadow_note(), home.viewer_link(), home.past_pauses()]);
     files.extend(home.logs());
     for file in files {
         match fs::remove_file(&file) {

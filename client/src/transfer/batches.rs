@@ -1,9 +1,10 @@
 //! Sends imported records in requests that stay within the body limit.
 
-use crate::api::Api;
+use crate::api::{Api, Done};
+use crate::shell::quote;
 use anyhow::{Result, ensure};
 use memward_protocol::project::{Placement, Project};
-use memward_protocol::transfer::{Import, Imported, Portable};
+use memward_protocol::transfer::{Fingerprints, Import, Imported, Portable};
 use memward_protocol::{limits, private, text::counted};
 
 /// Hooks wait for the store while it takes a batch.
@@ -44,12 +45,20 @@ impl Batches {
         Self { api, batch: terms, bytes: 0, done: Imported::default() }
     }
 
-    /// Gives `folder` a project, of this name if it can, and returns the name that it has.
-    pub fn place(&mut self, name: &str, folder: &str) -> Result<String> {
+    /// The project that records of `name` go to.
+    pub fn place(&mut self, name: &str, folder: Option<&String>, source: Option<&str>) -> Result<Project> {
         if self.batch.dry_run {
-            return Ok(name.into());
+            return Ok(Project { name: name.into(), folders: folder.cloned().into_iter().collect(), records: 0 });
         }
-        Ok(self.api.post::<Project>("/v1/projects", &Placement { name: name.into(), folder: folder.into() })?.name)
+        let placement = Placement { name: name.into(), folder: folder.cloned(), source: source.map(String::from) };
+        Ok(self.api.post("/v1/projects", &placement)?)
+    }
+
+    pub fn restore(&mut self, fingerprints: &Fingerprints) -> Result<()> {
+        if !self.batch.dry_run {
+            self.api.post::<Done>("/v1/fingerprints", fingerprints)?;
+        }
+        Ok(())
     }
 
     pub fn add(&mut self, Fit(record, bytes): Fit) -> Result<()> {
@@ -76,4 +85,12 @@ impl Batches {
 
 pub fn tell(Imported { added, skipped }: &Imported, dry_run: bool) -> String {
     format!("{} {}; {skipped} already here or forgotten.", super::verb(dry_run), counted(*added, "record"))
+}
+
+/// Where a project's records are recalled.
+pub fn whereabouts(Project { name, folders, .. }: &Project) -> String {
+    match folders.first() {
+        Some(folder) => format!("  {name}: {folder}"),
+        None => format!("  {name} has no folder yet. In its folder, run `memward project link {}`", quote(name)),
+    }
 }

@@ -1,11 +1,11 @@
 //! `export`.
 
-use super::markdown;
+use super::{backup, markdown};
 use crate::api::Api;
 use crate::commands::{Options, as_admin, key, retrieve::Filters};
 use crate::{spool, terminal, workspace::Workspace};
 use anyhow::{Context, Result, ensure};
-use memward_protocol::project::Projects;
+
 use memward_protocol::transfer::{Cursor, ExportPage};
 use memward_protocol::{limits, record::Within, search::Search, text::counted};
 use serde_json::json;
@@ -28,6 +28,7 @@ pub struct Arguments {
     /// Write this file, with mode 600, instead of standard output
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
+    /// Either has your prompts too, unless --kind leaves them out
     #[arg(long, default_value = "jsonl")]
     format: Format,
     /// Encrypt it with a passphrase, in the age format. With --all-projects this is the backup
@@ -45,13 +46,18 @@ struct Job {
     within: Within,
     filters: Search,
     format: Format,
-    /// It is a backup, so it says where each project was.
-    with_folders: bool,
+    is_backup: bool,
 }
 
 pub fn run(options: &Options, Arguments { output, format, protect, dry_run, filters }: Arguments) -> Result<()> {
     let (within, filters) = (options.within(&Workspace::here()?), filters.into_search());
-    let job = Job { api: as_admin()?, within, filters, format, with_folders: protect && options.all_projects };
+    let job = Job {
+        api: as_admin()?,
+        within,
+        filters,
+        format,
+        is_backup: protect && options.all_projects && format == Format::Jsonl,
+    };
     let told = |verb: &str, records: u64| {
         options.report(&json!({"records": records}), format_args!("{verb} {}.", counted(records, "record")))
     };
@@ -100,9 +106,10 @@ impl Job {
         }
         let progress =
             if with_progress { terminal::progress("Exporting", None) } else { indicatif::ProgressBar::hidden() };
-        let mut unplaced =
-            if self.with_folders { self.api.get::<Projects>("/v1/projects", &())?.projects } else { vec![] };
         let (mut out, mut after) = (BufWriter::new(out), None);
+        if self.is_backup {
+            backup::write_preface(&mut self.api, &mut out)?;
+        }
         if self.format == Format::Markdown {
             writeln!(out, "{}", markdown::HEADING)?;
         }
@@ -110,9 +117,7 @@ impl Job {
             let page: ExportPage =
                 self.api.patient().get("/v1/export", &(&self.within, &self.filters, Cursor { after }))?;
             progress.inc(page.records.len() as u64);
-            for mut record in page.records {
-                let first = unplaced.iter().position(|project| Some(&project.name) == record.project.as_ref());
-                record.folders = first.map(|at| unplaced.swap_remove(at).folders).unwrap_or_default();
+            for record in page.records {
                 match self.format {
                     Format::Jsonl => writeln!(out, "{}", terminal::json_line(&record)?)?,
                     Format::Markdown => write!(out, "{}", markdown::section(&record))?,

@@ -1,9 +1,11 @@
 //! `import FILE`: JSON Lines, plain or protected.
 
+use super::backup;
 use super::batches::{self, Batches, Fit};
 use crate::commands::{Options, as_admin};
 use crate::{terminal, workspace::Workspace};
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use memward_protocol::project::{Project, Projects};
 use memward_protocol::transfer::{Import, Portable};
 use memward_protocol::{limits, text::counted};
 use std::collections::HashMap;
@@ -44,27 +46,37 @@ pub fn run(options: &Options, path: &Path, own: bool, dry_run: bool) -> Result<(
 
     let within = options.within(&Workspace::here()?);
     let mut batches = Batches::new(as_admin()?, Import { within, own, dry_run, records: vec![] });
-    let (mut line, mut names, mut lowered) = (Vec::new(), HashMap::new(), 0_usize);
+    // Each project that the file names, with its name here.
+    let (mut bytes, mut names, mut lowered) = (Vec::new(), HashMap::<String, String>::new(), 0_usize);
     for number in 1.. {
-        line.clear();
-        let read = input.by_ref().take(LINE_BYTES as u64).read_until(b'\n', &mut line);
-        let mut fit = match read.context("the file is damaged or cut short from here on").and_then(|_| parse(&line)) {
-            Ok(_) if line.is_empty() => break,
-            Ok(None) => continue,
-            Ok(Some(fit)) => fit,
-            Err(cause) => {
-                let before = batches::tell(&batches.finish()?, dry_run);
-                bail!("line {number}: {cause:#}. Before it: {before} Importing the file again adds only the rest");
+        bytes.clear();
+        let read = input.by_ref().take(LINE_BYTES as u64).read_until(b'\n', &mut bytes);
+        match read.context("the file is damaged or cut short from here on").and_then(|_| parse(&bytes)) {
+            Ok(_) if bytes.is_empty() => break,
+            Ok(Line::Record(mut fit)) => {
+                let Portable { project, standing, .. } = &mut fit.0;
+                lowered += usize::from(!own && (standing.pinned || standing.approved));
+                let named = options.project.clone().or(project.take());
+                *project = named.map(|name| names.entry(name.clone()).or_insert(name).clone());
+                batches.add(*fit)?;
             }
-        };
-        let Portable { project, folders, standing, .. } = &mut fit.0;
-        lowered += usize::from(!own && (standing.pinned || standing.approved));
-        let here = std::mem::take(folders).into_iter().find(|folder| own && Path::new(folder).is_dir());
-        if let Some((name, folder)) = project.as_ref().zip(here) {
-            names.insert(name.clone(), batches.place(name, &folder)?);
+            Ok(Line::Backup(backup::Line::Project(Project { name, folders, .. })))
+                if own && options.project.is_none() =>
+            {
+                if let Some(folder) = folders.iter().find(|folder| Path::new(folder).is_dir()) {
+                    names.insert(name.clone(), batches.place(&name, Some(folder), None)?.name);
+                }
+            }
+            Ok(Line::Backup(backup::Line::Fingerprints(fingerprints))) if own => batches.restore(&fingerprints)?,
+            Ok(Line::Blank | Line::Backup(_)) => {}
+            Err(cause) => match batches.finish()?.added {
+                added @ 1.. if !dry_run => bail!(
+                    "line {number}: {cause:#}. {} added before it; importing the file again adds only the rest",
+                    counted(added, "record")
+                ),
+                _ => bail!("line {number}: {cause:#}"),
+            },
         }
-        *project = project.take().map(|name| names.get(&name).cloned().unwrap_or(name));
-        batches.add(fit)?;
     }
     let done = batches.finish()?;
     progress.finish_and_clear();
@@ -74,7 +86,16 @@ pub fn run(options: &Options, path: &Path, own: bool, dry_run: bool) -> Result<(
             counted(lowered, "record")
         ));
     }
-    options.report(&done, batches::tell(&done, dry_run))
+    let Projects { mut projects } = as_admin()?.get("/v1/projects", &())?;
+    projects.retain(|project| names.values().any(|name| *name == project.name));
+    let lines = [batches::tell(&done, dry_run)].into_iter().chain(projects.iter().map(batches::whereabouts));
+    options.report(&done, Vec::from_iter(lines).join("\n"))
+}
+
+enum Line {
+    Blank,
+    Record(Box<Fit>),
+    Backup(backup::Line),
 }
 
 fn unlock(input: impl BufRead, passphrase: String) -> Result<impl Read> {
@@ -87,13 +108,16 @@ fn unlock(input: impl BufRead, passphrase: String) -> Result<impl Read> {
     })
 }
 
-/// `None` for a blank line.
-fn parse(line: &[u8]) -> Result<Option<Fit>> {
+fn parse(line: &[u8]) -> Result<Line> {
+    ensure!(!line.starts_with(b"SQLite format 3"), "this is a database: use `memward import claude-mem FILE`");
     ensure!(line.len() < LINE_BYTES, "a record may have {} bytes: split it", limits::RECORD_BYTES);
     let line = std::str::from_utf8(line).ok().filter(|line| !line.contains('\0'));
     let line = line.context("it is not UTF-8: save the file in that encoding")?.trim_start_matches('\u{feff}').trim();
     if line.is_empty() {
-        return Ok(None);
+        return Ok(Line::Blank);
+    }
+    if line.starts_with(backup::MARK) {
+        return serde_json::from_str(line).map(Line::Backup).context("this backup is of a newer memward: install that");
     }
     ensure!(!line.contains('\r'), "its lines end in a carriage return alone: save the file with LF or CRLF");
     ensure!(
@@ -103,5 +127,5 @@ fn parse(line: &[u8]) -> Result<Option<Fit>> {
     );
     let record =
         serde_json::from_str(line).map_err(|cause| anyhow!(cause.to_string().replace(" at line 1 ", " at ")))?;
-    Fit::new(record).map(Some)
+    Ok(Line::Record(Box::new(Fit::new(record)?)))
 }

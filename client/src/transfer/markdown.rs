@@ -1,6 +1,6 @@
 //! Records as Markdown. Their text is escaped, so that it cannot become a heading, a link, an image or HTML.
 
-use crate::terminal;
+use crate::clock;
 use memward_protocol::record::Kind;
 use memward_protocol::text::{one_line, visible};
 use memward_protocol::transfer::Portable;
@@ -18,7 +18,7 @@ pub fn section(record: &Portable) -> String {
         (content.unfinished, "unfinished"),
         (record.replaced_by.is_some(), "superseded"),
     ];
-    let about = [record.created_at.map(terminal::moment), record.project.clone(), Some(what.into())];
+    let about = [record.created_at.map(clock::moment), record.project.clone(), Some(what.into())];
     let about = about.into_iter().flatten().chain([format!("origin: {}", standing.origin)]);
     let about = Vec::from_iter(about.chain(marks.iter().filter(|(set, _)| *set).map(|(_, mark)| mark.to_string())));
     let facts = content.facts.iter().filter(|fact| !content.narrative.contains(fact.as_str()));

@@ -1,5 +1,6 @@
 //! `export` and `import`: memory out of this store, and into it from a file, from claude-mem or from transcripts.
 
+mod backup;
 mod batches;
 pub mod claude_mem;
 pub mod export;
@@ -13,7 +14,10 @@ use anyhow::Result;
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
-#[command(subcommand_negates_reqs = true)]
+#[command(
+    subcommand_negates_reqs = true,
+    override_usage = "memward import [OPTIONS] <FILE>\n       memward import claude-mem|transcripts [OPTIONS] [PATH]"
+)]
 pub struct Arguments {
     #[command(subcommand)]
     source: Option<Source>,

@@ -12,7 +12,7 @@ const NOT_TYPED: &[&str] =
 const BUILT_IN: &[&str] =
     &["/clear", "/compact", "/config", "/context", "/cost", "/exit", "/login", "/mcp", "/model", "/resume"];
 
-pub struct Moment {
+pub struct Firing {
     pub at: Timestamp,
     pub branch: Option<String>,
     pub payload: Value,
@@ -29,7 +29,7 @@ pub struct Replay {
     /// The id and the text of the last message, if no call has followed it.
     closing: Option<(Value, String)>,
     in_turn: bool,
-    moments: Vec<Moment>,
+    firings: Vec<Firing>,
 }
 
 fn blocks<'a>(content: &'a Value, kind: &'a str) -> impl Iterator<Item = &'a Value> {
@@ -50,23 +50,26 @@ fn typed(text: &str) -> Option<String> {
     }
     let added = ["system-reminder", "ide_opened_file", "ide_selection"];
     let text = added.iter().fold(text.to_string(), |text, name| private::without_element(&text, name).into());
-    (!text.trim().is_empty() && !NOT_TYPED.iter().any(|start| text.trim_start().starts_with(start))).then_some(text)
+    (!NOT_TYPED.iter().any(|start| text.trim_start().starts_with(start))).then_some(text)
 }
 
 impl Replay {
     /// `session` and `at` stand in until a line gives its own.
     pub fn new(session: &str, at: Timestamp) -> Self {
         let shared = json!({"session_id": session, "prompt_id": "start"});
-        Self { shared, at, branch: None, calls: HashMap::new(), closing: None, in_turn: false, moments: vec![] }
+        Self { shared, at, branch: None, calls: HashMap::new(), closing: None, in_turn: false, firings: vec![] }
     }
 
-    pub fn take(&mut self, line: &Value) -> Vec<Moment> {
+    pub fn take(&mut self, line: &Value) -> Vec<Firing> {
         let (content, in_subagent) = (&line["message"]["content"], line["isSidechain"] == true);
         let said = (line["type"] == "user"
             && line["isMeta"] != true
             && !in_subagent
             && blocks(content, "tool_result").next().is_none())
-        .then(|| text_of(content));
+        // Private text goes first, or a cut could part it from its opening tag.
+        .then(|| text_of(content))
+        .filter(|text| !text.trim().is_empty())
+        .map(|text| private::strip(&text).into_owned());
         let prompt = said.as_deref().filter(|_| line["isCompactSummary"] != true).and_then(typed);
         if prompt.is_some() {
             self.close_turn();
@@ -99,15 +102,15 @@ impl Replay {
         } else {
             blocks(content, "tool_result").for_each(|result| self.result(result, line));
         }
-        std::mem::take(&mut self.moments)
+        std::mem::take(&mut self.firings)
     }
 
-    pub fn finish(mut self) -> Vec<Moment> {
+    pub fn finish(mut self) -> Vec<Firing> {
         if self.in_turn && self.closing.is_none() {
             self.fire("SessionEnd", json!({}));
         }
         self.close_turn();
-        self.moments
+        self.firings
     }
 
     fn answer(&mut self, message: &Value, in_subagent: bool) {
@@ -165,6 +168,6 @@ impl Replay {
             payload[name] = value.clone();
         }
         payload["hook_event_name"] = event.into();
-        self.moments.push(Moment { at: self.at, branch: self.branch.clone(), payload });
+        self.firings.push(Firing { at: self.at, branch: self.branch.clone(), payload });
     }
 }

@@ -1,9 +1,9 @@
 //! `import transcripts`: the sessions on disk go the way of hooks' events, with their own times.
 
-use super::replay::{Moment, Replay};
+use super::replay::{Firing, Replay};
 use crate::api::Api;
 use crate::commands::{Options, as_agent};
-use crate::{claude_files::ClaudeFiles, exclusion::Exclusion, hook, spool, terminal, transcript, workspace};
+use crate::{claude_files::ClaudeFiles, exclusion::Exclusion, hook, pause, spool, terminal, transcript, workspace};
 use anyhow::{Result, ensure};
 use indicatif::ProgressBar;
 use jiff::{SignedDuration, Timestamp};
@@ -29,6 +29,7 @@ struct Counts {
 struct Importer {
     api: Api,
     exclusion: Exclusion,
+    pauses: Vec<std::ops::Range<Timestamp>>,
     delivery: Delivery,
     bytes: usize,
     /// A forked or resumed session starts with a copy of its parent's lines.
@@ -61,8 +62,9 @@ pub fn run(options: &Options, path: Option<PathBuf>, dry_run: bool, compress: bo
     spool::drain(&mut api, None)?;
     api.patient();
     let delivery = Delivery { past: Some(Past { compress, dry_run }), ..Delivery::default() };
-    let exclusion = Exclusion::load(&api.home)?;
-    let mut importer = Importer { api, exclusion, delivery, bytes: 0, seen: HashSet::new(), counts: Counts::default() };
+    let (exclusion, pauses) = (Exclusion::load(&api.home)?, pause::all(&api.home)?);
+    let mut importer =
+        Importer { api, exclusion, pauses, delivery, bytes: 0, seen: HashSet::new(), counts: Counts::default() };
     let size = files.iter().filter_map(|file| file.metadata().ok()).map(|file| file.len()).sum();
     let progress = terminal::progress("Importing", Some(size));
     files.iter().try_for_each(|file| importer.read(file, &progress))?;
@@ -70,6 +72,11 @@ pub fn run(options: &Options, path: Option<PathBuf>, dry_run: bool, compress: bo
     progress.finish_and_clear();
 
     let Counts { transcripts, added, skipped, .. } = importer.counts;
+    ensure!(
+        transcripts > 0 || path.is_dir(),
+        "{} is not a transcript of Claude Code: no line names a folder",
+        path.display()
+    );
     let (verb, events, files) = (super::verb(dry_run), counted(added, "event"), counted(transcripts, "transcript"));
     let then = if compress && !dry_run { " `memward flush` waits for the model." } else { "" };
     options.report(
@@ -91,8 +98,8 @@ impl Importer {
         let launch = session.and_then(|session| transcript::launch_folder(&session.with_extension("jsonl")));
         let (launch, mut latest) = (launch.or_else(|| transcript::launch_folder(path)), Timestamp::UNIX_EPOCH);
         self.counts.transcripts += usize::from(launch.is_some());
-        let mut add = |importer: &mut Self, moments: Vec<Moment>| {
-            moments.into_iter().try_for_each(|Moment { at, branch, mut payload }| {
+        let mut add = |importer: &mut Self, firings: Vec<Firing>| {
+            firings.into_iter().try_for_each(|Firing { at, branch, mut payload }| {
                 let Some(launch) = &launch else { return Ok(()) };
                 if payload["cwd"].is_null() {
                     payload["cwd"] = launch.to_string_lossy().into();
@@ -101,6 +108,7 @@ impl Importer {
                 latest = at.min(Timestamp::now()).max(latest + SignedDuration::from_micros(1));
                 let branch = branch.filter(|name| name.len() <= limits::LABEL_BYTES);
                 let event = hook::past_event(&payload, launch, &importer.exclusion);
+                let event = event.filter(|_| !importer.pauses.iter().any(|pause| pause.contains(&at)));
                 event.map_or(Ok(()), |event| importer.add(Event { at: latest, branch, ..event }))
             })
         };

@@ -10,7 +10,11 @@ mod routes;
 mod server;
 
 use crate::terminal::{has_person, remark, say};
-use crate::{api::Api, commands::Options, workspace::Workspace};
+use crate::{
+    api::{Api, Done},
+    commands::Options,
+    workspace::Workspace,
+};
 use access::Access;
 use anyhow::{Context, Result};
 use memward_config::{Home, TokenName};
@@ -73,7 +77,10 @@ pub fn serve(home: Home, here: Workspace, opening: Opening, arguments: &Argument
     listener.set_nonblocking(true)?;
     let site = Arc::new(Site { home, here, opening, address: listener.local_addr()?, access: Access::default() });
     // A daemon that cannot start is better reported here than in a page.
-    site.api().get::<Status>("/v1/status", &())?;
+    let Status { locked, .. } = site.api().get("/v1/status", &())?;
+    if let (Opening::Named(project), false) = (&site.opening, locked) {
+        site.api().get::<Done>("/v1/search", &serde_json::json!({"project": project, "limit": 1}))?;
+    }
 
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let served = runtime.block_on(async {

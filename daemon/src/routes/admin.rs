@@ -132,7 +132,7 @@ pub async fn forget_project(call: Call) -> Result<Done, Problem> {
         Forget { within: Within { project: Some(name.clone()), folder: None }, confirmed: true, ..Forget::default() },
     )
     .await?;
-    call.daemon.store.write(move |db| db.remove_project(db.project_named(&name, limit)?, Timestamp::now())).await?;
+    call.daemon.store.write(move |db| db.remove_project(db.project_named(&name, limit)?)).await?;
     let left = call.daemon.store.read(|db| db.scour().and_then(|()| db.project_ids())).await?;
     call.daemon.tokens.keep_only_for(&left).map(|()| Done {})
 }

@@ -9,7 +9,7 @@ use jiff::{Timestamp, tz::TimeZone};
 use memward_protocol::recall::{Ask, Moment};
 use memward_protocol::record::{Kind, Note, Record, Within};
 use memward_protocol::search::{Brief, Search, Timeline};
-use memward_protocol::{layout, limits, problem::Problem, render};
+use memward_protocol::{admin::AuditClass, layout, limits, problem::Problem, render};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use std::collections::HashMap;
@@ -180,14 +180,17 @@ pub async fn context(call: Call) -> Result<PlainText, Problem> {
         for name in projects.split(',').map(str::trim).filter(|name| !name.is_empty()) {
             let recall =
                 recall::run(db, &ask, reach(db, Some(name.into()), limit)?, &settings.context, Timestamp::now())?;
-            let text = layout::lay_out(&recall, &ask.moment, &TimeZone::UTC).text;
-            if !text.is_empty() {
-                return Ok(text);
+            let layout = layout::lay_out(&recall, &ask.moment, &TimeZone::UTC);
+            if !layout.text.is_empty() {
+                return Ok(layout);
             }
         }
-        Ok(String::new())
+        Ok(layout::Layout::default())
     };
-    Ok(PlainText(call.daemon.store.read(read).await?))
+    let layout::Layout { text, shown, listed } = call.daemon.store.read(read).await?;
+    let given = format!("{} bytes to a script; {}", text.len(), retrieval::told(&shown, &listed));
+    call.daemon.audit.note(AuditClass::Injection, &call.grant.name, given);
+    Ok(PlainText(text))
 }
 
 pub async fn save(call: Call) -> Result<Value, Problem> {

@@ -77,6 +77,8 @@ routes! {
     PATCH "/v1/projects/{name}", Admin, Store, projects::change;
     GET "/v1/export", Admin, Project, transfer::export;
     POST "/v1/import", Admin, Project, transfer::import;
+    GET "/v1/fingerprints", Admin, Store, transfer::fingerprints;
+    POST "/v1/fingerprints", Admin, Store, transfer::add_fingerprints;
     GET "/v1/settings", Admin, Store, settings::values;
     PATCH "/v1/settings", Admin, Store, settings::change;
     GET "/v1/settings/sources", Admin, Store, settings::sources;

@@ -11,10 +11,11 @@ pub async fn list(call: Call) -> Result<Projects, Problem> {
 }
 
 pub async fn place(call: Call) -> Result<Project, Problem> {
-    let Placement { name, folder } = call.json()?;
+    let Placement { name, folder, source } = call.json()?;
     let name = call.daemon.redactor.text(name);
-    call.did("placed a project at a folder");
-    described(&call, call.daemon.store.write(move |db| db.place(&name, &folder)).await?).await
+    call.did("placed a project for an import");
+    described(&call, call.daemon.store.write(move |db| db.place(&name, folder.as_deref(), source.as_deref())).await?)
+        .await
 }
 
 pub async fn change(call: Call) -> Result<Project, Problem> {

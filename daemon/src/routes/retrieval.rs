@@ -79,16 +79,12 @@ pub async fn injected(call: Call) -> Result<Done, Problem> {
     {
         return Err(Problem::invalid("that is more than a session is ever given"));
     }
-    let ids = |ids: &[i64]| {
-        if ids.is_empty() { "none".into() } else { Vec::from_iter(ids.iter().map(|id| format!("#{id}"))).join(" ") }
-    };
     let Injection { session, moment, bytes, shown, listed, .. } = &injection;
     // The caller chooses the name, and nothing is ever forgotten from the log.
     let is_id =
         session.len() <= 64 && session.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte));
     let session = if is_id { call.daemon.redactor.text(session.clone()).to_string() } else { "(not an id)".into() };
-    let action =
-        format!("{bytes} bytes at {moment} to session {session}; in full: {}; listed: {}", ids(shown), ids(listed));
+    let action = format!("{bytes} bytes at {moment} to session {session}; {}", told(shown, listed));
     let given =
         Given { project: None, session, moment: *moment, bytes: *bytes, shown: shown.clone(), listed: listed.clone() };
     let entry = AuditEntry { given: Some(given), ..audit::entry(AuditClass::Injection, &call.grant.name, action) };
@@ -98,4 +94,12 @@ pub async fn injected(call: Call) -> Result<Done, Problem> {
     };
     call.daemon.store.write(note).await?;
     Ok(Done {})
+}
+
+/// For the audit log.
+pub fn told(shown: &[i64], listed: &[i64]) -> String {
+    let ids = |ids: &[i64]| {
+        if ids.is_empty() { "none".into() } else { Vec::from_iter(ids.iter().map(|id| format!("#{id}"))).join(" ") }
+    };
+    format!("in full: {}; listed: {}", ids(shown), ids(listed))
 }

@@ -1,13 +1,13 @@
 //! Export and import, a page or a batch at a time.
 
-use super::call::Call;
+use super::call::{Call, Done};
 use crate::redact::{Redacted, Redactor};
 use crate::store::{Db, Draft, Maker};
 use crate::{compress, extract, search::Request};
 use jiff::Timestamp;
 use memward_protocol::record::{Origin, Standing, Within};
-use memward_protocol::transfer::{Cursor, ExportPage, Import, Imported, Portable};
-use memward_protocol::{fingerprint, limits, problem::Problem, search::Search};
+use memward_protocol::transfer::{Cursor, ExportPage, Fingerprints, Import, Imported, Part, Portable};
+use memward_protocol::{limits, problem::Problem, search::Search};
 use std::collections::HashSet;
 
 const PAGE_RECORDS: usize = 200;
@@ -36,8 +36,19 @@ pub async fn export(call: Call) -> Result<ExportPage, Problem> {
     Ok(call.daemon.store.read(page).await?)
 }
 
+pub async fn fingerprints(call: Call) -> Result<Fingerprints, Problem> {
+    let Part { part } = call.query()?;
+    Ok(call.daemon.store.read(move |db| db.fingerprints(part)).await?)
+}
+
+pub async fn add_fingerprints(call: Call) -> Result<Done, Problem> {
+    let fingerprints = call.json()?;
+    call.did("restored what a backup knew to be forgotten or captured");
+    Ok(call.daemon.store.write(move |db| db.add_fingerprints(&fingerprints)).await.map(|()| Done {})?)
+}
+
 /// A record that is ready to be stored.
-struct Arrival {
+struct Prepared {
     within: Within,
     draft: Redacted<Draft>,
     /// The uids of a replaced record and of its successor.
@@ -46,19 +57,27 @@ struct Arrival {
 
 pub async fn import(call: Call) -> Result<Imported, Problem> {
     let (Import { within, records, own, dry_run }, limit) = (call.json()?, call.limit());
-    let (default, needed) = (within.clone(), records.iter().any(|record| named_project(record).is_none()));
-    let default_name = if needed {
-        call.daemon.store.read(move |db| db.destination_name(&default, limit)).await?
-    } else {
-        String::new()
+    let destination = |record: &Portable| match record.project.clone().filter(|name| !name.trim().is_empty()) {
+        Some(name) => Within { project: Some(call.daemon.redactor.text(name).to_string()), folder: None },
+        None => within.clone(),
     };
-    let arrivals = call
+    let mut records = Vec::from_iter(records.into_iter().map(|record| (destination(&record), record)));
+    let name_projects = move |db: &Db| {
+        for (within, record) in
+            records.iter_mut().filter(|(_, record)| record.uid.as_ref().is_none_or(String::is_empty))
+        {
+            record.project = Some(db.first_name(within, limit)?);
+        }
+        Ok(records)
+    };
+    let records = call.daemon.store.read(name_projects).await?;
+    let batch = call
         .compute(move |daemon| {
-            let prepare = |(position, record): (usize, Portable)| {
+            let checked = |(position, (within, record)): (usize, (Within, Portable))| {
                 let fault = |cause| Problem::invalid(format!("record {} of the batch: {cause}", position + 1));
-                record.check().map_err(fault).map(|()| arrival(&daemon.redactor, record, (&within, &default_name), own))
+                record.check().map_err(fault).map(|()| prepare(&daemon.redactor, record, within, own))
             };
-            records.into_iter().enumerate().map(prepare).collect::<Result<Vec<_>, Problem>>()
+            records.into_iter().enumerate().map(checked).collect::<Result<Vec<_>, Problem>>()
         })
         .await?;
     if !dry_run {
@@ -66,33 +85,27 @@ pub async fn import(call: Call) -> Result<Imported, Problem> {
     }
     let add = move |db: &Db| {
         let (mut new, mut uids) = (Vec::new(), HashSet::new());
-        for arrival in &arrivals {
-            if db.accepts(&arrival.draft.uid)? && uids.insert(&arrival.draft.uid) {
-                new.push(arrival);
+        for record in &batch {
+            if db.accepts(&record.draft.uid)? && uids.insert(&record.draft.uid) {
+                new.push(record);
             } else if own && !dry_run {
-                db.restore_standing(&arrival.draft, limit)?;
+                db.restore_standing(&record.draft, limit)?;
             }
         }
-        let counts = Imported { added: new.len(), skipped: arrivals.len() - new.len() };
+        let counts = Imported { added: new.len(), skipped: batch.len() - new.len() };
         if !dry_run {
-            let placed = new.iter().map(|arrival| Ok((db.destination(&arrival.within, limit)?, &arrival.draft)));
+            let placed = new.iter().map(|record| Ok((db.destination(&record.within, limit)?, &record.draft)));
             db.add_records(placed.collect::<crate::store::Result<Vec<_>>>()?)?;
-            new.iter().flat_map(|arrival| &arrival.links).try_for_each(|(old, new)| db.link_imported(old, new, own))?;
+            new.iter().flat_map(|record| &record.links).try_for_each(|(old, new)| db.link_imported(old, new, own))?;
         }
         Ok(counts)
     };
     Ok(call.daemon.store.write(add).await?)
 }
 
-fn named_project(record: &Portable) -> Option<&String> {
-    record.project.as_ref().filter(|name| !name.trim().is_empty())
-}
-
-fn arrival(redactor: &Redactor, mut record: Portable, default: (&Within, &str), own: bool) -> Arrival {
-    let named = named_project(&record).map(|name| redactor.text(name.clone()).to_string());
-    record.project = Some(named.as_deref().unwrap_or(default.1).into());
+fn prepare(redactor: &Redactor, mut record: Portable, within: Within, own: bool) -> Prepared {
     // Without a uid a record is known by what it says and where it goes, so that a second import adds nothing.
-    let derived = || hex::encode(&fingerprint(&[&serde_json::json!(&record).to_string()])[..10]);
+    let derived = || memward_protocol::uid(&[&serde_json::json!(&record).to_string()]);
     let uid = record.uid.clone().filter(|uid| !uid.is_empty()).unwrap_or_else(derived);
     if record.content.title.trim().is_empty() {
         // The title is cut from the text, so the text is redacted first.
@@ -104,9 +117,9 @@ fn arrival(redactor: &Redactor, mut record: Portable, default: (&Within, &str), 
     let origin = if record.standing.origin == Origin::External { Origin::External } else { Origin::Imported };
     let lowered = Standing { origin, exposed: record.standing.exposed, ..Standing::default() };
     let links = record.replaces.into_iter().map(|old| (old, uid.clone()));
-    Arrival {
+    Prepared {
         links: links.chain(record.replaced_by.map(|new| (uid.clone(), new))).collect(),
-        within: named.map_or_else(|| default.0.clone(), |name| Within { project: Some(name), folder: None }),
+        within,
         draft: redactor.draft(Draft {
             uid,
             content: record.content,

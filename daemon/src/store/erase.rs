@@ -39,8 +39,8 @@ impl Db {
             doomed.records.extend(self.column::<i64>(
                 "SELECT r.id FROM turns t JOIN sessions s ON s.id = t.session_id JOIN records r ON (r.session, r.project_id) = (s.name, s.project_id)
                  WHERE t.id = ?1 AND r.kind = 'summary' AND r.maker = 'note'",
- [turn],
-)?);
+                [turn],
+            )?);
         }
         Ok(doomed)
     }
@@ -52,8 +52,8 @@ impl Db {
             "SELECT t.id FROM turns t JOIN sessions s ON s.id = t.session_id
              WHERE (NOT emptied OR digest IS NOT NULL) AND (?1 IS NULL OR project_id = ?1) AND (?2 IS NULL OR name = ?2)
                AND (?3 IS NULL OR agent = ?3) AND (?4 IS NULL OR started_at >= ?4) AND (?5 IS NULL OR started_at <= ?5)",
-  (filter.reach, &filter.session, &filter.agent, since, until),
- )
+            (filter.reach, &filter.session, &filter.agent, since, until),
+        )
     }
 
     /// The words and paths of a turn's raw events and of its digest.
@@ -68,20 +68,17 @@ impl Db {
     }
 
     /// The turn's row stays, without text, and its events' fingerprints keep a replay out.
-    pub fn forget_turn(&self, turn: i64, now: Timestamp) -> Result<()> {
-        self.forget_records(&self.column("SELECT id FROM records WHERE turn_id = ?1", [turn])?, now)?;
+    pub fn forget_turn(&self, turn: i64) -> Result<()> {
+        self.forget_records(&self.column("SELECT id FROM records WHERE turn_id = ?1", [turn])?)?;
         self.empty_turn(turn)?;
         self.set_digest(turn, None)
     }
 
     /// Removes the records and leaves tombstones.
-    pub fn forget_records(&self, ids: &[i64], now: Timestamp) -> Result<()> {
+    pub fn forget_records(&self, ids: &[i64]) -> Result<()> {
         for id in ids {
             if let Some(uid) = self.value::<String>("SELECT uid FROM records WHERE id = ?1", [id])? {
-                self.run(
-                    "INSERT OR REPLACE INTO tombstones VALUES (?1, ?2)",
-                    (fingerprint(&[&uid]), now.as_microsecond()),
-                )?;
+                self.run("INSERT OR IGNORE INTO tombstones VALUES (?1)", [fingerprint(&[&uid])])?;
             }
             // Or the session's next turn would bring a forgotten summary back.
             self.run(
@@ -94,8 +91,8 @@ impl Db {
     }
 
     /// For a project whose records have all been forgotten.
-    pub fn remove_project(&self, project: ProjectId, now: Timestamp) -> Result<()> {
-        self.forget_records(&self.column("SELECT id FROM records WHERE project_id = ?1", [project])?, now)?;
+    pub fn remove_project(&self, project: ProjectId) -> Result<()> {
+        self.forget_records(&self.column("SELECT id FROM records WHERE project_id = ?1", [project])?)?;
         self.run("DELETE FROM projects WHERE id = ?1", [project]).map(drop)
     }
 

@@ -30,6 +30,7 @@ impl Db {
             "UPDATE turns SET session_id = kept.id FROM sessions twin JOIN sessions kept USING (name)
              WHERE twin.id = session_id AND twin.project_id = ?1 AND kept.project_id = ?2",
             "UPDATE folders SET project_id = ?2 WHERE project_id = ?1",
+            "UPDATE aliases SET project_id = ?2 WHERE project_id = ?1",
             "UPDATE audit SET project_id = ?2 WHERE project_id = ?1",
             "UPDATE projects SET (captured, last_event_at, last_injection_at) =
                  (SELECT sum(captured), max(last_event_at), max(last_injection_at) FROM projects WHERE id IN (?1, ?2))

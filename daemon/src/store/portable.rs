@@ -1,7 +1,10 @@
 //! Records as they leave for another store, and what of their standing is believed when they arrive.
 
 use super::{Db, Draft, Maker, Reach, Result, StoreError};
-use memward_protocol::{limits, transfer::Portable};
+use memward_protocol::{
+    limits,
+    transfer::{Fingerprints, Portable},
+};
 
 impl Db {
     pub fn portable(&self, id: i64) -> Result<Option<Portable>> {
@@ -19,8 +22,27 @@ impl Db {
             agent: record.agent,
             branch: record.branch,
             created_at: Some(record.created_at),
-            folders: vec![],
         }))
+    }
+
+    pub fn fingerprints(&self, first_byte: u8) -> Result<Fingerprints> {
+        let range = ([first_byte], [[first_byte].as_slice(), &[0xff; 16]].concat());
+        let from = |table| {
+            let sql = format!("SELECT lower(hex(fingerprint)) FROM {table} WHERE fingerprint BETWEEN ?1 AND ?2");
+            self.column(&sql, range.clone())
+        };
+        Ok(Fingerprints { tombstones: from("tombstones")?, events: from("seen_events")? })
+    }
+
+    /// One that is not hexadecimal is left out.
+    pub fn add_fingerprints(&self, Fingerprints { tombstones, events }: &Fingerprints) -> Result<()> {
+        for (table, list) in [("tombstones", tombstones), ("seen_events", events)] {
+            let sql = format!(
+                "INSERT OR IGNORE INTO {table} SELECT unhex(value) FROM json_each(?1) WHERE length(unhex(value)) = 16"
+            );
+            self.run(&sql, [super::json(list)])?;
+        }
+        Ok(())
     }
 
     /// Somebody else's file can link only what an import brought and nobody here has vouched for.

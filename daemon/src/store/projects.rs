@@ -2,7 +2,7 @@
 
 use super::{Db, Result, json_at};
 use crate::redact::Redacted;
-use memward_protocol::{limits, problem::Problem, project::Project, record::Within, text};
+use memward_protocol::{fingerprint, limits, problem::Problem, project::Project, record::Within, text};
 use rusqlite::types::{FromSql, FromSqlResult, ToSql, ToSqlOutput, ValueRef};
 use serde::{Deserialize, Serialize};
 use std::path::Path;
@@ -81,27 +81,35 @@ impl Db {
         self.link(project, folder).map(|()| project)
     }
 
-    /// The name of the project that a write `within` would go to.
-    pub fn destination_name(&self, within: &Within, limit: Reach) -> Result<String> {
-        let known = match (&within.project, &within.folder) {
-            (Some(name), _) => return Ok(label(name)),
-            (None, Some(folder)) => match self.project_at(folder, limit)? {
-                None => return self.free_name(name_of_folder(folder)),
-                Some(project) => project,
-            },
-            (None, None) => self.destination(within, limit)?,
+    /// The first name of the project that a write `within` would go to.
+    pub fn first_name(&self, within: &Within, limit: Reach) -> Result<String> {
+        let (known, wanted) = match (&within.project, &within.folder) {
+            (Some(name), _) => (self.find_name(&label(name))?, &**name),
+            (None, Some(folder)) => (self.project_at(folder, limit)?, name_of_folder(folder)),
+            (None, None) => (Some(self.destination(within, limit)?), ""),
         };
-        Ok(self.project_name(known)?.unwrap_or_default())
+        self.value("SELECT first_name FROM projects WHERE id = ?1", [known])?.map_or_else(|| self.free_name(wanted), Ok)
     }
 
     /// As `Placement` says.
-    pub fn place(&self, name: &Redacted<String>, folder: &str) -> Result<ProjectId> {
-        if let Some(project) = self.project_at(folder, Reach::All)? {
-            return Ok(project);
-        }
+    pub fn place(&self, name: &Redacted<String>, folder: Option<&str>, source: Option<&str>) -> Result<ProjectId> {
+        let alias = source.map(|source| fingerprint(&[source, name]));
+        let (aliased, linked): (Option<ProjectId>, bool) = self
+            .one(
+                "SELECT project_id, project_id IN (SELECT project_id FROM folders) FROM aliases WHERE fingerprint = ?1",
+                [alias],
+                |row| row.try_into(),
+            )?
+            .unwrap_or_default();
+        let at_folder = folder.map(|folder| self.project_at(folder, Reach::All)).transpose()?.flatten();
         let unlinked = "SELECT id FROM projects WHERE name = ?1 AND id NOT IN (SELECT project_id FROM folders)";
-        let project = self.value(unlinked, [label(name)])?.map_or_else(|| self.create_project(name), Ok)?;
-        self.link(project, folder).map(|()| project)
+        let project = match aliased.filter(|_| !linked || folder.is_none()).or(at_folder) {
+            Some(project) => project,
+            None => self.value(unlinked, [label(name)])?.map_or_else(|| self.create_project(name), Ok)?,
+        };
+        folder.filter(|_| at_folder.is_none()).map_or(Ok(()), |folder| self.link(project, folder))?;
+        self.run("INSERT OR REPLACE INTO aliases SELECT ?1, ?2 WHERE ?1 IS NOT NULL", (alias, project))?;
+        Ok(project)
     }
 
     pub fn link(&self, project: ProjectId, folder: &str) -> Result<()> {
@@ -157,7 +165,7 @@ impl Db {
     }
 
     fn create_project(&self, wanted: &str) -> Result<ProjectId> {
-        self.run("INSERT INTO projects (name) VALUES (?1)", [self.free_name(wanted)?])?;
+        self.run("INSERT INTO projects (name, first_name) VALUES (?1, ?1)", [self.free_name(wanted)?])?;
         Ok(ProjectId(self.0.last_insert_rowid()))
     }
 }

@@ -150,7 +150,7 @@ impl Db {
 
     /// Whether `uid` is neither present nor forgotten.
     pub fn accepts(&self, uid: &str) -> Result<bool> {
-        let tombstone = self.value::<i64>("SELECT at FROM tombstones WHERE fingerprint = ?1", [fingerprint(&[uid])])?;
+        let tombstone = self.value::<i64>("SELECT 1 FROM tombstones WHERE fingerprint = ?1", [fingerprint(&[uid])])?;
         Ok(tombstone.is_none() && self.id_of(uid)?.is_none())
     }
 

@@ -5,7 +5,10 @@ use crate::capture::Captured;
 use crate::extract::Digest;
 use crate::redact::Redacted;
 use jiff::Timestamp;
-use memward_protocol::{event::Action, fingerprint, limits};
+use memward_protocol::{
+    event::{Action, Event},
+    fingerprint, limits,
+};
 
 /// A longer turn goes on in a new part, which bounds the work of reading one again.
 const EVENTS_PER_PART: i64 = 200;
@@ -73,10 +76,7 @@ impl Db {
         };
         let identity = fingerprint(&[&place, &event.session, &event.id]);
         let hooked_at = (!matches!(arrival, Arrival::Past { .. })).then(|| event.at.as_microsecond());
-        // What the hooks left out of a session that they saw, they left out on purpose: it was paused or skipped.
-        let covered = "SELECT 1 FROM sessions WHERE project_id = ?1 AND name = ?2 AND hooked_since <= ?3";
-        if (hooked_at.is_none()
-            && self.value::<i64>(covered, (known, &event.session, event.at.as_microsecond()))?.is_some())
+        if (hooked_at.is_none() && self.is_covered(known, event, limit)?)
             || self.run("INSERT OR IGNORE INTO seen_events VALUES (?1)", [identity])? == 0
         {
             return Ok(false);
@@ -88,15 +88,8 @@ impl Db {
         )?;
         self.count_redactions(captured.redactions())?;
 
-        let (session, latest) = self
-            .one(
-                "INSERT INTO sessions (uid, project_id, name, agent, last_at, exposed, hooked_since) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)
-                 ON CONFLICT DO UPDATE SET last_at = max(last_at + 1, ?5), exposed = exposed OR ?6,
-                     hooked_since = coalesce(hooked_since, ?7) RETURNING id, last_at",
-                (hex::encode(fingerprint(&[&place, &event.session])), project, &event.session, &event.agent, event.at.as_microsecond(), captured.external, hooked_at),
-                |row| Ok((row.get(0)?, row.get(1)?)),
-            )?
-            .unwrap_or_default();
+        let uid = hex::encode(fingerprint(&[&place, &event.session]));
+        let (session, latest) = self.note_session(&uid, project, captured, hooked_at)?;
         let at = if arrival == Arrival::Live { latest } else { event.at.as_microsecond() };
         let open = self.slot(session, at)?.filter(|slot| !slot.emptied && slot.ended_at.is_none_or(|end| at <= end));
         let begin = |opening: Option<i64>| {
@@ -137,6 +130,38 @@ impl Db {
             self.end_turn(turn, at)?;
         }
         Ok(true)
+    }
+
+    /// Whether that moment of a transcript's session is in memory by another way. What the hooks left out of a session
+    /// that they saw, they left out on purpose.
+    fn is_covered(&self, project: Option<ProjectId>, event: &Event, limit: Reach) -> Result<bool> {
+        let covered = self.value(
+            "SELECT EXISTS (SELECT 1 FROM sessions WHERE project_id = ?1 AND name = ?2 AND hooked_since <= ?3)
+                 OR EXISTS (SELECT 1 FROM records WHERE session = ?2 AND created_at >= ?3
+                            AND maker IN ('import', 'backup') AND (?4 IS NULL OR project_id = ?4))",
+            (project, &event.session, event.at.as_microsecond(), limit),
+        )?;
+        Ok(covered == Some(true))
+    }
+
+    /// The session's id, and the latest time in it.
+    fn note_session(
+        &self,
+        uid: &str,
+        project: ProjectId,
+        captured: &Captured,
+        hooked_at: Option<i64>,
+    ) -> Result<(i64, i64)> {
+        let Captured { event, external } = captured;
+        let row = self.one(
+            "INSERT INTO sessions (uid, project_id, name, agent, last_at, exposed, hooked_since)
+             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)
+             ON CONFLICT DO UPDATE SET last_at = max(last_at + 1, ?5), exposed = exposed OR ?6,
+                 hooked_since = coalesce(hooked_since, ?7) RETURNING id, last_at",
+            (uid, project, &event.session, &event.agent, event.at.as_microsecond(), external, hooked_at),
+            |row| row.try_into(),
+        )?;
+        Ok(row.unwrap_or_default())
     }
 
     fn slot(&self, session: i64, at: i64) -> Result<Option<Slot>> {
@@ -185,11 +210,16 @@ impl Db {
         self.end_turn(earlier.id, at)
     }
 
-    pub fn pending_turns(&self, most: usize) -> Result<Vec<i64>> {
+    pub fn pending_turns(&self, most: usize, open_too: bool) -> Result<Vec<i64>> {
         self.column(
-            "SELECT id FROM turns WHERE pending IS NOT NULL ORDER BY id LIMIT ?1",
-            [i64::try_from(most).unwrap_or(-1)],
+            "SELECT id FROM turns WHERE pending IS NOT NULL AND (?2 OR ended_at IS NOT NULL) ORDER BY id LIMIT ?1",
+            (i64::try_from(most).unwrap_or(-1), open_too),
         )
+    }
+
+    pub fn has_pending_turn(&self, session: i64) -> Result<bool> {
+        self.value::<i64>("SELECT id FROM turns WHERE session_id = ?1 AND pending IS NOT NULL LIMIT 1", [session])
+            .map(|id| id.is_some())
     }
 
     pub fn turn(&self, id: i64) -> Result<Option<Turn>> {
@@ -220,7 +250,8 @@ impl Db {
                     exposed: row.get(8)?,
                     last: row.get(9)?,
                     session_exposed: row.get(10)?,
-                    pending: row.get(11)?, digest: json_at(row, 12)?,
+                    pending: row.get(11)?,
+                    digest: json_at(row, 12)?,
                     steps,
                 })
             },

@@ -8,9 +8,10 @@ mod source;
 use super::batches::{self, Batches, Fit};
 use crate::commands::{Options, as_admin};
 use crate::terminal::{self, remark};
-use crate::{claude_files::ClaudeFiles, exclusion::Exclusion, setup::quote};
+use crate::{claude_files::ClaudeFiles, exclusion::Exclusion, shell::quote, workspace};
 use anyhow::{Context, Result};
-use memward_protocol::{text::counted, transfer::Import};
+use memward_config::Home;
+use memward_protocol::{project::Project, text::counted, transfer::Import};
 use rows::{Sessions, Table};
 use serde_json::{Value, json};
 use source::Source;
@@ -31,7 +32,7 @@ pub fn installed() -> Option<PathBuf> {
 
 /// What to say while its plugin is switched on.
 pub fn still_capturing() -> Option<String> {
-    let settings = crate::hook::parse_json(&std::fs::read(ClaudeFiles::locate().ok()?.settings).ok()?).ok()?;
+    let settings = crate::agent_json::parse(&std::fs::read(ClaudeFiles::locate().ok()?.settings).ok()?)?;
     let is_on = |(name, on): &(&String, &Value)| name.starts_with("claude-mem@") && **on == true;
     let (plugin, _) = settings["enabledPlugins"].as_object()?.iter().find(is_on)?;
     Some(format!(
@@ -42,8 +43,8 @@ pub fn still_capturing() -> Option<String> {
 
 pub fn run(options: &Options, path: Option<PathBuf>, dry_run: bool, yes: bool) -> Result<()> {
     let path = path.or_else(own_folder).context("cannot find claude-mem's folder: name it")?;
-    let path = if path.is_dir() { path.join(DATABASE) } else { path };
-    let (source, api) = (Source::at(&path)?, as_admin()?);
+    let path = std::path::absolute(if path.is_dir() { path.join(DATABASE) } else { path })?;
+    let source = Source::at(&path)?;
 
     let (mut sessions, mut evidence) = (Sessions::default(), folders::Evidence::default());
     let reading = terminal::progress("Reading", None);
@@ -57,13 +58,17 @@ pub fn run(options: &Options, path: Option<PathBuf>, dry_run: bool, yes: bool) -
         Ok(())
     })?;
     evidence.weigh_transcripts(&sessions);
-    let (proven, exclusion) = (evidence.proven(), Exclusion::load(&api.home)?);
     reading.finish_and_clear();
+    if !dry_run {
+        // First, so that the folders that it excluded are excluded from the import too.
+        settings::offer(path.parent().filter(|folder| holds_settings(folder, &path)), yes)?;
+    }
+    let (proven, exclusion) = (evidence.proven(), Exclusion::load(&Home::locate()?)?);
 
     let progress = terminal::progress("Importing", Some(reading.position()));
-    let mut batches = Batches::new(api, Import { dry_run, ..Import::default() });
-    // Each of claude-mem's projects, with its name here.
-    let (mut names, mut damaged, mut excluded) = (BTreeMap::<String, String>::new(), 0_usize, 0_usize);
+    let mut batches = Batches::new(as_admin()?, Import { dry_run, ..Import::default() });
+    // Each of claude-mem's projects, with its project here.
+    let (mut names, mut damaged, mut excluded) = (BTreeMap::<String, Project>::new(), 0_usize, 0_usize);
     source.each(&mut |table, row| {
         progress.inc(1);
         let id = row.as_ref().map_or(String::new(), |row| format!(" row {}", row["id"]));
@@ -84,28 +89,31 @@ pub fn run(options: &Options, path: Option<PathBuf>, dry_run: bool, yes: bool) -
             return Ok(());
         }
         if !names.contains_key(&theirs) {
-            names.insert(theirs.clone(), folder.map_or(Ok(theirs.clone()), |folder| batches.place(&theirs, folder))?);
+            names.insert(theirs.clone(), batches.place(&theirs, folder, Some("claude-mem"))?);
         }
-        fit.0.project = names.get(&theirs).cloned();
+        fit.0.project = names.get(&theirs).map(|project| project.name.clone());
         batches.add(fit)
     })?;
     let done = batches.finish()?;
     progress.finish_and_clear();
 
     let mut lines = vec![batches::tell(&done, dry_run)];
-    lines.extend((damaged > 0).then(|| format!("Skipped {}.", counted(damaged, "damaged row"))));
+    lines.extend(
+        (damaged > 0).then(|| format!("Damage was met {}; what is named above is missing.", counted(damaged, "time"))),
+    );
     lines.extend((excluded > 0).then(|| format!("Left out {} of excluded folders.", counted(excluded, "record"))));
-    lines.extend(names.iter().map(|(theirs, ours)| match proven.get(theirs) {
-        Some(folder) => format!("  {ours}: {folder}"),
-        None => format!("  {ours}: nothing proves its folder. There, run `memward project link {}`", quote(ours)),
-    }));
+    lines.extend(names.values().map(batches::whereabouts));
     let projects =
-        Vec::from_iter(names.iter().map(|(theirs, ours)| json!({"name": ours, "folder": proven.get(theirs)})));
-    let counts = json!({"added": done.added, "skipped": done.skipped, "damaged": damaged, "excluded": excluded, "projects": projects});
+        Vec::from_iter(names.values().map(|project| json!({"name": project.name, "folders": project.folders})));
+    let mut counts = json!(done);
+    (counts["damaged"], counts["excluded"], counts["projects"]) = (damaged.into(), excluded.into(), projects.into());
     options.report(&counts, lines.join("\n"))?;
-    if !dry_run {
-        settings::offer(path.parent().filter(|_| matches!(source, Source::Database(_))), yes)?;
-        still_capturing().into_iter().for_each(remark);
-    }
+    still_capturing().into_iter().filter(|_| !dry_run).for_each(remark);
     Ok(())
+}
+
+/// A copy of the database in a repository would otherwise have that project's `.env` read as settings.
+fn holds_settings(folder: &Path, source: &Path) -> bool {
+    let in_repository = || workspace::resolve(folder).ancestors().any(|above| above.join(".git").exists());
+    source.ends_with(DATABASE) && (Some(folder) == own_folder().as_deref() || !in_repository())
 }

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 use memward_protocol::record::{Content, Kind, RecordType, SummaryFields};
-use memward_protocol::{fingerprint, limits, named_enum, private, text, transfer::Portable, when};
+use memward_protocol::{limits, named_enum, private, text, transfer::Portable, when};
 use serde_json::Value;
 use std::collections::HashMap;
 use std::path::Path;
@@ -142,9 +142,9 @@ pub fn record(table: Table, row: &Value, sessions: &Sessions) -> Result<Option<P
     let at = by_number.or_else(|| when::parse(row["created_at"].as_str()?).ok()).context("it has no valid time")?;
     let session = sessions.of(row);
     // The same in the database and in its export, and after claude-mem's own migrations.
-    let uid = fingerprint(&["claude-mem", table.as_str(), &row["id"].to_string(), &at.to_string()]);
+    let uid = memward_protocol::uid(&["claude-mem", table.as_str(), &row["id"].to_string(), &at.to_string()]);
     Ok(Some(Portable {
-        uid: Some(hex::encode(&uid[..10])),
+        uid: Some(uid),
         content,
         project: Some(
             project(row).or(session.and_then(|session| session.project.as_deref())).unwrap_or(NO_PROJECT).into(),

@@ -6,7 +6,7 @@ use crate::terminal::{self, remark};
 use anyhow::Result;
 use hyper::Method;
 use memward_config::Spec;
-use memward_protocol::compression::{NewSecret, Provider};
+use memward_protocol::compression::{NewSecret, Provider, Secrets};
 use memward_protocol::settings::Source;
 use serde_json::Value;
 use std::collections::BTreeMap;
@@ -19,6 +19,8 @@ const ITS_DEFAULTS: &[(&str, &str)] = &[
     ("CLAUDE_MEM_SKIP_TOOLS", "ListMcpResourcesTool,SlashCommand,Skill,TodoWrite,AskUserQuestion"),
     ("CLAUDE_MEM_MODEL", "claude-haiku-4-5-20251001"),
 ];
+
+const PROVIDER: &str = "compression.provider";
 
 type Values = BTreeMap<String, String>;
 
@@ -43,7 +45,11 @@ pub fn offer(folder: Option<&Path>, yes: bool) -> Result<()> {
             .iter()
             .any(|setting| setting.key == key && matches!(setting.source, Source::Default | Source::Environment))
     };
-    let provider = provider.filter(|_| is_open("compression.provider"));
+    let Secrets { secrets } = as_admin()?.get("/v1/secrets", &())?;
+    let is_chosen = |provider: Provider| {
+        in_force.iter().any(|setting| setting.key == PROVIDER && setting.value == provider.as_str())
+    };
+    let provider = provider.filter(|provider| is_open(PROVIDER) || is_chosen(*provider));
     let mut wanted = vec![
         ("context.observations", "CLAUDE_MEM_CONTEXT_OBSERVATIONS".to_string()),
         ("context.full_count", "CLAUDE_MEM_CONTEXT_FULL_COUNT".into()),
@@ -55,7 +61,7 @@ pub fn offer(folder: Option<&Path>, yes: bool) -> Result<()> {
         [
             ("compression.model", format!("{own}_MODEL")),
             ("compression.base_url", format!("{own}_BASE_URL")),
-            ("compression.provider", "CLAUDE_MEM_PROVIDER".into()),
+            (PROVIDER, "CLAUDE_MEM_PROVIDER".into()),
         ]
     }));
     let mut changes = Vec::new();
@@ -70,8 +76,10 @@ pub fn offer(folder: Option<&Path>, yes: bool) -> Result<()> {
         }
     }
     let key = [format!("{own}_API_KEY"), format!("{}_API_KEY", own.trim_start_matches("CLAUDE_MEM_"))];
-    let key = provider.filter(|provider| provider.is_remote()).zip(key.iter().find_map(|name| values.get(name)));
-    if !changes.is_empty() {
+    let key = provider
+        .filter(|provider| provider.is_remote() && secrets.iter().all(|secret| secret.provider != *provider))
+        .zip(key.iter().find_map(|name| values.get(name)));
+    if !changes.is_empty() || key.is_some() {
         carry(changes, key, yes)?;
     }
     for (file, _) in
@@ -89,17 +97,20 @@ fn carry(changes: Vec<(&str, Value)>, key: Option<(Provider, &String)>, yes: boo
     remark("\nclaude-mem has these settings:");
     changes.iter().for_each(|(key, value)| remark(format_args!("  {key} = {value}")));
     key.iter().for_each(|(provider, _)| remark(format_args!("  a key for {provider}, which would be sealed")));
-    if changes.iter().any(|(key, _)| *key == "compression.provider") {
+    let sends = changes.iter().any(|(key, _)| *key == PROVIDER);
+    if sends {
         remark("With a provider, each new turn's prompt, diffs, commands and file reads are sent to it, redacted.");
     }
-    if !yes && !terminal::agrees("Carry them over?")? {
+    // Enter alone never starts sending.
+    let question = "Carry them over?";
+    if !yes && !if sends { terminal::confirm(question, false).is_ok() } else { terminal::agrees(question)? } {
         remark("They were not carried over. The same command with --yes does that.");
         return Ok(());
     }
     let mut all = true;
     for (name, value) in changes {
         // The policy may forbid one. A provider without its own address or model would be another choice.
-        if (all || name != "compression.provider")
+        if (all || name != PROVIDER)
             && let Err(fault) = config::apply(name, value)
         {
             remark(format_args!("{name} was not carried over: {fault:#}"));
@@ -122,7 +133,7 @@ fn read(file: &Path) -> Values {
             pairs.map(|(name, value)| (name.trim().into(), value.trim().trim_matches(['"', '\'']).into())),
         )
     } else {
-        let tree = crate::hook::parse_json(text.as_bytes()).unwrap_or_else(|_| {
+        let tree = crate::agent_json::parse(text.as_bytes()).unwrap_or_else(|| {
             text.lines()
                 .take(1)
                 .for_each(|_| remark(format_args!("{} is not JSON, so its settings are left.", file.display())));

@@ -22,7 +22,7 @@ impl Source {
     pub fn at(path: &Path) -> Result<Self> {
         ensure!(path.is_file(), "there is no file at {}: name claude-mem's database or its export", path.display());
         let is_database = open(path)?.fill_buf()?.starts_with(b"SQLite format 3\0");
-        Ok(if is_database { Self::Database(std::path::absolute(path)?) } else { Self::Export(path.into()) })
+        Ok(if is_database { Self::Database(path.into()) } else { Self::Export(path.into()) })
     }
 
     pub fn each(&self, take: Take) -> Result<()> {

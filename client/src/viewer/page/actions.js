@@ -3,7 +3,7 @@
 import { go } from "./address.js";
 import { call, reason } from "./api.js";
 import { choices, fill, find, h, part } from "./dom.js";
-import { TYPES, counted, visible } from "./format.js";
+import { SUMMARY, TYPES, counted, visible } from "./format.js";
 import { awaitsApproval } from "./marks.js";
 
 /** @param {FullRecord} record */
@@ -49,9 +49,10 @@ export function actionBar(record) {
   };
 
   const correct = () => {
+    const summary = SUMMARY.filter(([field]) => record[field]).map(([field, label]) => `${label}: ${record[field]}`);
     const facts = record.facts.filter((fact) => !record.narrative.includes(fact));
     const title = h("input", { value: record.title, required: true });
-    const text = h("textarea", { rows: 8 }, [...facts, record.narrative].join("\n").trim());
+    const text = h("textarea", { rows: 8 }, [...summary, ...facts, record.narrative].join("\n").trim());
     const type = h(
       "select",
       {},

@@ -6,6 +6,15 @@ const DATE = new Intl.DateTimeFormat("en-GB", { weekday: "short", day: "numeric"
 
 export const TYPES = ["decision", "bugfix", "feature", "refactor", "discovery", "change"];
 
+/** @type {[SummaryField, string][]} */
+export const SUMMARY = [
+  ["request", "Request"],
+  ["investigated", "Investigated"],
+  ["learned", "Learned"],
+  ["completed", "Completed"],
+  ["next_steps", "Next steps"],
+];
+
 /** @param {number} value */
 export const number = (value) => NUMBER.format(value);
 

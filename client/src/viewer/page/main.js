@@ -91,17 +91,12 @@ async function draw() {
   paintViews([location.pathname, parameter("project"), situation.held_back]);
   paintScope([projects.map(({ name }) => name), parameter("project")]);
   showLink(status.locked ? "Locked" : "Live");
+  const remedy = status.protections.passphrase ? "memward unlock" : "memward key passphrase";
   const locked = () =>
-    state(
-      "Memory is locked",
-      "New events wait in the spool. Run ",
-      code("memward unlock"),
-      ", and this page goes on by itself.",
-    );
+    state("Memory is locked", "New events wait in the spool. Run ", code(remedy), ", and this page goes on by itself.");
   const view = status.locked ? open("locked", locked) : open(title, make);
   await Promise.all([view?.update(situation), updateRecord(!status.locked)]);
-  const troubles = status.troubles.map(({ message }) => message).filter((text) => !text.startsWith("memory is locked"));
-  paintNotices([troubles, false]);
+  paintNotices([status.locked ? [] : status.troubles.map(({ message }) => message), false]);
 }
 
 /** @param {unknown} error */

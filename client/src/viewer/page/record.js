@@ -4,18 +4,9 @@ import { actionBar } from "./actions.js";
 import { go, link, parameter } from "./address.js";
 import { call } from "./api.js";
 import { code, find, h, painter, part, state } from "./dom.js";
-import { moment, visible } from "./format.js";
+import { SUMMARY, moment, visible } from "./format.js";
 import { marks, typeMark } from "./marks.js";
 import { row } from "./rows.js";
-
-/** @type {[SummaryField, string][]} */
-const SUMMARY = [
-  ["request", "Request"],
-  ["investigated", "Investigated"],
-  ["learned", "Learned"],
-  ["completed", "Completed"],
-  ["next_steps", "Next steps"],
-];
 
 const ORIGINS = {
   user: "You",

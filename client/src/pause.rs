@@ -1,0 +1,38 @@
+//! The times in which the user wanted nothing recorded.
+
+use anyhow::Result;
+use jiff::Timestamp;
+use memward_config::{Home, owned};
+use std::io::Write;
+
+pub fn is_on(home: &Home) -> bool {
+    home.pause_marker().exists()
+}
+
+pub fn begin(home: &Home) -> Result<()> {
+    home.prepare()?;
+    if !is_on(home) {
+        owned::write(&home.pause_marker(), b"")?;
+    }
+    Ok(())
+}
+
+/// Returns whether there was a pause.
+pub fn end(home: &Home) -> Result<bool> {
+    let Some(began) = began(home) else { return Ok(false) };
+    writeln!(owned::append(&home.past_pauses())?, "{began} {}", Timestamp::now())?;
+    std::fs::remove_file(home.pause_marker()).map_err(owned::failed("remove", &home.pause_marker()))?;
+    Ok(true)
+}
+
+fn began(home: &Home) -> Option<Timestamp> {
+    home.pause_marker().metadata().and_then(|marker| marker.modified()).ok()?.try_into().ok()
+}
+
+/// The past ones, and the one that may be going on.
+pub fn all(home: &Home) -> Result<Vec<std::ops::Range<Timestamp>>> {
+    let past = String::from_utf8(owned::read(&home.past_pauses())?.unwrap_or_default())?;
+    let past = past.lines().filter_map(|line| line.split_once(' '));
+    let past = past.filter_map(|(began, ended)| Some(began.parse().ok()?..ended.parse().ok()?));
+    Ok(past.chain(began(home).map(|began| began..Timestamp::MAX)).collect())
+}
