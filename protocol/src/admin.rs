@@ -5,13 +5,14 @@ use crate::record::Within;
 use crate::search::{Brief, Search};
 use crate::token::Scope;
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// Sent with a 423 when the daemon started locked, rather than being locked by hand.
 pub const MAY_UNLOCK_HEADER: &str = "memward-may-unlock";
 
 /// A token without its secret; also the body of `POST /v1/tokens`.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct TokenTerms {
     pub name: String,
@@ -19,22 +20,23 @@ pub struct TokenTerms {
     #[serde(default)]
     pub project: Option<String>,
     #[serde(default)]
+    #[schemars(with = "Option<crate::when::Rfc3339>")]
     pub expires_at: Option<Timestamp>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct TokenList {
     pub tokens: Vec<TokenTerms>,
 }
 
 /// The only time that a token is told.
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Issued {
     pub token: String,
 }
 
 /// The body of `POST /v1/enrolment`. The client makes the tokens and keeps them first, so a lost answer loses nothing.
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Enrolment {
     /// Root gives none.
     pub agent: Option<String>,
@@ -42,7 +44,7 @@ pub struct Enrolment {
 }
 
 /// The body of `POST /v1/key`. `passphrase` is the one in force, where there is one.
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "action", rename_all = "snake_case")]
 pub enum KeyAction {
     Lock,
@@ -67,14 +69,14 @@ pub enum KeyAction {
     },
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
 pub struct KeyAnswer {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub recovery_key: Option<String>,
 }
 
 /// The body of `POST /v1/forget`: the `ids`, or else whatever passes the filters and holds every word of the query.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Forget {
     pub ids: Vec<i64>,
@@ -84,7 +86,7 @@ pub struct Forget {
     pub confirmed: bool,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Forgotten {
     pub records: usize,
     /// The turns whose raw events go too.
@@ -95,12 +97,14 @@ pub struct Forgotten {
 
 crate::named_enum! {
     /// Each class has a bound of its own, so that a flood of one pushes out no other.
+    #[derive(JsonSchema)]
     AuditClass, "class" { Admin = "admin", Refusal = "refusal", Injection = "injection", Provider = "provider" }
 }
 
 /// It never holds captured or stored text.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct AuditEntry {
+    #[schemars(with = "crate::when::Rfc3339")]
     pub at: Timestamp,
     pub class: AuditClass,
     /// A token's name, or what is known of a caller without one.
@@ -114,9 +118,9 @@ pub struct AuditEntry {
 }
 
 /// What a session was given.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Given {
-    /// `None` once the project is forgotten.
+    /// Null once the project is forgotten.
     pub project: Option<String>,
     pub session: String,
     pub moment: MomentName,
@@ -126,20 +130,20 @@ pub struct Given {
 }
 
 /// The query string of `GET /v1/audit`.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct AuditQuery {
     pub class: Option<AuditClass>,
     pub limit: Option<usize>,
 }
 
 /// Newest first.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct AuditLog {
     pub entries: Vec<AuditEntry>,
 }
 
 /// The answer of `GET /v1/spool-key`, in hexadecimal.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct SpoolKey {
     pub public_key: String,
 }

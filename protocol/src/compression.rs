@@ -1,11 +1,12 @@
 //! Compression by a model: providers, their keys, and the batches that the client runs for the daemon.
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 crate::named_enum! {
-    #[derive(Default)]
+    #[derive(Default, JsonSchema)]
     Provider, "provider" {
         #[default]
         Offline = "offline",
@@ -50,13 +51,15 @@ impl Provider {
     }
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct CompressionStatus {
     pub provider: Provider,
     pub model: Option<String>,
     /// Batches that wait for the model. Their turns have offline records already.
     pub waiting: u64,
+    #[schemars(with = "Option<crate::when::Rfc3339>")]
     pub oldest_pending_at: Option<Timestamp>,
+    #[schemars(with = "Option<crate::when::Rfc3339>")]
     pub last_success_at: Option<Timestamp>,
     /// Since midnight UTC.
     pub tokens_today: u64,
@@ -64,27 +67,28 @@ pub struct CompressionStatus {
     pub daily_tokens: u64,
 }
 
-/// The body of `PUT /v1/secrets/{provider}`. It has no `Debug`, so that it cannot reach a log.
-#[derive(Serialize, Deserialize)]
+/// The body of `PUT /v1/secrets/{provider}`.
+// It has no `Debug`, so that it cannot reach a log.
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct NewSecret {
     pub key: String,
 }
 
 /// A key that is set. No route returns the key itself.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Secret {
     pub provider: Provider,
     /// The only origin to which it is ever sent.
     pub origin: String,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Secrets {
     pub secrets: Vec<Secret>,
 }
 
 /// What is put to the model.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Question {
     pub model: String,
     pub system: String,
@@ -94,7 +98,7 @@ pub struct Question {
 }
 
 /// The body of `POST /v1/leases`.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct LeaseWish {
     /// Only this project's batches.
     #[serde(default)]
@@ -107,16 +111,16 @@ pub struct LeaseWish {
     pub test: bool,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Lease {
-    /// `None` when there is nothing to do.
+    /// Null when there is nothing to do.
     pub question: Option<Question>,
     /// Names the lease in `POST /v1/leases/{id}`.
     pub id: i64,
 }
 
 /// What came of running `claude -p`.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum WorkerReport {
     Printed(String),

@@ -2,13 +2,14 @@
 
 use crate::{is_false, settings::Overrides};
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
 /// Paths, relative to the project where they lie inside it, with the hash of each one's contents if it has one.
 pub type FileHashes = BTreeMap<String, Option<String>>;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Event {
     /// Two events with one id in one session are stored once.
     pub id: String,
@@ -18,6 +19,7 @@ pub struct Event {
     pub agent: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub branch: Option<String>,
+    #[schemars(with = "crate::when::Rfc3339")]
     pub at: Timestamp,
     /// The `capture.*` variables of the hook's environment. They travel with the event, through the spool too.
     #[serde(default, skip_serializing_if = "Overrides::is_empty")]
@@ -25,7 +27,7 @@ pub struct Event {
     pub action: Action,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Action {
     SessionStart {
@@ -52,7 +54,7 @@ pub enum Action {
     SessionEnd,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ToolCall {
     pub name: String,
     pub class: ToolClass,
@@ -71,6 +73,7 @@ pub struct ToolCall {
 }
 
 crate::named_enum! {
+    #[derive(JsonSchema)]
     ToolClass, "tool class" {
         Read = "read",
         Search = "search",
@@ -106,7 +109,7 @@ impl Action {
 }
 
 /// The body of `POST /v1/events`. The sealed events are older, and are stored first.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Delivery {
     /// Spool files, in base64.
@@ -119,7 +122,7 @@ pub struct Delivery {
     pub past: Option<Past>,
 }
 
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Past {
     /// They may be sent to the model provider.
@@ -129,7 +132,7 @@ pub struct Past {
 }
 
 /// Sent once the delivery is on disk.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Receipt {
     /// Events that were new, and that no setting skips.
     pub stored: usize,
@@ -142,20 +145,20 @@ pub struct Receipt {
 }
 
 /// The query of `GET /v1/turn-files`.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct SessionAddress {
     pub folder: String,
     pub session: String,
 }
 
 /// The files that a session's current turn has touched.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct TurnFiles {
     pub paths: Vec<String>,
 }
 
 /// The answer of `POST /v1/flush`.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Flushed {
     /// Batches wait for the provider that the client runs.
     pub worker_wanted: bool,

@@ -2,10 +2,11 @@
 
 use crate::record::RecordType;
 use crate::search::Brief;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// The query string of `GET /v1/feed`, beside a `Within` and a `Search`. Each field takes the search's place.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Selection {
     /// These records, separated by commas. One that is gone is left out.
@@ -14,7 +15,7 @@ pub struct Selection {
     pub held_back: bool,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Feed {
     pub records: Vec<Entry>,
     /// How many records a `Selection` has, on all its pages.
@@ -22,7 +23,7 @@ pub struct Feed {
     pub total: Option<usize>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Entry {
     #[serde(flatten)]
     pub brief: Brief,
@@ -32,7 +33,7 @@ pub struct Entry {
 }
 
 /// The query string of `GET /v1/activity`, beside a `Within`.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Period {
     pub since: Option<String>,
@@ -40,13 +41,13 @@ pub struct Period {
     pub utc_offset: i16,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Activity {
     pub days: Vec<DayCount>,
 }
 
 /// The observations of one type on one day.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct DayCount {
     pub day: String,
     #[serde(rename = "type")]
@@ -55,13 +56,13 @@ pub struct DayCount {
 }
 
 /// The query string of `GET /v1/changes`.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Seen {
     /// The answer waits while this is the revision.
     pub after: Option<u64>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Revision {
     /// It differs after each write, lock, unlock and restart.
     pub revision: u64,

@@ -1,8 +1,9 @@
 //! Projects, and the folders that lead to them.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Project {
     pub name: String,
     /// Empty for a project that an import made and nobody has linked yet.
@@ -10,21 +11,21 @@ pub struct Project {
     pub records: u64,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Projects {
     pub projects: Vec<Project>,
 }
 
 /// The body of `POST /v1/projects`, which answers with the folder's project. That is the one that it has already, or
 /// else the one of this name if that has no folder, or else a new one.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Placement {
     pub name: String,
     pub folder: String,
 }
 
 /// The body of `PATCH /v1/projects/{name}`.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ProjectChange {
     /// To this name.

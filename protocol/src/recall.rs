@@ -1,10 +1,11 @@
 //! What the daemon offers for injection. The client checks it against the working tree and lays it out.
 
 use crate::{record::Within, search::Brief, settings::Overrides, status::Trouble};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// The body of `POST /v1/recall`. It records nothing.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Ask {
     #[serde(flatten)]
     pub within: Within,
@@ -22,7 +23,7 @@ pub struct Ask {
     pub overrides: Overrides,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Moment {
     Start,
@@ -34,9 +35,9 @@ pub enum Moment {
     File(String),
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Recall {
-    /// `None` for a folder in which nothing has been recorded.
+    /// Null for a folder in which nothing has been recorded.
     pub project: Option<String>,
     pub summary: Option<Candidate>,
     /// Best first.
@@ -48,7 +49,7 @@ pub struct Recall {
     pub troubles: Vec<Trouble>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Candidate {
     #[serde(flatten)]
     pub brief: Brief,
@@ -58,7 +59,7 @@ pub struct Candidate {
 }
 
 /// The body of `POST /v1/injections`: what an agent was really given.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Injection {
     pub folder: String,
     pub session: String,
@@ -73,6 +74,7 @@ pub struct Injection {
 }
 
 crate::named_enum! {
+    #[derive(JsonSchema)]
     MomentName, "moment" { Start = "start", Subagent = "subagent", Prompt = "prompt", File = "file" }
 }
 

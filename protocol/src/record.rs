@@ -2,16 +2,17 @@
 
 use crate::is_false;
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 use std::collections::BTreeMap;
 
 crate::named_enum! {
-    #[derive(Default)]
+    #[derive(Default, JsonSchema)]
     Kind, "kind" { #[default] Observation = "observation", Summary = "summary", Prompt = "prompt" }
 }
 
 crate::named_enum! {
-    #[derive(Default)]
+    #[derive(Default, JsonSchema)]
     RecordType, "type" {
         Decision = "decision",
         Bugfix = "bugfix",
@@ -38,12 +39,12 @@ crate::named_enum! {
 
 crate::named_enum! {
     /// Whose words a record holds. Code sets it, never a model.
-    #[derive(Default)]
+    #[derive(Default, JsonSchema)]
     Origin, "origin" { User = "user", Agent = "agent", External = "external", #[default] Imported = "imported" }
 }
 
 /// What a record says. A field that is `null` or missing is empty.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Content {
     #[serde(default, deserialize_with = "or_default")]
     pub kind: Kind,
@@ -74,7 +75,7 @@ pub struct Content {
 }
 
 /// Present on a summary, absent on the other kinds.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct SummaryFields {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub request: Option<String>,
@@ -133,7 +134,7 @@ impl Content {
 }
 
 /// How far to trust a record.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Standing {
     #[serde(default, deserialize_with = "or_default")]
     pub origin: Origin,
@@ -147,7 +148,7 @@ pub struct Standing {
     pub pinned: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Record {
     pub id: i64,
     pub uid: String,
@@ -159,6 +160,7 @@ pub struct Record {
     pub session: Option<String>,
     pub agent: Option<String>,
     pub branch: Option<String>,
+    #[schemars(with = "crate::when::Rfc3339")]
     pub created_at: Timestamp,
     /// The id of the record that took its place.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -168,22 +170,25 @@ pub struct Record {
     pub changed_since: Vec<String>,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "{T}List")]
 pub struct Records<T = Record> {
     pub records: Vec<T>,
 }
 
 /// Names a project: by its label, or by the folder that identifies it. With neither, all projects are meant.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Within {
+    /// The project's name.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub project: Option<String>,
+    /// The absolute folder that identifies the project.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub folder: Option<String>,
 }
 
 /// The body of `POST /v1/records`.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Note {
     #[serde(flatten)]
     pub within: Within,
@@ -204,7 +209,7 @@ pub struct Note {
 }
 
 /// The body of `PATCH /v1/records/{id}`. What is left out stays as it is.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Amendment {
     pub title: Option<String>,

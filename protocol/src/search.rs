@@ -3,36 +3,43 @@
 use crate::is_false;
 use crate::record::{Kind, RecordType, Standing};
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
 crate::named_enum! {
+    #[derive(JsonSchema)]
     Order, "order" { Relevance = "relevance", Newest = "newest", Oldest = "oldest" }
 }
 
 /// The query string of `GET /v1/search`, beside a `Within`. The lists are separated by commas.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Search {
     pub query: Option<String>,
     pub limit: Option<usize>,
     pub offset: Option<usize>,
     pub order: Option<Order>,
+    /// Kinds of record, separated by commas.
     pub kind: Option<String>,
+    /// Types of record, separated by commas.
     #[serde(rename = "type")]
     pub record_type: Option<String>,
+    /// Origins, separated by commas.
     pub origin: Option<String>,
     pub concept: Option<String>,
     /// Any part of a path.
     pub file: Option<String>,
     pub agent: Option<String>,
     pub session: Option<String>,
+    /// A date, a time, or seconds or milliseconds since 1970. Without an offset it is UTC.
     pub since: Option<String>,
+    /// As `since`. A bare date includes its whole day.
     pub until: Option<String>,
 }
 
 /// The query string of `GET /v1/timeline`, beside a `Within`.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Timeline {
     pub anchor: i64,
     pub before: Option<usize>,
@@ -40,7 +47,7 @@ pub struct Timeline {
 }
 
 /// Enough of a record to decide whether to fetch it.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Brief {
     pub id: i64,
     pub uid: String,
@@ -48,6 +55,7 @@ pub struct Brief {
     #[serde(rename = "type")]
     pub record_type: RecordType,
     pub title: String,
+    #[schemars(with = "crate::when::Rfc3339")]
     pub created_at: Timestamp,
     pub project: String,
     #[serde(flatten)]
@@ -71,7 +79,7 @@ pub struct Brief {
     pub changed_since: Vec<String>,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Results {
     pub results: Vec<Brief>,
 }

@@ -1,5 +1,6 @@
 //! Settings as the API shows them.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::collections::BTreeMap;
@@ -9,10 +10,11 @@ pub type Overrides = BTreeMap<String, Value>;
 
 crate::named_enum! {
     /// Where a value comes from, weakest first.
+    #[derive(JsonSchema)]
     Source, "source" { Default = "default", File = "config.toml", Saved = "saved", Environment = "environment", Policy = "policy" }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Setting {
     pub key: String,
     pub value: Value,
@@ -31,7 +33,7 @@ pub struct Setting {
 }
 
 /// What `Setting::allowed` says, for a program.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Form {
     Number { least: u64, most: u64 },
@@ -42,7 +44,7 @@ pub enum Form {
 }
 
 /// The answer of `GET /v1/settings/sources`.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct SettingList {
     pub settings: Vec<Setting>,
 }

@@ -1,9 +1,10 @@
 //! What the daemon has observed about itself.
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Status {
     pub pid: u32,
     pub version: String,
@@ -14,7 +15,9 @@ pub struct Status {
     pub projects: u64,
     /// Secrets replaced on the way in.
     pub redactions: u64,
+    #[schemars(with = "Option<crate::when::Rfc3339>")]
     pub last_event_at: Option<Timestamp>,
+    #[schemars(with = "Option<crate::when::Rfc3339>")]
     pub last_injection_at: Option<Timestamp>,
     pub compression: crate::compression::CompressionStatus,
     /// While it is, the counts are not known and read as zero.
@@ -23,7 +26,7 @@ pub struct Status {
     pub troubles: Vec<Trouble>,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct EventCounts {
     /// Each distinct event ever stored.
     pub captured: u64,
@@ -32,7 +35,7 @@ pub struct EventCounts {
 }
 
 /// Something that stops memory from working as the user expects.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Trouble {
     /// One line with the cause and the remedy.
     pub message: String,
@@ -45,7 +48,7 @@ impl Trouble {
 }
 
 /// What the daemon found when it tried, not what it asked for.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Protections {
     pub files_confined: bool,
@@ -65,7 +68,7 @@ pub struct Protections {
 
 crate::named_enum! {
     /// What starts the daemon.
-    #[derive(Default)]
+    #[derive(Default, JsonSchema)]
     Service, "service" {
         /// The client does.
         #[default]

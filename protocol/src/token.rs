@@ -1,9 +1,11 @@
 //! Bearer tokens and what they may do.
 
+use schemars::JsonSchema;
 use secrecy::{ExposeSecret, SecretString};
 
 crate::named_enum! {
-    /// `Admin` includes the other two.
+    /// `admin` includes the other two.
+    #[derive(JsonSchema)]
     Scope, "scope" { Capture = "capture", Read = "read", Admin = "admin" }
 }
 

@@ -3,10 +3,11 @@
 use crate::limits::{LABEL_BYTES, RECORD_BYTES, RECORDS_AT_ONCE};
 use crate::record::{Content, Standing, Within, or_default};
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// A line of an export or an import. It has no ids, which mean nothing in another store.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Portable {
     pub uid: Option<String>,
     #[serde(flatten)]
@@ -18,6 +19,7 @@ pub struct Portable {
     pub agent: Option<String>,
     pub branch: Option<String>,
     #[serde(default, deserialize_with = "crate::when::lenient")]
+    #[schemars(with = "Option<crate::when::Rfc3339>")]
     pub created_at: Option<Timestamp>,
     /// Uids. A link is written at both its ends, so that it is made whichever arrives last.
     #[serde(default, deserialize_with = "or_default", skip_serializing_if = "Vec::is_empty")]
@@ -48,7 +50,7 @@ impl Portable {
 }
 
 /// The body of `POST /v1/import`. Records that name no project go `within`. An empty title is drawn from the text.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Import {
     #[serde(flatten)]
     pub within: Within,
@@ -61,7 +63,7 @@ pub struct Import {
     pub dry_run: bool,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Imported {
     pub added: usize,
     /// Already present, or forgotten here.
@@ -69,14 +71,14 @@ pub struct Imported {
 }
 
 /// The query string of `GET /v1/export`, beside a `Within` and the filters of a `Search`.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Cursor {
     /// The `next` of the page before.
     pub after: Option<i64>,
 }
 
 /// The last page has no `next`.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct ExportPage {
     pub records: Vec<Portable>,
     pub next: Option<i64>,

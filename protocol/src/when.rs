@@ -7,6 +7,11 @@ use serde::{Deserialize, Deserializer, de::Error};
 #[error("the date is not understood: write it year first, as 2026-03-31 or 2026-03-31T14:05:00Z")]
 pub struct BadDate;
 
+// Stands for a `Timestamp` in schemas: schemars knows only jiff 0.2.
+#[derive(schemars::JsonSchema)]
+#[schemars(inline, extend("format" = "date-time"))]
+pub struct Rfc3339(pub String);
+
 /// The first instant that `text` names. Without an offset it is UTC, so that a file reads the same everywhere.
 pub fn parse(text: &str) -> Result<Timestamp, BadDate> {
     let text = text.trim();

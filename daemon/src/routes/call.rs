@@ -134,5 +134,5 @@ pub fn refusal(problem: &Problem) -> Reply {
 }
 
 /// The answer of a route that has nothing to say.
-#[derive(Serialize)]
+#[derive(Serialize, schemars::JsonSchema)]
 pub struct Done {}

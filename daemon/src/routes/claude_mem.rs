@@ -10,6 +10,7 @@ use memward_protocol::recall::{Ask, Moment};
 use memward_protocol::record::{Kind, Note, Record, Within};
 use memward_protocol::search::{Brief, Search, Timeline};
 use memward_protocol::{layout, limits, problem::Problem, render};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use std::collections::HashMap;
@@ -18,7 +19,7 @@ use std::collections::HashMap;
 const DEFAULT_PROJECT: &str = "claude-mem";
 const LISTED: (usize, usize) = (20, 100);
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Listing {
     project: Option<String>,
@@ -27,7 +28,7 @@ pub struct Listing {
     format: Option<String>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 pub struct Around {
     anchor: Option<i64>,
     query: Option<String>,
@@ -36,19 +37,19 @@ pub struct Around {
     depth_after: Option<usize>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 pub struct Batch {
     ids: Vec<i64>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 pub struct Injected {
     /// Separated by commas.
     #[serde(alias = "project")]
     projects: String,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 pub struct Memory {
     text: String,
     title: Option<String>,

@@ -6,6 +6,8 @@ mod claude_mem;
 mod compression;
 mod events;
 mod feed;
+#[cfg(test)]
+mod openapi;
 mod projects;
 mod records;
 mod retrieval;
@@ -41,68 +43,124 @@ pub struct Route {
     pub scope: Scope,
     pub span: Span,
     pub handler: fn(Call) -> Pin<Box<dyn Future<Output = Outcome> + Send>>,
+    #[cfg(test)]
+    describe: fn(&mut openapi::Operation),
 }
 
+/// The summary, and the `query` or `body` types that the handler reads, are for `docs/openapi.json`.
 macro_rules! routes {
-    ($($method:ident $path:literal, $scope:ident, $span:ident, $handler:path;)+) => {
+    ($(
+        #[doc = $summary:literal]
+        $method:ident $path:literal, $scope:ident, $span:ident, $handler:path $(, $part:ident $($input:ident)+)?;
+    )+) => {
         pub static ROUTES: &[Route] = &[$(Route {
             method: Method::$method,
             path: $path,
             scope: Scope::$scope,
             span: Span::$span,
             handler: |call| Box::pin(async move { $handler(call).await.map(call::Answer::into_reply) }),
+            #[cfg(test)]
+            describe: |operation| {
+                operation.summary($summary).answer_of($handler)$($(.$part::<openapi::inputs::$input>())+)?;
+            },
         }),+];
     };
 }
 
 routes! {
-    POST "/v1/events", Capture, Project, events::deliver;
-    GET "/v1/turn-files", Capture, Project, events::turn_files;
+    /// Store events, and answer once they are on disk
+    POST "/v1/events", Capture, Project, events::deliver, body Delivery;
+    /// List the files of a session's open turn, for the client to hash
+    GET "/v1/turn-files", Capture, Project, events::turn_files, query SessionAddress;
+    /// Turn pending events into records
     POST "/v1/flush", Capture, Project, events::flush;
-    POST "/v1/records", Capture, Project, records::remember;
+    /// Save a note
+    POST "/v1/records", Capture, Project, records::remember, body Note;
+    /// Report counts, protections and troubles
     GET "/v1/status", Read, Project, status::status;
+    /// List projects
     GET "/v1/projects", Read, Project, projects::list;
-    GET "/v1/search", Read, Project, retrieval::search;
-    GET "/v1/timeline", Read, Project, retrieval::timeline;
+    /// Search records, or list the most recent
+    GET "/v1/search", Read, Project, retrieval::search, query Within Search;
+    /// List the records around one
+    GET "/v1/timeline", Read, Project, retrieval::timeline, query Within Timeline;
+    /// Fetch a whole record
     GET "/v1/records/{id}", Read, Project, retrieval::record;
-    GET "/v1/feed", Read, Project, feed::feed;
-    GET "/v1/activity", Read, Project, feed::activity;
-    GET "/v1/changes", Read, Store, feed::changes;
-    POST "/v1/recall", Read, Project, retrieval::recall;
-    POST "/v1/injections", Capture, Project, retrieval::injected;
-    PATCH "/v1/records/{id}", Admin, Project, records::amend;
+    /// Search, with each record's session and gist
+    GET "/v1/feed", Read, Project, feed::feed, query Within Search Selection;
+    /// Count observations by day and type
+    GET "/v1/activity", Read, Project, feed::activity, query Within Period;
+    /// Wait up to 25 seconds for the store to change
+    GET "/v1/changes", Read, Store, feed::changes, query Seen;
+    /// Rank candidates for injection
+    POST "/v1/recall", Read, Project, retrieval::recall, body Ask;
+    /// Note what a session was given
+    POST "/v1/injections", Capture, Project, retrieval::injected, body Injection;
+    /// Edit, pin or approve a record
+    PATCH "/v1/records/{id}", Admin, Project, records::amend, body Amendment;
+    /// Forget a record, with the rest of its turn
     DELETE "/v1/records/{id}", Admin, Project, admin::forget_record;
+    /// Forget a project
     DELETE "/v1/projects/{name}", Admin, Project, admin::forget_project;
-    POST "/v1/projects", Admin, Store, projects::place;
-    PATCH "/v1/projects/{name}", Admin, Store, projects::change;
-    GET "/v1/export", Admin, Project, transfer::export;
-    POST "/v1/import", Admin, Project, transfer::import;
+    /// Give a folder a project
+    POST "/v1/projects", Admin, Store, projects::place, body Placement;
+    /// Rename, link or merge a project
+    PATCH "/v1/projects/{name}", Admin, Store, projects::change, body ProjectChange;
+    /// Export a page of records
+    GET "/v1/export", Admin, Project, transfer::export, query Within Search Cursor;
+    /// Import a batch of records
+    POST "/v1/import", Admin, Project, transfer::import, body Import;
+    /// Show the settings in force, nested as in config.toml
     GET "/v1/settings", Admin, Store, settings::values;
-    PATCH "/v1/settings", Admin, Store, settings::change;
+    /// Save settings, all or none
+    PATCH "/v1/settings", Admin, Store, settings::change, body SettingsPatch;
+    /// Show each setting's source and range
     GET "/v1/settings/sources", Admin, Store, settings::sources;
+    /// List the providers that have a key
     GET "/v1/secrets", Admin, Store, compression::secrets;
-    PUT "/v1/secrets/{provider}", Admin, Store, compression::set_secret;
+    /// Set a provider's key
+    PUT "/v1/secrets/{provider}", Admin, Store, compression::set_secret, body NewSecret;
+    /// Remove a provider's key
     DELETE "/v1/secrets/{provider}", Admin, Store, compression::remove_secret;
+    /// Call the provider once, on sample text
     POST "/v1/compression/test", Admin, Store, compression::test;
-    POST "/v1/leases", Admin, Store, compression::lease;
-    POST "/v1/leases/{id}", Admin, Store, compression::hand_back;
+    /// Take a batch for the `claude` worker
+    POST "/v1/leases", Admin, Store, compression::lease, body LeaseWish;
+    /// Hand back what came of a lease
+    POST "/v1/leases/{id}", Admin, Store, compression::hand_back, body WorkerReport;
+    /// Fetch the public key that spooled events are sealed to
     GET "/v1/spool-key", Capture, Project, events::spool_key;
-    POST "/v1/forget", Admin, Project, admin::forget;
-    GET "/v1/audit", Admin, Store, admin::audit;
+    /// Forget records by id or by search, or list what would go
+    POST "/v1/forget", Admin, Project, admin::forget, body Forget;
+    /// Read the audit log
+    GET "/v1/audit", Admin, Store, admin::audit, query AuditQuery;
+    /// List tokens, without their secrets
     GET "/v1/tokens", Admin, Store, admin::tokens;
-    POST "/v1/tokens", Admin, Owner, admin::create_token;
+    /// Create a token
+    POST "/v1/tokens", Admin, Owner, admin::create_token, body TokenTerms;
+    /// Revoke a token
     DELETE "/v1/tokens/{name}", Admin, Owner, admin::revoke_token;
+    /// Replace a token's secret
     POST "/v1/tokens/{name}/rotation", Admin, Owner, admin::rotate_token;
-    POST "/v1/key", Admin, Keeper, admin::key;
+    /// Lock or unlock the store, or manage its key
+    POST "/v1/key", Admin, Keeper, admin::key, body KeyAction;
+    /// End the user's enrolment with the system service
     DELETE "/v1/enrolment", Admin, Keeper, admin::end_enrolment;
 
-    GET "/api/search", Read, Project, claude_mem::search;
-    GET "/api/timeline", Read, Project, claude_mem::timeline;
-    GET "/api/observations", Read, Project, claude_mem::observations;
+    /// Search, as claude-mem does
+    GET "/api/search", Read, Project, claude_mem::search, query Listing ClaudeMemTerms;
+    /// List the records around one, as claude-mem does
+    GET "/api/timeline", Read, Project, claude_mem::timeline, query Around;
+    /// List observations, as claude-mem does
+    GET "/api/observations", Read, Project, claude_mem::observations, query Listing;
+    /// Fetch a record as a claude-mem row
     GET "/api/observation/{id}", Read, Project, claude_mem::observation;
-    POST "/api/observations/batch", Read, Project, claude_mem::batch;
-    GET "/api/context/inject", Read, Project, claude_mem::context;
-    POST "/api/memory/save", Capture, Project, claude_mem::save;
+    /// Fetch records as claude-mem rows
+    POST "/api/observations/batch", Read, Project, claude_mem::batch, body Batch;
+    /// Show what a session would start with, as plain text
+    GET "/api/context/inject", Read, Project, claude_mem::context, query Injected;
+    /// Save a note, as claude-mem does
+    POST "/api/memory/save", Capture, Project, claude_mem::save, body Memory;
 }
 
 /// The route for a request, and the decoded segment that stood for its parameter.
