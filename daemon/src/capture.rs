@@ -20,8 +20,10 @@ pub fn check(event: &mut Event) -> Result<(), Problem> {
     let tool = if let Action::Tool(call) = &event.action { Some(call) } else { None };
     let optional = [event.branch.as_ref(), tool.map(|call| &call.name), tool.and_then(|call| call.server.as_ref())];
     let required = [&event.id, &event.session, &event.agent];
-    if required.iter().any(|label| label.is_empty()) || event.at.as_second() < 0 {
-        return Err(Problem::invalid("an event needs an id, a session, an agent and a time after 1970"));
+    // A turn at the very end of the calendar could not be extracted, and would hold up every turn behind it.
+    let year = jiff::tz::Offset::UTC.to_datetime(event.at).year();
+    if required.iter().any(|label| label.is_empty()) || !(1970..9999).contains(&year) {
+        return Err(Problem::invalid("an event needs an id, a session, an agent and a time from 1970 to 9998"));
     }
     if required.into_iter().chain(optional.into_iter().flatten()).any(|label| label.len() > limits::LABEL_BYTES) {
         return Err(Problem::invalid(format!("an event's ids and names may have {} bytes each", limits::LABEL_BYTES)));

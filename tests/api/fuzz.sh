@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Runs Schemathesis on docs/openapi.json against a scratch daemon. Fails on a 5xx, on an answer that the document does
-# not describe, and on a bug in the daemon's log.
+# not describe, and on a bug or a database failure in the daemon's log.
 #
 # Usage: [SEED=1] [EXAMPLES=100] tests/api/fuzz.sh
 set -euo pipefail
@@ -67,7 +67,7 @@ fuzz "$port" "$token" --exclude-name-regex "$access|$forgetting"
 fuzz "$port" "$token" --include-name-regex "$forgetting"
 fuzz "$socket_port" "$(cat "$state/tokens/admin")" --include-name-regex "$access"
 
-if grep -w bug "$state/run/daemon.log"; then
+if grep -Ew "bug|database failed" "$state/run/daemon.log"; then
     failed=1
 fi
 ((failed == 0))

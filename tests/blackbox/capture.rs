@@ -249,3 +249,24 @@ fn shell_capture_can_be_full_or_off() {
     assert_lacks(&off, "okapi");
     assert_lacks(&off, "ibex");
 }
+
+#[test]
+fn an_event_at_the_end_of_the_calendar_is_refused_and_holds_up_no_other() {
+    let sandbox = Sandbox::new();
+    sandbox.start_daemon();
+    for (at, status) in [
+        ("9999-12-30T22:00:00.999999999Z", 400),
+        ("1969-12-31T23:59:59.5Z", 400),
+        ("9998-12-31T23:59:59.999999999Z", 200),
+    ] {
+        let event = |id, action| json!({"id": id, "folder": "/shop", "session": at, "agent": "codex", "at": at, "action": action});
+        let events = [
+            event("1", json!({"kind": "prompt", "text": "Fix the cart"})),
+            event("2", json!({"kind": "tool", "name": "Edit", "class": "edit", "files": {"cart.rs": "ab"}})),
+            event("3", json!({"kind": "turn_end", "message": "The cart rounds once now."})),
+        ];
+        assert_eq!(sandbox.admin("POST /v1/events").body(json!({"events": events})).send().status, status, "{at}");
+        sandbox.flush();
+    }
+    assert_eq!(sandbox.status()["events"], json!({"captured": 3, "pending": 0, "spooled": 0}));
+}
