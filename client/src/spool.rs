@@ -6,6 +6,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use memward_config::{Home, owned};
 use memward_protocol::event::{Delivery, Event, Receipt};
 use memward_protocol::{admin::SpoolKey, limits, seal};
+use std::fs::{File, TryLockError};
 use std::path::PathBuf;
 use std::time::Instant;
 
@@ -67,6 +68,11 @@ pub fn drain(api: &mut Api, stop_at: Option<Instant>) -> anyhow::Result<()> {
         fetch_key(api)?;
     }
     let mut paths = waiting(&api.home);
+    // One hook delivers for all. Twenty that sent the same files would slow the daemon until each had to spool too.
+    let folder = (stop_at.is_some() && !paths.is_empty()).then(|| File::open(api.home.spool()).ok()).flatten();
+    if folder.as_ref().is_some_and(|folder| matches!(folder.try_lock(), Err(TryLockError::WouldBlock))) {
+        return Ok(());
+    }
     paths.sort_unstable();
     let mut paths = paths.into_iter().peekable();
     while paths.peek().is_some() && stop_at.is_none_or(|stop| Instant::now() < stop) {

@@ -11,7 +11,12 @@ pub fn local(home: &Home) -> Vec<Trouble> {
         troubles.push(Trouble::new("capture is paused: run `memward resume`"));
     }
     if let Ok(Some(note)) = owned::read(&home.loss_note()) {
-        troubles.push(Trouble::new(format_args!("an event was not recorded: {}", String::from_utf8_lossy(&note))));
+        let reason = if note.is_empty() {
+            "the disk was full: keep some space free".into()
+        } else {
+            String::from_utf8_lossy(&note)
+        };
+        troubles.push(Trouble::new(format_args!("an event was not recorded: {reason}")));
     }
     let own = home.before_system_service();
     if own.database().exists() {
@@ -34,8 +39,11 @@ pub fn is_paused(home: &Home) -> bool {
 
 /// Keeps the reason for the next session start. It must not quote the event.
 pub fn note_loss(home: &Home, reason: &anyhow::Error) {
-    // Where even this cannot be written, the session start finds the same fault for itself.
-    let _ = home.prepare().and_then(|()| owned::write(&home.loss_note(), format!("{reason:#}").as_bytes()));
+    // A full disk still takes an empty file. Where not even that can be made, the session start finds the fault itself.
+    let _ = home.prepare().and_then(|()| {
+        owned::write(&home.loss_note(), format!("{reason:#}").as_bytes())
+            .or_else(|_| owned::append(&home.loss_note()).map(drop))
+    });
 }
 
 pub fn forget_loss(home: &Home) {

@@ -92,8 +92,12 @@ pub fn open_unattended(daemon: &Daemon) -> Result<(), Problem> {
 
 fn open_database(daemon: &Daemon, key: DatabaseKey) -> Result<Db, Problem> {
     let path = daemon.home.database();
-    owned::open(&path).map_err(failed)?;
-    Db::open(&path, key).map_err(|cause| failed(format_args!("cannot open {}: {cause}", path.display())))
+    let is_empty =
+        owned::open(&path).map_err(failed)?.is_some_and(|file| file.metadata().is_ok_and(|it| it.len() == 0));
+    // SQLite takes an empty file for a new database, and deletes its WAL. The spool's key shows that there was one.
+    let opened =
+        if is_empty && daemon.home.spool_key().exists() { Err(StoreError::Damaged) } else { Db::open(&path, key) };
+    opened.map_err(|cause| failed(format_args!("cannot open {}: {cause}", path.display())))
 }
 
 fn wrong_passphrase() -> Problem {

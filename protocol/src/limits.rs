@@ -6,6 +6,7 @@ const KIB: usize = 1024;
 const MIB: usize = 1024 * KIB;
 
 pub const HOOK_INPUT_BYTES: usize = 64 * MIB;
+pub const HOOK_INPUT_VALUES: usize = 500_000;
 pub const EVENT_TEXT_BYTES: usize = 32 * KIB;
 /// What the client sends of one text. The margin lets the daemon see a secret whole before it cuts.
 pub const LOOSE_TEXT_BYTES: usize = EVENT_TEXT_BYTES + 8 * KIB;

@@ -1,7 +1,6 @@
 //! Starting, stopping and replacing the daemon.
 
 use std::fs;
-use std::path::PathBuf;
 use std::thread;
 
 use nix::sys::signal::Signal;
@@ -90,31 +89,10 @@ fn memward_home_moves_everything() {
     assert!(sandbox.search("okapi").is_empty());
 }
 
-/// Copies both binaries with every digit of their version set to 0, and returns that client.
-fn older_release(sandbox: &Sandbox) -> PathBuf {
-    let mark = format!("memward-version/{VERSION}");
-    let older = mark.replace(char::is_numeric, "0");
-    let folder = sandbox.root.join("older");
-    fs::create_dir(&folder).unwrap();
-    for name in ["memward", "memwardd"] {
-        let mut bytes = fs::read(sandbox.bin.join(name)).unwrap();
-        let places: Vec<usize> = memchr::memmem::find_iter(&bytes, &mark).collect();
-        assert!(!places.is_empty(), "{name} does not hold {mark}");
-        places.into_iter().for_each(|at| bytes[at..at + mark.len()].copy_from_slice(older.as_bytes()));
-        // Installed by a child: a file open for writing here leaks into other threads' forks (ETXTBSY).
-        fs::write(folder.join("patched"), bytes).unwrap();
-        sandbox.run("install").args(["patched", name]).cwd(&folder).text();
-        if cfg!(target_os = "macos") {
-            sandbox.run("codesign").args(["--force", "--sign", "-", name]).cwd(&folder).text();
-        }
-    }
-    folder.join("memward")
-}
-
 #[test]
 fn a_newer_command_replaces_an_older_daemon() {
     let sandbox = Sandbox::new();
-    sandbox.run(older_release(&sandbox)).args(["remember", "The okapi feed is daily"]).text();
+    sandbox.run(sandbox.older_release()).args(["remember", "The okapi feed is daily"]).text();
     let before = sandbox.admin("GET /v1/status").send().json();
     assert_ne!(before["version"], VERSION);
 
@@ -126,7 +104,7 @@ fn a_newer_command_replaces_an_older_daemon() {
 #[test]
 fn a_newer_session_start_replaces_an_older_daemon_unnoticed() {
     let sandbox = Sandbox::new();
-    sandbox.run(older_release(&sandbox)).args(["remember", "The okapi feed is daily"]).text();
+    sandbox.run(sandbox.older_release()).args(["remember", "The okapi feed is daily"]).text();
     let agent = sandbox.session("s");
     agent.prompt("Fix the export");
 
@@ -138,7 +116,7 @@ fn a_newer_session_start_replaces_an_older_daemon_unnoticed() {
 #[test]
 fn an_older_client_keeps_working_with_a_newer_daemon() {
     let sandbox = Sandbox::new();
-    let (older, daemon) = (older_release(&sandbox), sandbox.start_daemon());
+    let (older, daemon) = (sandbox.older_release(), sandbox.start_daemon());
     sandbox.run(&older).args(["remember", "The okapi feed is daily"]).text();
     let start = sandbox.session("s").payload("SessionStart", json!({"source": "startup"}));
     let hook = sandbox.run(&older).args(["hook", "claude-code"]).stdin(start.to_string());

@@ -118,13 +118,14 @@ fn edit(input: &Value, response: &Value) -> String {
     let original = string(response, "originalFile");
     // Asked once, since a call may bring many edits of one large file.
     let has_private_text = private::strip(original).len() != original.len();
+    let most_edits = if has_private_text { report::PRIVACY_SEARCH_BYTES.div_ceil(original.len()) } else { usize::MAX };
     let replacement = |edit: &Value| match string(edit, "old_string") {
         old if has_private_text && report::edits_private_text(original, old) => String::new(),
         old => diff(old, string(edit, "new_string")),
     };
     match (input["content"].as_str().or(input["new_source"].as_str()), input["edits"].as_array()) {
         (Some(content), _) => report::rewrite(original, content),
-        (None, Some(edits)) => edits.iter().map(replacement).collect(),
+        (None, Some(edits)) => edits.iter().take(most_edits).map(replacement).collect(),
         (None, None) => replacement(input),
     }
 }

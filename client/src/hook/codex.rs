@@ -102,15 +102,20 @@ fn patch(name: String, patch: &str, output: String, cwd: &Path) -> ToolCall {
     // A hunk inside a private block shows neither of its tags, and the file as it was is gone. So of a file that has
     // any, only the lines are kept that stand outside one now.
     let mut public: Option<String> = None;
+    let (mut headings, mut searched) = (0, 0);
     for line in private::strip(patch).lines() {
         if let Some(path) = HEADINGS.iter().find_map(|heading| line.strip_prefix(heading)) {
-            let looked_at = edit.files.len() < limits::EVENT_FILES;
+            headings += 1;
+            let looked_at = headings <= limits::EVENT_FILES;
             public =
                 if looked_at { public_text_if_any_is_private(&cwd.join(path.trim())) } else { Some(String::new()) };
             edit.files.insert(path.trim().into(), None);
         } else if line.starts_with(['+', '-'])
             && edit.input.len() < limits::LOOSE_TEXT_BYTES
-            && public.as_ref().is_none_or(|public| public.contains(&line[1..]))
+            && public.as_ref().is_none_or(|public| {
+                searched += public.len();
+                searched <= super::report::PRIVACY_SEARCH_BYTES && public.contains(&line[1..])
+            })
         {
             edit.input += &format!("{line}\n");
         }

@@ -10,10 +10,13 @@ use std::time::Instant;
 
 /// `None` if there was no input at all.
 pub fn read(deadline: Instant) -> anyhow::Result<Option<Value>> {
-    let (stdin, mut bytes, mut chunk) = (std::io::stdin(), Vec::new(), vec![0; 64 * 1024]);
-    // An agent that leaves the pipe open has still sent its payload, so the deadline only ends the waiting.
-    while let Some(left) = deadline.checked_duration_since(Instant::now()) {
-        let patience = if bytes.trim_ascii_end().ends_with(b"}") { left / 4 } else { left };
+    let (stdin, mut bytes, mut chunk) = (std::io::stdin(), Vec::<u8>::new(), vec![0; 64 * 1024]);
+    // The deadline only ends the waiting. An agent that leaves the pipe open has still sent its payload, and what is
+    // there already is read however late a busy machine lets this process run.
+    loop {
+        let left = deadline.saturating_duration_since(Instant::now());
+        let end = &bytes[bytes.len().saturating_sub(16)..];
+        let patience = if end.trim_ascii_end().ends_with(b"}") { left / 4 } else { left };
         if poll(&mut [PollFd::new(stdin.as_fd(), PollFlags::POLLIN)], PollTimeout::try_from(patience)?)? == 0 {
             break;
         }
@@ -34,10 +37,33 @@ pub fn read(deadline: Instant) -> anyhow::Result<Option<Value>> {
 }
 
 pub fn parse(bytes: &[u8]) -> anyhow::Result<Value> {
+    ensure!(
+        !has_too_many_values(bytes),
+        "a hook's input was over the limit of {} JSON values",
+        limits::HOOK_INPUT_VALUES
+    );
     serde_json::from_str(&without_lone_surrogates(String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}')))
         .map_err(|_| {
             anyhow!("a hook's input was not complete JSON: check the agent's hook settings with `memward doctor`")
         })
+}
+
+/// A value of two bytes takes about a hundred once parsed, so the limit on bytes does not bound the memory.
+fn has_too_many_values(json: &[u8]) -> bool {
+    if json.len() <= limits::HOOK_INPUT_VALUES {
+        return false;
+    }
+    let (mut values, mut in_string, mut at) = (0, false, 0);
+    while at < json.len() && values <= limits::HOOK_INPUT_VALUES {
+        match json[at] {
+            b'"' => in_string = !in_string,
+            b'\\' => at += 1,
+            b',' | b'[' | b'{' if !in_string => values += 1,
+            _ => {}
+        }
+        at += 1;
+    }
+    values > limits::HOOK_INPUT_VALUES
 }
 
 /// The agents cut long output by UTF-16 units, and can leave half of an emoji, which serde_json refuses.

@@ -7,6 +7,10 @@ use memward_protocol::{limits, private, text};
 use serde_json::Value;
 use std::path::{Path, PathBuf};
 
+/// How much of a file's text one call may search, over all its edits, to learn which of them are private. The edits
+/// beyond that are left out, since they may be.
+pub const PRIVACY_SEARCH_BYTES: usize = 16 << 20;
+
 pub struct Report {
     /// The agent's name for the event, which the answer must repeat.
     pub event_name: String,
@@ -102,8 +106,14 @@ pub fn flatten(value: &Value) -> String {
 
 /// An edit as a diff without context.
 pub fn diff(old: &str, new: &str) -> String {
-    let mark =
-        |text: &str, sign: char| private::strip(text).lines().map(|line| format!("{sign}{line}\n")).collect::<String>();
+    // Cut first: marking millions of lines that the event has no room for would take seconds.
+    let mark = |text: &str, sign: char| {
+        let public = private::strip(text);
+        text::both_ends(&public, limits::LOOSE_TEXT_BYTES)
+            .lines()
+            .map(|line| format!("{sign}{line}\n"))
+            .collect::<String>()
+    };
     mark(old, '-') + &mark(new, '+')
 }
 

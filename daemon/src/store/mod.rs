@@ -42,6 +42,10 @@ pub struct Db(Connection, DatabaseKey);
 impl Db {
     pub fn open(path: &Path, key: DatabaseKey) -> Result<Self> {
         let mut connection = Connection::open(path)?;
+        // SQLite falls back on reading alone, and would keep to that after the folder is writable again.
+        if connection.is_readonly(rusqlite::MAIN_DB)? {
+            return Err(StoreError::Unwritable);
+        }
         connection.pragma_update(None, "cipher_log_level", "NONE")?;
         connection.key(None::<&str>, key.for_sqlcipher().as_bytes(), false)?;
         // `auto_vacuum` must be chosen before the first table; setting it later would write to a database that

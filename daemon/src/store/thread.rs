@@ -73,7 +73,7 @@ impl Store {
         let failure = Arc::clone(&self.failure);
         self.ask(
             Job::Alone(Box::new(move |db| {
-                drop(answer.send(guarded(|| job(db)).inspect_err(|error| note(&failure, error))))
+                drop(answer.send(guarded(|| job(db)).map_err(|error| note(&failure, error))))
             })),
             answered,
         )
@@ -82,6 +82,10 @@ impl Store {
 
     /// Runs `job` whole or not at all, and returns once it is on disk. Writes that wait together share one commit.
     pub async fn write<T: Send + 'static>(&self, job: impl FnOnce(&Db) -> Result<T> + Send + 'static) -> Result<T> {
+        // Events wait in the spool instead, where restoring a backup does not take them away.
+        if let Some(damaged @ StoreError::Damaged) = self.failure() {
+            return Err(damaged);
+        }
         let (answer, answered) = oneshot::channel();
         let write: Write = Box::new(move |db| {
             let outcome = guarded(|| job(db));
@@ -117,13 +121,17 @@ fn guarded<T>(job: impl FnOnce() -> Result<T>) -> Result<T> {
     std::panic::catch_unwind(std::panic::AssertUnwindSafe(job)).unwrap_or(Err(StoreError::Other("a bug".into())))
 }
 
-fn note(failure: &Mutex<Option<StoreError>>, error: &StoreError) {
-    if !matches!(error, StoreError::Refused(_)) {
-        let earlier = failure.lock().expect("never held across a panic").replace(error.clone());
-        if earlier.is_none() {
-            crate::log::line(error);
-        }
+/// Returns the error to report. After a page has failed its check, SQLCipher gives plain I/O errors, which must not
+/// hide the damage.
+fn note(failure: &Mutex<Option<StoreError>>, error: StoreError) -> StoreError {
+    let mut failure = failure.lock().expect("never held across a panic");
+    match (&*failure, &error) {
+        (_, StoreError::Refused(_)) => return error,
+        (Some(StoreError::Damaged), _) => return StoreError::Damaged,
+        (None, _) => crate::log::line(&error),
+        (Some(_), _) => {}
     }
+    failure.insert(error).clone()
 }
 
 fn serve(db: Db, queue: &mpsc::Receiver<Job>, failure: &Mutex<Option<StoreError>>, revision: &watch::Sender<u64>) {
@@ -173,17 +181,14 @@ fn commit_together(db: &Db, writes: impl Iterator<Item = Write>, failure: &Mutex
         }
         db.run("COMMIT", []).map(drop)
     };
-    let committed = group();
+    let committed = group().map_err(|fault| note(failure, fault));
     match &committed {
         Ok(()) if db.0.total_changes() > changes_before => {
             failure.lock().expect("never held across a panic").take_if(|fault| !matches!(fault, StoreError::Damaged));
         }
         Ok(()) => {}
-        Err(fault) => {
-            // It fails only where the transaction is gone already.
-            let _ = db.run("ROLLBACK", []);
-            note(failure, fault);
-        }
+        // It fails only where the transaction is gone already.
+        Err(_) => drop(db.run("ROLLBACK", [])),
     }
     answers.into_iter().for_each(|answer| answer(committed.clone()));
 }

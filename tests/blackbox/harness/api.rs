@@ -4,7 +4,7 @@ use std::io::{Read, Write};
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{PATIENCE, Sandbox, run::parse};
 
@@ -43,6 +43,17 @@ impl Sandbox {
     /// A request with the admin token.
     pub fn admin(&self, line: &str) -> Request {
         self.request(line).bearer(&self.token("admin"))
+    }
+
+    /// An event of the project, as `POST /v1/events` takes it.
+    pub fn event(&self, session: &str, id: &str, action: Value) -> Value {
+        let at = jiff::Timestamp::now();
+        json!({"id": id, "folder": self.shop, "session": session, "agent": "test", "at": at, "action": action})
+    }
+
+    #[track_caller]
+    pub fn deliver(&self, events: &[Value]) -> Response {
+        self.admin("POST /v1/events").body(json!({"events": events})).send()
     }
 }
 

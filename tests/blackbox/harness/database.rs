@@ -17,6 +17,24 @@ impl Sandbox {
         database
     }
 
+    /// Checks the structure, each page's authenticity and every reference. Stops the daemon.
+    #[track_caller]
+    pub fn assert_intact(&self) {
+        let database = self.database();
+        let findings = |check: &str| -> Vec<String> {
+            let mut statement = database.prepare(&format!("PRAGMA {check}")).unwrap();
+            statement.query_map([], |row| row.get(0)).unwrap().map(Result::unwrap).collect()
+        };
+        assert_eq!(findings("integrity_check"), ["ok"]);
+        assert_eq!(findings("cipher_integrity_check"), [""; 0]);
+        assert_eq!(findings("foreign_key_check"), [""; 0]);
+    }
+
+    /// The size of a file under `~/.memward`, or 0 if there is none.
+    pub fn size_of(&self, path: &str) -> u64 {
+        self.state(path).metadata().map_or(0, |file| file.len())
+    }
+
     /// All text and blobs in all tables, the search index included. Stops the daemon.
     pub fn stored_text(&self) -> String {
         let database = self.database();

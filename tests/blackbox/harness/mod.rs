@@ -9,11 +9,13 @@ mod model;
 pub mod npm;
 mod processes;
 pub mod provider;
+mod release;
 mod run;
 mod sandbox;
 mod session;
 mod stand_in;
 mod tls;
+mod volume;
 
 pub use api::{Request, Response};
 pub use claude::Claude;
@@ -24,6 +26,7 @@ pub use run::{Outcome, Run};
 pub use sandbox::{Sandbox, files_under};
 pub use session::{HookOutput, Session};
 pub use stand_in::{Received, Reply, StandIn};
+pub use volume::Volume;
 
 use std::time::{Duration, Instant};
 

@@ -27,6 +27,10 @@ impl Sandbox {
         self.memward(&["daemon", "stop"]).text();
     }
 
+    pub fn is_listening(&self) -> bool {
+        std::os::unix::net::UnixStream::connect(self.state("run/daemon.sock")).is_ok()
+    }
+
     pub fn daemons(&self) -> Vec<Pid> {
         // Linux appends " (deleted)" to the name of an executable that was replaced.
         let is_daemon = |program: &PathBuf| program.file_name().unwrap().to_string_lossy().starts_with("memwardd");
@@ -60,7 +64,7 @@ impl Sandbox {
         }
     }
 
-    fn processes(&self) -> impl Iterator<Item = (Pid, PathBuf)> {
+    pub fn processes(&self) -> impl Iterator<Item = (Pid, PathBuf)> {
         executables().into_iter().filter(|(_, program)| program.starts_with(&self.root))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ffi::OsStr;
 use std::fs::File;
-use std::io::Write;
+use std::io::{Seek, Write};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -26,6 +26,7 @@ pub struct Run {
 enum Source {
     Pipe,
     OpenPipe,
+    File,
     Terminal,
 }
 
@@ -74,6 +75,12 @@ impl Run {
         self
     }
 
+    /// Input that is all there when the program starts, so that a busy machine cannot make it late for a deadline.
+    pub fn stdin_at_hand(mut self, input: impl Into<Vec<u8>>) -> Self {
+        self.source = Source::File;
+        self.stdin(input)
+    }
+
     /// Keeps stdin open after the input, until the program has ended.
     pub fn stdin_left_open(mut self) -> Self {
         self.source = Source::OpenPipe;
@@ -93,11 +100,15 @@ impl Run {
 
     #[track_caller]
     pub fn outcome(self) -> Outcome {
-        let Self { mut command, input, source } = self;
+        let Self { mut command, mut input, source } = self;
         let (stdin, mut keyboard) = if source == Source::Terminal {
             let terminal = nix::pty::openpty(None, None).unwrap();
             // Unlike the originals, the clones are closed on exec.
             (Stdio::from(terminal.slave.try_clone().unwrap()), File::from(terminal.master.try_clone().unwrap()))
+        } else if source == Source::File {
+            let mut file = tempfile::tempfile().unwrap();
+            file.write_all(&std::mem::take(&mut input)).and_then(|()| file.rewind()).unwrap();
+            (Stdio::from(file.try_clone().unwrap()), file)
         } else {
             let (reader, writer) = std::io::pipe().unwrap();
             (Stdio::from(reader), File::from(std::os::fd::OwnedFd::from(writer)))

@@ -42,10 +42,13 @@ impl Sandbox {
     }
 
     /// Puts the binaries on the sandbox's PATH. They are not symbolic links, because the path of its
-    /// executable is what marks a process as this sandbox's.
+    /// executable is what marks a process as this sandbox's. `MEMWARD_TEST_BINARIES` names a folder
+    /// whose binaries are tried in place of the ones that Cargo built.
     pub fn install(&self) {
         let built = [("memward", env!("CARGO_BIN_EXE_memward")), ("memwardd", env!("CARGO_BIN_EXE_memwardd"))];
         for (name, source) in built {
+            let chosen = std::env::var_os("MEMWARD_TEST_BINARIES");
+            let source = &chosen.map_or_else(|| source.into(), |folder| Path::new(&folder).join(name));
             let target = self.bin.join(name);
             let _ = fs::remove_file(&target);
             if fs::hard_link(source, &target).is_err() {

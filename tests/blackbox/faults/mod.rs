@@ -1,0 +1,62 @@
+//! Twenty sessions work through one fault after another, and no acknowledged event is lost or doubled.
+//!
+//! The test below is the short form. `cargo bench --bench faults` is the full one.
+
+mod clock;
+mod crowd;
+mod ledger;
+mod trouble;
+
+use std::time::Instant;
+
+use fastrand::Rng;
+
+use crate::harness::{Sandbox, eventually};
+use crowd::Crowd;
+use trouble::{FAULTS, Stage};
+
+#[derive(Clone, Copy)]
+pub struct Plan {
+    /// Decides the order of the faults, the delay before each kill, and what the sessions do.
+    pub seed: u64,
+    /// The other faults add a few of their own.
+    pub kills: usize,
+    /// How many hooks run in each state that a fault goes through.
+    pub events_per_step: usize,
+}
+
+pub fn run(plan: Plan) {
+    println!("seed {}", plan.seed);
+    let own_machine = Sandbox::on_own_machine();
+    let may_mount = own_machine.is_some();
+    let sandbox = own_machine.unwrap_or_default();
+    let disks = may_mount.then(|| [sandbox.volume(""), sandbox.volume("data")]);
+    sandbox.start_daemon();
+
+    let (mut random, mut faults, crowd) = (Rng::with_seed(plan.seed), FAULTS, Crowd::new(&sandbox));
+    random.shuffle(&mut faults);
+    println!("{:<22}{:>8}{:>14}{:>8}{:>7}{:>9}", "fault", "sent", "acknowledged", "stored", "kills", "seconds");
+    for (name, fault) in faults {
+        let started = Instant::now();
+        print!("{name:<22}");
+        let mut stage =
+            Stage { sandbox: &sandbox, crowd: &crowd, disks: &disks, plan, random: random.fork(), kills: 0 };
+        match fault(&mut stage) {
+            Err(lacking) => println!("skipped: it needs {lacking}"),
+            Ok(()) => {
+                let [sent, acknowledged, stored] = crowd.ledger().audit(&sandbox, name);
+                let (kills, seconds) = (stage.kills, started.elapsed().as_secs());
+                println!("{sent:>8}{acknowledged:>14}{stored:>8}{kills:>7}{seconds:>9}");
+            }
+        }
+    }
+    crowd.ledger().audit_records(&sandbox);
+    sandbox.assert_intact();
+    eventually("no process is left", || sandbox.processes().next().is_none());
+    println!("every acknowledged event is stored once, the database is intact, and no process is left");
+}
+
+#[test]
+fn twenty_sessions_lose_nothing_through_every_fault() {
+    run(Plan { seed: 1, kills: 10, events_per_step: 20 });
+}
