@@ -1,10 +1,29 @@
 //! JSON as the agents write it.
 
+use memward_protocol::limits;
 use serde_json::Value;
 use std::borrow::Cow;
 
 pub fn parse(bytes: &[u8]) -> Option<Value> {
     serde_json::from_str(&without_lone_surrogates(String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}'))).ok()
+}
+
+/// A value of two bytes takes about a hundred once parsed, so the limit on bytes does not bound the memory.
+pub fn has_too_many_values(json: &[u8]) -> bool {
+    if json.len() <= limits::HOOK_INPUT_VALUES {
+        return false;
+    }
+    let (mut values, mut in_string, mut at) = (0, false, 0);
+    while at < json.len() && values <= limits::HOOK_INPUT_VALUES {
+        match json[at] {
+            b'"' => in_string = !in_string,
+            b'\\' => at += 1,
+            b',' | b'[' | b'{' if !in_string => values += 1,
+            _ => {}
+        }
+        at += 1;
+    }
+    values > limits::HOOK_INPUT_VALUES
 }
 
 /// The agents cut long output by UTF-16 units, and can leave half of an emoji, which serde_json refuses.

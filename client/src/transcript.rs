@@ -1,6 +1,6 @@
 //! Reading Claude Code's transcripts. The format is its own and may change, so what is not understood is passed over.
 
-use crate::workspace;
+use crate::{agent_json, workspace};
 use serde_json::Value;
 use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
@@ -20,7 +20,10 @@ pub fn lines(file: impl Read) -> impl Iterator<Item = (usize, Option<Value>)> {
                 reader.skip_until(b'\n').ok()?;
             }
             if !bytes.trim_ascii().is_empty() {
-                return Some((number, crate::agent_json::parse(&bytes)));
+                return Some((
+                    number,
+                    (!agent_json::has_too_many_values(&bytes)).then(|| agent_json::parse(&bytes)).flatten(),
+                ));
             }
         }
     })

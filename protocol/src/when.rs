@@ -55,6 +55,10 @@ pub(crate) fn lenient<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Time
         Value::Number(number) => from_epoch(number.as_f64().unwrap_or(-1.0) as i64).map(Some),
         _ => Err(BadDate),
     }
+    // The store cannot hold the last instants of the calendar.
+    .and_then(
+        |at| if at.is_some_and(|at| at.as_second() >= Timestamp::MAX.as_second()) { Err(BadDate) } else { Ok(at) },
+    )
     .map_err(D::Error::custom)
 }
 

@@ -1,11 +1,12 @@
 //! Every route with its scope. The gate serves nothing that is not in this table.
 
-mod admin;
 mod call;
 mod claude_mem;
 mod compression;
 mod events;
 mod feed;
+mod forgetting;
+mod key;
 #[cfg(test)]
 mod openapi;
 mod projects;
@@ -13,6 +14,7 @@ mod records;
 mod retrieval;
 mod settings;
 mod status;
+mod tokens;
 mod transfer;
 
 pub use call::{Call, Reply, json, refusal};
@@ -99,9 +101,9 @@ routes! {
     /// Edit, pin or approve a record
     PATCH "/v1/records/{id}", Admin, Project, records::amend, body Amendment;
     /// Forget a record, with the rest of its turn
-    DELETE "/v1/records/{id}", Admin, Project, admin::forget_record;
+    DELETE "/v1/records/{id}", Admin, Project, forgetting::record;
     /// Forget a project
-    DELETE "/v1/projects/{name}", Admin, Project, admin::forget_project;
+    DELETE "/v1/projects/{name}", Admin, Project, forgetting::project;
     /// Find or make the project that an import goes to
     POST "/v1/projects", Admin, Store, projects::place, body Placement;
     /// Rename, link or merge a project
@@ -135,21 +137,21 @@ routes! {
     /// Fetch the public key that spooled events are sealed to
     GET "/v1/spool-key", Capture, Project, events::spool_key;
     /// Forget records by id or by search, or list what would go
-    POST "/v1/forget", Admin, Project, admin::forget, body Forget;
+    POST "/v1/forget", Admin, Project, forgetting::matching, body Forget;
     /// Read the audit log
-    GET "/v1/audit", Admin, Store, admin::audit, query AuditQuery;
+    GET "/v1/audit", Admin, Store, status::audit, query AuditQuery;
     /// List tokens, without their secrets
-    GET "/v1/tokens", Admin, Store, admin::tokens;
+    GET "/v1/tokens", Admin, Store, tokens::list;
     /// Create a token
-    POST "/v1/tokens", Admin, Owner, admin::create_token, body TokenTerms;
+    POST "/v1/tokens", Admin, Owner, tokens::create, body TokenTerms;
     /// Revoke a token
-    DELETE "/v1/tokens/{name}", Admin, Owner, admin::revoke_token;
+    DELETE "/v1/tokens/{name}", Admin, Owner, tokens::revoke;
     /// Replace a token's secret
-    POST "/v1/tokens/{name}/rotation", Admin, Owner, admin::rotate_token;
+    POST "/v1/tokens/{name}/rotation", Admin, Owner, tokens::rotate;
     /// Lock or unlock the store, or manage its key
-    POST "/v1/key", Admin, Keeper, admin::key, body KeyAction;
+    POST "/v1/key", Admin, Keeper, key::act, body KeyAction;
     /// End the user's enrolment with the system service
-    DELETE "/v1/enrolment", Admin, Keeper, admin::end_enrolment;
+    DELETE "/v1/enrolment", Admin, Keeper, tokens::end_enrolment;
 
     /// Search, as claude-mem does
     GET "/api/search", Read, Project, claude_mem::search, query Listing ClaudeMemTerms;

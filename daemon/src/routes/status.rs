@@ -1,8 +1,9 @@
 //! What the daemon reports about itself.
 
 use super::call::Call;
-use crate::model::queue;
 use crate::store::{Db, StoreError};
+use crate::{audit, model::queue};
+use memward_protocol::admin::{AuditLog, AuditQuery};
 use memward_protocol::status::Protections;
 use memward_protocol::{problem::Problem, status::Status, version};
 use std::sync::{Arc, atomic::Ordering};
@@ -29,4 +30,10 @@ pub async fn status(call: Call) -> Result<Status, Problem> {
         troubles: call.daemon.troubles(trouble),
         ..status
     })
+}
+
+pub async fn audit(call: Call) -> Result<AuditLog, Problem> {
+    let AuditQuery { class, limit } = call.query()?;
+    audit::flush(&call.daemon).await;
+    Ok(AuditLog { entries: call.daemon.store.read(move |db| db.audit_log(class, limit.unwrap_or(100))).await? })
 }

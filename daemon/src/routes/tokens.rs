@@ -1,16 +1,12 @@
-//! Tokens, the database key, forgetting and the audit log.
+//! Creating, listing and ending tokens.
 
 use super::call::{Call, Done};
-use crate::store::Reach;
-use crate::{audit, forget, tokens::Grant, vault};
+use crate::{store::Reach, tokens::Grant};
 use jiff::Timestamp;
-use memward_protocol::admin::{
-    AuditLog, AuditQuery, Forget, Forgotten, Issued, KeyAction, KeyAnswer, TokenList, TokenTerms,
-};
-use memward_protocol::record::Within;
-use memward_protocol::{limits, problem::Problem, text::counted, token::Token};
+use memward_protocol::admin::{Issued, TokenList, TokenTerms};
+use memward_protocol::{limits, problem::Problem, token::Token};
 
-pub async fn tokens(call: Call) -> Result<TokenList, Problem> {
+pub async fn list(call: Call) -> Result<TokenList, Problem> {
     let mut tokens = Vec::new();
     for Grant { name, scopes, project, expires_at, .. } in call.daemon.tokens.list() {
         let project = match project {
@@ -29,7 +25,7 @@ pub async fn tokens(call: Call) -> Result<TokenList, Problem> {
     Ok(TokenList { tokens })
 }
 
-pub async fn create_token(call: Call) -> Result<Issued, Problem> {
+pub async fn create(call: Call) -> Result<Issued, Problem> {
     let TokenTerms { name, scopes, project, expires_at } = call.json()?;
     if !(1..=40).contains(&name.len())
         || !name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
@@ -64,7 +60,7 @@ fn named_token(call: &Call) -> Result<Grant, Problem> {
     found.ok_or_else(|| Problem::not_found("there is no token of that name: `memward token list` shows them"))
 }
 
-pub async fn revoke_token(call: Call) -> Result<Done, Problem> {
+pub async fn revoke(call: Call) -> Result<Done, Problem> {
     let grant = named_token(&call)?;
     if grant.is_clients() {
         return Err(Problem::conflict("memward itself needs that token: `memward token rotate` ends the old one"));
@@ -73,7 +69,7 @@ pub async fn revoke_token(call: Call) -> Result<Done, Problem> {
     call.daemon.tokens.revoke(&grant.name).map(|()| Done {})
 }
 
-pub async fn rotate_token(call: Call) -> Result<Issued, Problem> {
+pub async fn rotate(call: Call) -> Result<Issued, Problem> {
     let (grant, token) = (named_token(&call)?, Token::generate());
     call.did(format_args!("rotated the token {}", grant.name));
     call.daemon.tokens.rotate(grant, &token).map(|()| Issued { token: token.expose().into() })
@@ -85,60 +81,4 @@ pub async fn end_enrolment(call: Call) -> Result<Done, Problem> {
     }
     call.did("ended the user's enrolment");
     call.daemon.tokens.end_enrolment().map(|()| Done {})
-}
-
-pub async fn key(call: Call) -> Result<KeyAnswer, Problem> {
-    let action = call.json()?;
-    call.did(match &action {
-        KeyAction::Lock => "locked the store",
-        KeyAction::Unlock { .. } => "unlocked the store",
-        KeyAction::SetPassphrase { new: Some(_), .. } => "set the passphrase",
-        KeyAction::SetPassphrase { new: None, .. } => "removed the passphrase",
-        KeyAction::Rotate { .. } => "rotated the database key",
-        KeyAction::ShowRecoveryKey { .. } => "was shown the recovery key",
-        KeyAction::Recover { .. } => "used the recovery key",
-    });
-    audit::flush(&call.daemon).await;
-    call.blocking(|daemon| vault::act(daemon, action)).await
-}
-
-pub async fn forget(call: Call) -> Result<Forgotten, Problem> {
-    let wish = call.json()?;
-    forget_as(&call, wish).await
-}
-
-async fn forget_as(call: &Call, wish: Forget) -> Result<Forgotten, Problem> {
-    let (confirmed, ids) = (wish.confirmed, wish.ids.iter().take(50).map(|id| format!(" #{id}")).collect::<String>());
-    let forgotten = forget::run(&call.daemon, wish, call.limit()).await?;
-    if confirmed {
-        call.did(format_args!(
-            "forgot {} and the raw events of {}{ids}",
-            counted(forgotten.records, "record"),
-            counted(forgotten.turns, "turn")
-        ));
-    }
-    Ok(forgotten)
-}
-
-pub async fn forget_record(call: Call) -> Result<Forgotten, Problem> {
-    let forgotten = forget_as(&call, Forget { ids: vec![call.id()?], confirmed: true, ..Forget::default() }).await?;
-    Ok(Forgotten { sample: vec![], ..forgotten })
-}
-
-pub async fn forget_project(call: Call) -> Result<Done, Problem> {
-    let (name, limit) = (call.parameter.clone(), call.limit());
-    forget_as(
-        &call,
-        Forget { within: Within { project: Some(name.clone()), folder: None }, confirmed: true, ..Forget::default() },
-    )
-    .await?;
-    call.daemon.store.write(move |db| db.remove_project(db.project_named(&name, limit)?)).await?;
-    let left = call.daemon.store.read(|db| db.scour().and_then(|()| db.project_ids())).await?;
-    call.daemon.tokens.keep_only_for(&left).map(|()| Done {})
-}
-
-pub async fn audit(call: Call) -> Result<AuditLog, Problem> {
-    let AuditQuery { class, limit } = call.query()?;
-    audit::flush(&call.daemon).await;
-    Ok(AuditLog { entries: call.daemon.store.read(move |db| db.audit_log(class, limit.unwrap_or(100))).await? })
 }
