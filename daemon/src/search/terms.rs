@@ -6,7 +6,7 @@
 use memward_protocol::record::Content;
 use rust_stemmers::{Algorithm, Stemmer};
 use std::collections::{HashMap, HashSet};
-use std::sync::LazyLock;
+use std::{borrow::Cow, cell::RefCell, rc::Rc, sync::LazyLock};
 use unicode_normalization::{UnicodeNormalization, char::is_combining_mark};
 
 const TERM_BYTES: usize = 64;
@@ -98,6 +98,10 @@ fn unspaced_run(run: &str, emit: &mut impl FnMut(&str, Role)) {
 }
 
 fn name(name: &str, emit: &mut impl FnMut(&str, Role)) {
+    // Most words are plain, and have no parts to look for.
+    if name.len() <= TERM_BYTES && name.bytes().all(|byte| byte.is_ascii_lowercase()) {
+        return emit(&stem(name), if STOP_WORDS.contains(name) { Role::Stop } else { Role::Word });
+    }
     if name.get(name.len().saturating_sub(3)..).is_some_and(|end| end.eq_ignore_ascii_case("n't")) {
         return emit(&fold(name), Role::Stop);
     }
@@ -106,7 +110,7 @@ fn name(name: &str, emit: &mut impl FnMut(&str, Role)) {
         let mut parts = 0;
         for part in identifier.split(['_', '-']).flat_map(humps) {
             let word = fold(part);
-            emit(&stem(&word), if STOP_WORDS.contains(word.as_str()) { Role::Stop } else { Role::Word });
+            emit(&stem(&word), if STOP_WORDS.contains(&*word) { Role::Stop } else { Role::Word });
             parts += 1;
         }
         if parts > 1 {
@@ -137,10 +141,18 @@ fn humps(word: &str) -> impl Iterator<Item = &str> {
 }
 
 /// Lower case, without accents or punctuation.
-fn fold(word: &str) -> String {
+fn fold(word: &str) -> Cow<'_, str> {
     let word = memward_protocol::text::head(word, TERM_BYTES);
+    if word.bytes().all(|byte| byte.is_ascii_lowercase()) {
+        return word.into();
+    }
     if word.is_ascii() {
-        return word.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect();
+        return word
+            .chars()
+            .filter(char::is_ascii_alphanumeric)
+            .map(|c| c.to_ascii_lowercase())
+            .collect::<String>()
+            .into();
     }
     let plain: String = word
         .nfd()
@@ -151,11 +163,26 @@ fn fold(word: &str) -> String {
     [("ß", "ss"), ("æ", "ae"), ("œ", "oe"), ("ø", "o"), ("ł", "l"), ("đ", "d"), ("ı", "i")]
         .into_iter()
         .fold(plain, |word, (letter, spelling)| word.replace(letter, spelling))
+        .into()
 }
 
-fn stem(word: &str) -> std::borrow::Cow<'_, str> {
+/// Stemming is a third of a search's work, and a project uses the same few thousand words again and again.
+fn stem(word: &str) -> Rc<str> {
+    const REMEMBERED: usize = 20_000;
     static ENGLISH: LazyLock<Stemmer> = LazyLock::new(|| Stemmer::create(Algorithm::English));
-    if word.len() > 3 && word.bytes().all(|byte| byte.is_ascii_lowercase()) { ENGLISH.stem(word) } else { word.into() }
+    thread_local!(static STEMS: RefCell<HashMap<Box<str>, Rc<str>>> = RefCell::default());
+    if word.len() <= 3 || !word.bytes().all(|byte| byte.is_ascii_lowercase()) {
+        return word.into();
+    }
+    STEMS.with_borrow_mut(|stems| {
+        if stems.len() >= REMEMBERED {
+            stems.clear();
+        }
+        stems
+            .get(word)
+            .cloned()
+            .unwrap_or_else(|| stems.entry(word.into()).or_insert(ENGLISH.stem(word).into()).clone())
+    })
 }
 
 /// The distinct terms of `text` that carry meaning.

@@ -28,7 +28,7 @@ pub use turns::{Arrival, Step, Turn};
 
 use crate::keys::DatabaseKey;
 use jiff::Timestamp;
-use rusqlite::{Connection, OptionalExtension, Params, Row, types::Type};
+use rusqlite::{Connection, OptionalExtension, Params, Row, config::DbConfig, types::Type};
 use rusqlite_migration::{M, Migrations};
 use std::{path::Path, str::FromStr};
 
@@ -64,6 +64,8 @@ impl Db {
              PRAGMA secure_delete = ON;
              PRAGMA foreign_keys = ON;",
         )?;
+        // Or a statement with a bound LIMIT is planned again each time that it runs.
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
         connection.set_prepared_statement_cache_capacity(128);
         Migrations::from_slice(MIGRATIONS).to_latest(&mut connection)?;
         Ok(Self(connection, key))
