@@ -47,6 +47,8 @@ pub struct Recall {
     /// Records that wait for approval.
     pub held_back: u64,
     pub troubles: Vec<Trouble>,
+    /// At a start, for the client to see whether one of the others is this folder's.
+    pub projects: Vec<crate::project::Project>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

@@ -16,7 +16,7 @@ use memward_config::{Home, TokenName};
 use memward_protocol::event::{Action, Delivery, Event, Receipt, SessionAddress, ToolClass, TurnFiles};
 use memward_protocol::recall::{Ask, Injection, Moment, MomentName, Recall};
 use memward_protocol::text::{self, counted};
-use memward_protocol::{layout::Layout, limits, named_enum, project::Projects, status::Trouble};
+use memward_protocol::{layout::Layout, limits, named_enum, status::Trouble};
 use report::Report;
 use serde_json::{Value, json};
 use std::io::Write;
@@ -193,8 +193,7 @@ fn inject(api: &mut Api, workspace: &Workspace, ask: Ask) -> Result<Answer, ApiE
     Ok(Answer { context: text, status_line })
 }
 
-fn status_line(api: &mut Api, workspace: &Workspace, recall: &Recall, given: usize) -> String {
-    let Projects { projects } = api.get("/v1/projects", &()).unwrap_or_default();
+fn status_line(api: &Api, workspace: &Workspace, recall: &Recall, given: usize) -> String {
     let home = &api.home;
     let mut parts = vec![match (&recall.project, given) {
         (Some(project), 1..) => format!("memward: recalled {} for {project}", counted(given, "record")),
@@ -214,7 +213,9 @@ fn status_line(api: &mut Api, workspace: &Workspace, recall: &Recall, given: usi
             .map(|Trouble { message }| message.clone()),
     );
     // Over TCP the folders are those of another machine.
-    parts.extend(kin::offer(workspace, &projects).filter(|_| api.transport.is_own() || api.transport.is_system()));
+    parts.extend(
+        kin::offer(workspace, &recall.projects).filter(|_| api.transport.is_own() || api.transport.is_system()),
+    );
     troubles::forget_loss(home);
     parts.join("; ")
 }

@@ -65,6 +65,7 @@ pub async fn recall(call: Call) -> Result<Recall, Problem> {
             if starting { daemon.troubles(crate::model::queue::report(db, &daemon, limit)?.1) } else { vec![] };
         Ok(Recall {
             troubles,
+            projects: if starting { db.projects(limit)? } else { vec![] },
             ..recall::run(db, &ask, db.reach(&ask.within, limit)?, &settings.context, Timestamp::now())?
         })
     };

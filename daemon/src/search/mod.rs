@@ -27,6 +27,8 @@ const TASK_WORD_FACTOR: f32 = 0.5;
 const SYNONYM_FACTOR: f32 = 0.7;
 /// A longer record needs its neighbours less, and gains less from them.
 const SELF_CONTAINED_WORDS: f32 = 30.0;
+/// Where records are longer than this on average, the gain is too small to be worth the lookups.
+const NEIGHBOURLY_BELOW: f32 = 3.0 * SELF_CONTAINED_WORDS;
 const SYNONYMS_BELOW: usize = 50;
 const SHORTEST_STEM: usize = 4;
 const LONGEST_SUFFIX: usize = 4;
@@ -46,6 +48,8 @@ pub struct Match {
 pub struct Hits {
     /// In order of id.
     scored: Vec<Scored>,
+    /// Of the records that were searched, in words.
+    mean_length: f32,
     /// What each of the query's terms is worth.
     pub worths: Vec<f32>,
     /// How rare each is, from 0 to 1, on a scale that means the same in a small memory as in a large one.
@@ -129,7 +133,7 @@ impl Hits {
             }
             lists.push(List { worth: worths[position], bit: 1 << position, postings: own });
         }
-        Ok(Self { scored: rank::score(&lists, mean_length), worths, rarities })
+        Ok(Self { scored: rank::score(&lists, mean_length), mean_length, worths, rarities })
     }
 
     /// At least the `wanted` best that pass the filter, where there are so many, best first.
@@ -158,7 +162,9 @@ impl Hits {
             });
             Ok(heads.into_iter().map(|head| self.of(head)).collect())
         };
-        self.add_neighbours(db, &mut matches, passing)?;
+        if self.mean_length < NEIGHBOURLY_BELOW {
+            self.add_neighbours(db, &mut matches, passing)?;
+        }
         put_successors_first(&mut matches, passing)?;
         matches.sort_by(|a, b| {
             b.score
