@@ -1,6 +1,6 @@
 //! Clocks, memory readings and a small HTTP client, the same for both tools.
 
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::{BufRead, BufReader, ErrorKind, Read, Write};
 use std::process::Stdio;
 use std::time::Instant;
 
@@ -59,13 +59,14 @@ impl<S: Read + Write> Client<S> {
     }
 
     /// The body, if the status is 200.
-    pub fn send(&mut self, line: &str, body: &str) -> Result<String, String> {
+    pub fn send(&mut self, line: &str, body: &str) -> std::io::Result<String> {
         let request = format!("{line} HTTP/1.1\r\n{}\r\nContent-Length: {}\r\n\r\n{body}", self.headers, body.len());
-        self.stream.get_mut().write_all(request.as_bytes()).unwrap();
-        let head = Vec::from_iter(self.stream.by_ref().lines().map(Result::unwrap).take_while(|line| !line.is_empty()));
+        self.stream.get_mut().write_all(request.as_bytes())?;
+        let head = self.stream.by_ref().lines().take_while(|line| !line.as_ref().is_ok_and(String::is_empty));
+        let head = head.collect::<Result<Vec<_>, _>>()?;
         let length = head.iter().find_map(|line| line.to_lowercase().strip_prefix("content-length: ")?.parse().ok());
-        let body = std::io::read_to_string(self.stream.by_ref().take(length.expect("a length is given"))).unwrap();
-        if head[0].contains(" 200 ") { Ok(body) } else { Err(body) }
+        let body = std::io::read_to_string(self.stream.by_ref().take(length.ok_or(ErrorKind::UnexpectedEof)?))?;
+        if head[0].contains(" 200 ") { Ok(body) } else { Err(std::io::Error::other(body)) }
     }
 
     /// The median time of a search, whose answer must hold `proof`.
