@@ -88,7 +88,7 @@ pub fn list(briefs: &[Brief], bytes: usize, zone: &TimeZone) -> String {
     let several_projects = briefs.iter().any(|brief| brief.project != briefs[0].project);
     let entry = |brief: &Brief| {
         let project = if several_projects { format!(" [{}]", one_line(&brief.project)) } else { String::new() };
-        let repeats_title = brief.fragment.trim_end_matches(['.', '…']) == brief.title.trim_end_matches('…');
+        let repeats_title = brief.title.starts_with(brief.fragment.trim_end_matches(['.', '…']));
         let entry = heading(brief, zone) + &project + &indent(if repeats_title { "" } else { &brief.fragment });
         shorten(&entry, bytes).into_owned()
     };

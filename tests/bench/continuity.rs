@@ -8,9 +8,18 @@ use serde_json::{Value, json};
 
 use harness::{Sandbox, Session};
 
+/// `tiles` is held out: choose no rule or constant by looking at it.
+const SETS: [(&str, &str); 5] = [
+    ("ledger", include_str!("sets/ledger.json")),
+    ("trail", include_str!("sets/trail.json")),
+    ("kiln", include_str!("sets/kiln.json")),
+    ("clinic", include_str!("sets/clinic.json")),
+    ("tiles", include_str!("sets/tiles.json")),
+];
+
 fn main() {
     println!("set      by search  unprompted  prompt alone  noise  bytes");
-    for (name, set) in [("ledger", include_str!("ledger.json")), ("trail", include_str!("trail.json"))] {
+    for (name, set) in SETS {
         let [searched, unprompted, prompted, noise, bytes] = score(&serde_json::from_str(set).unwrap());
         println!("{name:<8}{searched:>10.3}{unprompted:>12.3}{prompted:>14.3}{noise:>7.3}{bytes:>7.0}");
     }

@@ -61,6 +61,15 @@ fn thanks_an_unrelated_task_and_the_sessions_own_work_bring_up_nothing() {
 }
 
 #[test]
+fn words_that_lie_far_apart_in_a_record_do_not_bring_it_up() {
+    let sandbox = Sandbox::new();
+    let narrative = "The invoice template moved. Staff sign in by link. The nightly backup is encrypted.";
+    sandbox.import([json!({"title": "Notes of the week", "narrative": narrative})]);
+    assert_eq!(sandbox.session("a").prompt("Draft a backup plan for staff holidays in August").context, "");
+    assert_has(sandbox.session("b").prompt("Is the nightly backup tested in August?").context, "encrypted");
+}
+
+#[test]
 fn a_prompt_is_given_at_most_three_whole_records_in_2000_bytes() {
     let sandbox = Sandbox::new();
     sandbox.import((0..12).map(|n| json!({"title": format!("Webhook signature case {n}"), "narrative": "The webhook signature check failed. ".repeat(90)})));

@@ -48,8 +48,22 @@ cues! {
         as in "The docs still need a section on it", not in "The docs have a section on it";
     ROUTINE = r"\b(tests? (now |still |all )?pass(es|ed)?|all green|let me know|feel free|anything else|here(?:'s| is) (a summary|what))\b",
         as in "All 24 tests pass.", not in "The pass is skipped.";
-    RULE = r"(^|[,:;]\s*|\b(and|also|please|but|so)\s+)(always|never)\s+\S+\s|\b(we|you|i|should|must)\s+(always|never)\s|\b(from now on|going forward|in (the )?future|as a rule|(a|our|house|team|new) rule|convention|our policy|by policy|do(n't| not) ever|remember (that|to)|keep in mind|(i|we) prefer|we (only |don't |do not )?use|in this (repo|project|codebase))\b|\b(every|all|any)\b[^.?]{1,60}\b(must|has to|have to)\b|désormais|dorénavant|doi(t|vent) (jamais|toujours)|ab jetzt|ab sofort|a partir de ahora|以后|永远不要|今後|앞으로",
+    RULE = r"(^|[,:;]\s*|\b(and|also|please|but|so)\s+)((always|never)\s+\S+\s|(an? |one |new |general )*rule\b)|\b(we|you|i|should|must)\s+(always|never)\s|\b(from now on|going forward|in (the )?future|as a rule|(our|house|team) rule|convention|our policy|by policy|do(n'?t| not) ever|remember (that|to)|(keep|bear) in mind|for (the )?(future|record)|next time|(i|we) prefer|we (only |don'?t |do not )?use|in this (repo|project|codebase))\b|\b(every|all|any)\b[^.?]{1,60}\b(must|has to|have to)\b|\b(whatever|anything|everything|whenever|any ?time|every time) (we|you)\b[^.?]{1,60}\b(must|needs?|should|has to|goes|gets|make sure)\b|désormais|dorénavant|doi(t|vent) (jamais|toujours)|ab jetzt|ab sofort|a partir de ahora|以后|永远不要|今後|앞으로",
         as in "from now on, use tabs", not in "the import always crashes and never returns";
+    ASIDE = r"^((and|oh|also|plus|ps|nb|note|reminder)\b)|\b(btw|fyi|by the way|oh and|heads.up|one more thing|so you know|(a)?round here)\b",
+        as in "oh and check the logs", not in "check the logs and the config";
+    LEAD_IN = r"^((oh|and|also|but|btw|fyi|ps|one more thing)[,:]? )+",
+        as in "oh and btw, tabs only", not in "android builds need a key";
+    IN_GENERAL = r"\b(every|any|anything|everything|whatever|whenever|nothing|only ever|we only|always|never|all (new|our))\b|(^|[,:;]\s*|\b(so|and)\s+)no \w+ (\w+ )?in\b",
+        as in "anything that sends mail goes through the outbox", not in "the mail has no subject";
+    CODE_NOTE = r"\b(?-i:TODO|FIXME|XXX|HACK|NOTE|WARNING)\b",
+        as in "// TODO: nothing sends this yet", not in "let todo = list.first();";
+    CONSTANT = r#"\b(?-i:[A-Z][A-Z0-9_]{3,})\b[^=(]{0,24}=[^=]|^"?[\w.-]+"?\s*[:=]\s*("|'|\d|true\b|false\b)"#,
+        as in "const MAX_TRIES: u32 = 3;", not in "let tries = count(MAX_TRIES);";
+    COMMENT = r"(^|\s)(//+|#|--|/\*+) \w",
+        as in "x = 1  # in cents", not in "color: #fff;";
+    DEFINITION = r"\b(def|fn|func|function|class|struct|enum|interface|trait|create (unique )?(table|index)|constraint) ",
+        as in "pub fn total(cart: &Cart) {", not in "total(cart);";
     SMALL_TALK = r"^[^a-z0-9]*((thanks?( you)?|thx|ok(ay)?|yes|yep|no|nope|sure|great|good|nice|cool|perfect|hi|hello|hey|morning|bye|please|continue|go (on|ahead)|proceed|sounds|looks|lgtm|do it|a lot|that's|all|merci|danke|gracias)\b[^a-z0-9]*)+$",
         as in "ok, sounds good. thanks!", not in "thanks, now fix the login";
 }

@@ -1,6 +1,7 @@
 //! The offline extractor: records made from what the user and the agent already wrote. Plain functions of a turn.
 
 pub mod cues;
+mod edits;
 pub mod prose;
 mod rules;
 mod summary;
@@ -116,9 +117,18 @@ pub fn note(text: &str, given_title: Option<String>, given_type: Option<RecordTy
 
 /// `old` with `text` in place of all that it said. A title that was drawn from the old text is drawn from the new.
 pub fn corrected(old: Content, text: &str) -> Content {
-    let drawn = old.narrative.contains(old.title.trim_end_matches('…'));
+    let drawn = old.narrative.contains(drawn_part(&old.title));
     let new = note(text, Some(old.title).filter(|_| !drawn), Some(old.record_type));
     Content { kind: old.kind, files_read: old.files_read, files_modified: old.files_modified, ..new }
+}
+
+/// As much of a title as may be quoted from its record's text: without the names that follow it, or a cut's mark.
+pub fn drawn_part(title: &str) -> &str {
+    title
+        .strip_suffix("`)")
+        .and_then(|rest| rest.rsplit_once(" (`"))
+        .map_or(title, |(own, _)| own)
+        .trim_end_matches('…')
 }
 
 pub fn title(text: &str) -> String {

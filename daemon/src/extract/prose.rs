@@ -71,6 +71,11 @@ fn own_sentences(text: &str) -> impl Iterator<Item = &str> {
     sentences(text).filter(|sentence| !sentence.verbatim).map(|sentence| sentence.text)
 }
 
+/// What the writer's own sentences set in backticks.
+pub fn names(text: &str) -> impl Iterator<Item = &str> {
+    own_sentences(text).flat_map(|sentence| sentence.split('`').skip(1).step_by(2)).filter(|name| name.len() > 3)
+}
+
 /// More than an acknowledgement.
 pub fn says_something(text: &str) -> bool {
     terms::meaningful(text::head(text, 1_000)).len() >= 3 && !cues::SMALL_TALK.is_match(text)

@@ -1,5 +1,6 @@
 //! What a turn's tool calls show: the files, the edits, and the commands that failed and what then worked.
 
+use super::edits;
 use crate::store::Step;
 use memward_protocol::event::{Action, ToolCall, ToolClass};
 use memward_protocol::text::{self, one_line, shorten};
@@ -7,7 +8,10 @@ use std::collections::BTreeMap;
 
 const COMMAND_BYTES: usize = 160;
 const ERROR_BYTES: usize = 160;
-const EDIT_BYTES: usize = 200;
+/// Shared among the files that were edited.
+const EDITS_BYTES: usize = 720;
+const EDITED_FILES: usize = 4;
+const LINES_OF_AN_EDIT: usize = 100;
 const LISTED_FILES: usize = 50;
 /// Programs that only look around, so that running one teaches nothing and one's failure is no setback.
 const GLANCES: &[&str] = &[
@@ -58,6 +62,8 @@ pub struct Setback {
     pub error: String,
     /// The command that then succeeded, after any that were run on the way.
     pub worked: Vec<String>,
+    /// The first run of words in the command that succeeded which the failed one lacked.
+    pub difference: String,
     pub after_edits: bool,
 }
 
@@ -102,9 +108,8 @@ impl<'a> Trail<'a> {
             ToolClass::Edit => {
                 note(&mut self.modified);
                 self.shell.push(None);
-                let added = call.input.lines().filter_map(|line| line.strip_prefix('+')).map(str::trim);
                 if let Some(path) = call.files.keys().next() {
-                    self.additions.entry(path).or_default().extend(added.filter(|line| is_telling(line)).take(8));
+                    self.additions.entry(path).or_default().extend(edits::added(&call.input).take(LINES_OF_AN_EDIT));
                 }
             }
             _ => note(&mut self.read),
@@ -119,6 +124,13 @@ impl<'a> Trail<'a> {
             .filter_map(|path| Some((path.clone(), self.hashes.get(path.as_str())?.to_string())))
             .take(12)
             .collect()
+    }
+
+    /// Whether an edit wrote `name`, or a command that worked held it.
+    pub fn brought_in(&self, name: &str) -> bool {
+        let commands = self.shell.iter().flatten().filter(|command| command.failure.is_none());
+        let mut lines = self.additions.values().flatten().copied().chain(commands.map(|command| command.line));
+        lines.any(|line| line.contains(name.trim_end_matches("()")))
     }
 
     pub fn ran_commands(&self) -> bool {
@@ -136,10 +148,16 @@ impl<'a> Trail<'a> {
             let way = success.map_or(&[][..], |at| &later[..=at]);
             let worked: Vec<_> =
                 way.iter().flatten().filter(|next| next.failure.is_none()).map(|next| quoted(next.line)).collect();
+            let retried = way.last().copied().flatten().map_or("", |next| text::head(next.line, COMMAND_BYTES));
+            let is_new = |word: &&str| !line.split_whitespace().any(|old| old == *word);
             let setback = Setback {
                 failed: quoted(line),
                 error: telling_line(output),
                 worked: worked[worked.len().saturating_sub(3)..].to_vec(),
+                difference: Vec::from_iter(
+                    retried.split_whitespace().skip_while(|word| !is_new(word)).take_while(is_new),
+                )
+                .join(" "),
                 after_edits: way.iter().any(Option::is_none),
             };
             if !setbacks.iter().any(|known| known.failed == setback.failed && known.error == setback.error) {
@@ -153,11 +171,10 @@ impl<'a> Trail<'a> {
     pub fn lines(&self) -> Vec<String> {
         let setbacks = self.setbacks();
         let mut lines: Vec<String> = setbacks.iter().rev().take(3).rev().map(Setback::describe).collect();
-        let edit = |path: &String| {
-            let added = self.additions.get(path.as_str()).filter(|added| !added.is_empty())?;
-            Some(format!("Wrote in {path}: {}", shorten(&one_line(&added.join(" | ")), EDIT_BYTES)))
-        };
-        lines.extend(self.modified.iter().filter_map(edit).take(4));
+        let edited = self.modified.iter().filter_map(|path| self.additions.get_key_value(path.as_str()));
+        let edited = Vec::from_iter(edited.filter(|(_, added)| !added.is_empty()).take(EDITED_FILES));
+        let share = EDITS_BYTES / edited.len().max(2);
+        lines.extend(edited.iter().map(|(path, added)| format!("Wrote in {path}: {}", edits::excerpt(added, share))));
         let mut ran: Vec<String> = Vec::new();
         for line in self
             .shell
@@ -209,12 +226,6 @@ fn is_glance(command: &str) -> bool {
     };
     !command.contains(" > ")
         && command.split(['|', ';', '&', '\n']).map(str::trim).all(|part| part.is_empty() || glance(part))
-}
-
-/// Not an import, and not a lone bracket.
-fn is_telling(line: &str) -> bool {
-    line.contains(char::is_alphanumeric)
-        && !["import ", "from ", "use ", "#include"].iter().any(|start| line.starts_with(start))
 }
 
 /// Whether the second command is another try at the first: it has half of its words.

@@ -1,6 +1,6 @@
 //! A turn's main record: what was asked, what the agent reported, and what its calls show.
 
-use super::trail::{self, Trail};
+use super::trail::{self, Setback, Trail};
 use super::{Digest, MOST_PARTS, NARRATIVE_BYTES, Piece, account, cues, prose, title};
 use crate::search::terms;
 use crate::store::Turn;
@@ -11,6 +11,9 @@ use memward_protocol::text::{self, counted, one_line, shorten};
 const REQUEST_BYTES: usize = 360;
 /// What the trail may take from a long message. It gets more where the message is short.
 const TRAIL_BYTES: usize = 500;
+
+const MOST_NAMES: usize = 2;
+const NAMES_BYTES: usize = 40;
 
 pub struct Work<'a> {
     turn: &'a Turn,
@@ -103,9 +106,10 @@ impl<'a> Work<'a> {
         }
         let request = Some(self.request.clone()).filter(|request| terms::meaningful(request).len() > 3);
         let fallback = || request.or_else(|| self.deeds()).or_else(|| self.trail.last_call.map(trail::describe));
+        let title = title(&headline.map(String::from).or_else(fallback).unwrap_or_else(|| message.into()));
         Content {
             record_type,
-            title: title(&headline.map(String::from).or_else(fallback).unwrap_or_else(|| message.into())),
+            title: self.with_names(title, message, overcome),
             facts,
             narrative,
             concepts,
@@ -116,6 +120,23 @@ impl<'a> Work<'a> {
             unfinished: self.unfinished(),
             ..Content::default()
         }
+    }
+
+    /// A line of an index says more with the names that the turn brought in: they are what a reader would look for next.
+    fn with_names(&self, title: String, message: &str, overcome: Option<&Setback>) -> String {
+        let remedy = overcome.filter(|setback| !setback.after_edits).map(|setback| setback.difference.as_str());
+        let named = prose::names(message).take(20).filter(|name| self.trail.brought_in(name));
+        let (mut names, mut room) = (Vec::new(), NAMES_BYTES);
+        for name in remedy.into_iter().chain(named) {
+            let is_new = !title.contains(name)
+                && !names.contains(&name)
+                && !self.trail.modified.iter().any(|path| path.ends_with(name));
+            if names.len() < MOST_NAMES && name.len() <= room && is_new {
+                room -= name.len();
+                names.push(name);
+            }
+        }
+        if names.is_empty() { title } else { format!("{title} (`{}`)", names.join("`, `")) }
     }
 
     /// "Edited a.rs, b.rs and 3 more", for a turn that left no words of its own.

@@ -15,9 +15,9 @@ const FILE_NOTES: usize = 2;
 const FILE_NOTE_BYTES: usize = 260;
 
 /// Evidence is counted in rare words: one that only a single record holds is worth 1.
-const ENOUGH_EVIDENCE: f32 = 1.4;
+const ENOUGH_EVIDENCE: f32 = 1.1;
 /// The share of the prompt's own evidence that a record must hold too, unless it has plenty.
-const ENOUGH_COVERAGE: f32 = 0.22;
+const ENOUGH_COVERAGE: f32 = 0.18;
 const PLENTY_OF_EVIDENCE: f32 = 3.0;
 /// A further record must score this share of the best.
 const RUNNER_UP: f32 = 0.45;
@@ -39,8 +39,7 @@ pub fn prompt(occasion: &Occasion, prompt: &str) -> Result<Vec<Candidate>> {
         _ => *rarity,
     }));
     let asked: f32 = evidence.iter().sum();
-    let bears_on_it = |terms| {
-        let held = worth_of(terms, &evidence);
+    let bears_on_it = |held: f32| {
         // A very short prompt has less evidence to give, and is met if the record holds most of it.
         held >= PLENTY_OF_EVIDENCE
             || (held >= ENOUGH_EVIDENCE && held >= ENOUGH_COVERAGE * asked)
@@ -50,15 +49,20 @@ pub fn prompt(occasion: &Occasion, prompt: &str) -> Result<Vec<Candidate>> {
     let mut matches = hits.best(occasion.db, &query, &filter, 1)?;
     matches.retain(|found| occasion.trusts(&found.head) && found.head.brief.superseded_by.is_none());
     // The bar is set before dropping what the agent has, so that asking twice does not bring up the next best.
-    let Some(best) =
-        matches.iter().take(limits::PROMPT_RECORDS).find(|found| bears_on_it(found.terms)).map(|found| found.score)
-    else {
-        return Ok(vec![]);
-    };
+    let mut best = None;
+    for found in matches.iter().take(limits::PROMPT_RECORDS) {
+        if bears_on_it(worth_of(found.terms, &evidence))
+            && bears_on_it(passage::worth_together(&occasion.db.content(found.head.brief.id)?, &query, &evidence))
+        {
+            best = Some(found.score);
+            break;
+        }
+    }
+    let Some(best) = best else { return Ok(vec![]) };
     let mut titles = Titles::default();
     matches.retain(|found| {
-        let relevant = found.score >= RUNNER_UP * best
-            && (bears_on_it(found.terms) || worth_of(found.terms, &evidence) >= 0.75 * ENOUGH_EVIDENCE);
+        let held = worth_of(found.terms, &evidence);
+        let relevant = found.score >= RUNNER_UP * best && (bears_on_it(held) || held >= ENOUGH_EVIDENCE);
         relevant && titles.is_new(&found.head.brief.title)
     });
     matches.truncate(limits::PROMPT_RECORDS);

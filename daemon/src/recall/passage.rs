@@ -17,6 +17,16 @@ pub fn bearing_on(content: &Content, query: &Query, worths: &[f32], bytes: usize
     select(content, bytes, |sentence| search::worth_of(search::terms_in(sentence, query), worths))
 }
 
+/// The most of a query's worth that stands together: in one sentence, with the title and the files' names. A long
+/// record holds scattered words of any query.
+pub fn worth_together(content: &Content, query: &Query, worths: &[f32]) -> f32 {
+    let labels = content.files().chain([&content.title]).fold(0, |bits, text| bits | search::terms_in(text, query));
+    let body = search::body(content);
+    prose::sentences(&text::both_ends(&body, READ_BYTES))
+        .map(|sentence| search::worth_of(labels | search::terms_in(sentence.text, query), worths))
+        .fold(search::worth_of(labels, worths), f32::max)
+}
+
 fn select(content: &Content, bytes: usize, relevance: impl Fn(&str) -> f32) -> String {
     let body = search::body(content);
     let body = text::both_ends(&body, READ_BYTES);
@@ -32,7 +42,7 @@ fn select(content: &Content, bytes: usize, relevance: impl Fn(&str) -> f32) -> S
     let merit = |at: usize| {
         let near = at.checked_sub(1).map_or(0.0, |before| 0.5 * relevances[before])
             + relevances.get(at + 1).map_or(0.0, |after| 0.2 * after);
-        let merit = relevances[at] + near + 0.5 * prose::salience(sentences[at]) + 0.3 / (1.0 + at as f32);
+        let merit = relevances[at] + near + prose::salience(sentences[at]) + 0.3 / (1.0 + at as f32);
         if at < asked.len() { 0.4 * merit } else { merit }
     };
     let mut order =
@@ -52,12 +62,12 @@ fn select(content: &Content, bytes: usize, relevance: impl Fn(&str) -> f32) -> S
         }
     }
     kept.sort();
-    // The trail's lines and code end without a full stop, and would run into what follows.
-    let spaced = |(_, sentence): (_, std::borrow::Cow<str>)| {
-        format!(
-            "{sentence}{}",
-            if sentence.ends_with(['.', ':']) && !sentence.starts_with(extract::ASKED) { ' ' } else { '\n' }
-        )
-    };
-    kept.into_iter().map(spaced).collect::<String>().trim_end().into()
+    // What begins a line of the record, such as a command or an edit, would otherwise run on from what stands before it.
+    let begins_line = |at: usize| said.lines().any(|line| line.starts_with(sentences[at]));
+    let (mut passage, mut ends_sentence) = (String::new(), false);
+    for (at, sentence) in kept {
+        passage.extend([if ends_sentence && !begins_line(at) { " " } else { "\n" }, &sentence]);
+        ends_sentence = at >= asked.len() && sentence.ends_with(['.', ':']);
+    }
+    passage.trim().into()
 }

@@ -1,7 +1,7 @@
 //! The piece of a record that shows why it was found.
 
 use super::{query::Query, terms};
-use crate::extract::prose;
+use crate::extract::{self, prose};
 use memward_protocol::{record::Content, text};
 
 /// With the id, the date and a title, a result stays within 100 tokens and a line of a timeline within 200.
@@ -44,7 +44,7 @@ pub fn worth_of(bits: u64, worths: &[f32]) -> f32 {
 }
 
 pub fn fragment(content: &Content, query: &Query, worths: &[f32]) -> String {
-    let title = content.title.trim_end_matches('…');
+    let title = extract::drawn_part(&content.title);
     let passages = content.prose().flat_map(prose::sentences).map(|sentence| sentence.text);
     let passages = passages.chain(content.files().map(String::as_str)).chain([content.title.as_str()]);
     // The title is shown anyway, so a passage that adds something wins a tie.

@@ -20,21 +20,17 @@ use std::collections::{BTreeMap, BinaryHeap, HashMap, HashSet};
 /// How many of the best matches are read from the store and ranked again.
 const SHORTLIST: usize = 50;
 /// A summary repeats its session's observations, which say it better.
-const SUMMARY_FACTOR: f32 = 0.6;
+const SUMMARY_FACTOR: f32 = 0.5;
 /// For what the user stated or pinned.
 const STANDING_FACTOR: f32 = 1.25;
 const TASK_WORD_FACTOR: f32 = 0.5;
 const SYNONYM_FACTOR: f32 = 0.7;
-/// A longer record needs its neighbours less, and gains less from them.
-const SELF_CONTAINED_WORDS: f32 = 30.0;
-/// Where records are longer than this on average, the gain is too small to be worth the lookups.
-const NEIGHBOURLY_BELOW: f32 = 3.0 * SELF_CONTAINED_WORDS;
 const SYNONYMS_BELOW: usize = 50;
 const SHORTEST_STEM: usize = 4;
 const LONGEST_SUFFIX: usize = 4;
 const SUPERSEDED_FACTOR: f32 = 0.7;
 /// How many of the best matches lend to their neighbours, and how much at a distance of one and of two.
-const GIVERS: usize = 25;
+const GIVERS: usize = 8;
 const NEIGHBOUR_SHARES: [f32; 2] = [0.5, 0.25];
 
 pub struct Match {
@@ -48,8 +44,6 @@ pub struct Match {
 pub struct Hits {
     /// In order of id.
     scored: Vec<Scored>,
-    /// Of the records that were searched, in words.
-    mean_length: f32,
     /// What each of the query's terms is worth.
     pub worths: Vec<f32>,
     /// How rare each is, from 0 to 1, on a scale that means the same in a small memory as in a large one.
@@ -133,7 +127,7 @@ impl Hits {
             }
             lists.push(List { worth: worths[position], bit: 1 << position, postings: own });
         }
-        Ok(Self { scored: rank::score(&lists, mean_length), mean_length, worths, rarities })
+        Ok(Self { scored: rank::score(&lists, mean_length), worths, rarities })
     }
 
     /// At least the `wanted` best that pass the filter, where there are so many, best first.
@@ -162,9 +156,7 @@ impl Hits {
             });
             Ok(heads.into_iter().map(|head| self.of(head)).collect())
         };
-        if self.mean_length < NEIGHBOURLY_BELOW {
-            self.add_neighbours(db, &mut matches, passing)?;
-        }
+        self.add_neighbours(db, &mut matches, passing)?;
         put_successors_first(&mut matches, passing)?;
         matches.sort_by(|a, b| {
             b.score
@@ -214,12 +206,7 @@ impl Hits {
                 let Some(taker) = self.hit(id) else { continue };
                 let new = worth_of(giver.terms & !taker.terms, &self.worths) / worth_of(giver.terms, &self.worths);
                 let gain = &mut gains.entry(id).or_default()[distance - 1];
-                *gain = gain.max(
-                    giver.score
-                        * NEIGHBOUR_SHARES[distance - 1]
-                        * (0.4 + 0.6 * new)
-                        * (SELF_CONTAINED_WORDS / taker.length).min(1.0),
-                );
+                *gain = gain.max(giver.score * NEIGHBOUR_SHARES[distance - 1] * (0.4 + 0.6 * new));
             }
         }
         matches.extend(passing(&missing(matches, gains.keys().copied()))?);

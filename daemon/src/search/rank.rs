@@ -10,8 +10,6 @@ const LENGTH_PENALTY: f32 = 0.5;
 pub struct Scored {
     pub id: i64,
     pub score: f32,
-    /// In words.
-    pub length: f32,
     /// Bit `n` is set if the record holds the query's term `n`.
     pub terms: u64,
 }
@@ -43,7 +41,7 @@ pub fn score(lists: &[List], mean_length: f32) -> Vec<Scored> {
         scored.extend(postings.iter().map(|posting| {
             let damping = SATURATION * (1.0 - LENGTH_PENALTY + LENGTH_PENALTY * posting.length() / mean_length);
             let score = worth * posting.weight() * (SATURATION + 1.0) / (posting.weight() + damping);
-            Scored { id: posting.id(), score, length: posting.length(), terms: *bit }
+            Scored { id: posting.id(), score, terms: *bit }
         }));
     }
     // The lists are sorted already, which the stable sort notices: it only merges them.

@@ -5,9 +5,10 @@ use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
 
 /// Words with which any task is asked for. That a record has them too says little.
-const TASK_WORDS: &str = "add change check code commit continue create explain file find fix function generate get go help \
-    implement last let like list look make need new next please put read run see set show something start take tell thing \
-    think time try undo up update use want way well work write";
+const TASK_WORDS: &str = "add between carry change check code commit continue create difference draft explain file find fix \
+    function generate get give go help implement keep last let like list look make need new next please pull push put read \
+    redo revert run see set show something start take tell thing think time try turn undo up update use want way well work \
+    write";
 
 /// The words of each group stand for one another in talk about software.
 const SYNONYMS: &str = "auth authentication login signin, authorization permission access privilege, \

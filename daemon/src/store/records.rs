@@ -8,7 +8,7 @@ use memward_protocol::record::{Content, Kind, Record, Standing};
 use memward_protocol::{fingerprint, named_enum, text};
 
 /// The part of a title that lists show.
-const HEADLINE_BYTES: usize = 120;
+const HEADLINE_BYTES: usize = 160;
 
 named_enum! {
     /// What wrote a record's text. The extractor revises only its own. `Backup` is an import of the user's own.
