@@ -32,7 +32,8 @@ pub fn gist(content: &Content) -> String {
 /// The query's terms that `passage` holds, as bits.
 pub fn terms_in(passage: &str, query: &Query) -> u64 {
     let mut found = 0;
-    terms::each(passage, |seen, _| {
+    let begins_a_term = |byte| query.terms.iter().any(|term| term.text.as_bytes()[0] == byte);
+    terms::each_wanted(passage, begins_a_term, |seen, _| {
         found |= query.terms.iter().position(|term| term.matches(seen)).map_or(0, |position| 1 << position);
     });
     found

@@ -127,6 +127,8 @@ mod tests {
             let (query, (indexed, _)) = (Query::parse(&typed), terms::weigh(&content));
             for term in &query.terms {
                 prop_assert!(indexed.keys().any(|indexed| term.matches(indexed)), "{term:?}");
+                let alone = Query { terms: vec![term.clone()], ..Query::default() };
+                prop_assert_eq!(crate::search::terms_in(&typed, &alone), 1, "{:?}", term);
                 prop_assert!(!term.text.contains(|c: char| c.is_ascii() && !c.is_ascii_alphanumeric()), "{term:?}");
             }
         }

@@ -37,7 +37,12 @@ static STOP_WORDS: LazyLock<HashSet<&str>> = LazyLock::new(|| {
         .collect()
 });
 
-pub fn each(text: &str, mut emit: impl FnMut(&str, Role)) {
+pub fn each(text: &str, emit: impl FnMut(&str, Role)) {
+    each_wanted(text, |_| true, emit)
+}
+
+/// As `each`, but may pass over terms whose first byte is not `wanted`, which spares most words their stemming.
+pub fn each_wanted(text: &str, wanted: impl Fn(u8) -> bool, mut emit: impl FnMut(&str, Role)) {
     let normal;
     let text = if text.is_ascii() {
         text
@@ -58,6 +63,8 @@ pub fn each(text: &str, mut emit: impl FnMut(&str, Role)) {
             (false, ..) => unspaced_run(run, &mut emit),
             (_, "c" | "C", [b'+', b'+', ..]) => emit("cpp", Role::Word),
             (_, "c" | "C", [b'#', ..]) => emit("csharp", Role::Word),
+            // A stem begins as its word does.
+            _ if is_plain(run) && !wanted(run.as_bytes()[0]) => {}
             _ => name(run, &mut emit),
         }
         rest = after;
@@ -97,9 +104,13 @@ fn unspaced_run(run: &str, emit: &mut impl FnMut(&str, Role)) {
     starts.windows(3).for_each(|pair| emit(&run[pair[0]..pair[2]], Role::Word));
 }
 
+/// Most words are plain, and have no parts to look for.
+fn is_plain(name: &str) -> bool {
+    name.len() <= TERM_BYTES && name.bytes().all(|byte| byte.is_ascii_lowercase())
+}
+
 fn name(name: &str, emit: &mut impl FnMut(&str, Role)) {
-    // Most words are plain, and have no parts to look for.
-    if name.len() <= TERM_BYTES && name.bytes().all(|byte| byte.is_ascii_lowercase()) {
+    if is_plain(name) {
         return emit(&stem(name), if STOP_WORDS.contains(name) { Role::Stop } else { Role::Word });
     }
     if name.get(name.len().saturating_sub(3)..).is_some_and(|end| end.eq_ignore_ascii_case("n't")) {
