@@ -43,7 +43,8 @@ pub fn ask(question: &str) -> Result<String> {
     let mut answer = String::new();
     // Ctrl-D is no answer, and must not be taken for the default one.
     if io::stdin().read_line(&mut answer)? == 0 {
-        bail!("no answer was given");
+        remark("");
+        bail!("no answer was given: run the command again to give one");
     }
     Ok(answer.trim().into())
 }
