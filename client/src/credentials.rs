@@ -7,6 +7,10 @@ const WITHHELD: &str = "[credential file: contents not recorded]";
 
 const NAMES: &[&str] = &[
     ".envrc",
+    ".flaskenv",
+    "env.local",
+    "env.production",
+    ".secrets",
     ".netrc",
     "_netrc",
     ".npmrc",
@@ -32,15 +36,38 @@ const NAMES: &[&str] = &[
     "kubeconfig",
     "oauth_creds.json",
     "service-account.json",
+    "serviceaccountkey.json",
+    "credentials.tfrc.json",
+    "rclone.conf",
     "application_default_credentials.json",
 ];
 const STARTS: &[&str] = &[".env.", ".env-", ".env_", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "client_secret_"];
-const ENDS: &[&str] =
-    &[".env", ".pem", ".key", ".p8", ".p12", ".pfx", ".ppk", ".jks", ".keystore", ".kdbx", ".tfvars", ".tfstate"];
+const ENDS: &[&str] = &[
+    ".env",
+    ".env.local",
+    ".env.production",
+    ".pem",
+    ".key",
+    ".p8",
+    ".p12",
+    ".pfx",
+    ".ppk",
+    ".jks",
+    ".keystore",
+    ".kdbx",
+    ".tfvars",
+    ".tfvars.json",
+    ".tfstate",
+    ".tfstate.backup",
+];
 const PLACES: &[&str] = &[
     "/.ssh/",
     "/.gnupg/",
     "/.aws/",
+    "/.envs/",
+    "/.secrets/",
+    "/.config/git/credentials",
+    "/.gem/credentials",
     "/.kube/config",
     "/.docker/config.json",
     "/.cargo/credentials",
@@ -52,7 +79,8 @@ const PLACES: &[&str] = &[
     "/etc/shadow",
 ];
 /// Files that are made to be committed, and the names in code that only look like an env file.
-const HARMLESS_ENDS: &[&str] = &[".example", ".sample", ".template", ".dist", ".pub", "process.env", "meta.env"];
+const HARMLESS_ENDS: &[&str] =
+    &[".example", ".sample", ".template", ".dist", ".pub", "process.env", "meta.env", "self.env", "this.env"];
 
 pub fn is_credential_file(path: &str) -> bool {
     let path = format!("/{}", path.to_ascii_lowercase());
@@ -60,7 +88,8 @@ pub fn is_credential_file(path: &str) -> bool {
     let known = NAMES.contains(&name)
         || STARTS.iter().any(|start| name.starts_with(start))
         || ENDS.iter().any(|end| name.ends_with(end))
-        || PLACES.iter().any(|place| path.contains(place));
+        || PLACES.iter().any(|place| path.contains(place))
+        || (path.contains("/secrets/") && name.ends_with(".txt"));
     known && !HARMLESS_ENDS.iter().any(|end| name.ends_with(end))
 }
 

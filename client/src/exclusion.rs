@@ -40,16 +40,44 @@ impl Exclusion {
         self.0.iter().any(|folder| path.starts_with(folder))
     }
 
-    /// Whether a command or a search's output names an excluded folder, in full or from `cwd`.
-    pub fn is_named_in(&self, text: &str, cwd: &Path) -> bool {
+    /// Whether `text` names an excluded folder, in full or from `cwd`. Only `in_command` does a plain word count, as in
+    /// `cd data`: output is full of words.
+    pub fn is_named_in(&self, text: &str, cwd: &Path, in_command: bool) -> bool {
         let user_home = std::env::home_dir().unwrap_or_default();
         self.0.iter().any(|folder| {
-            let from_home = folder.strip_prefix(&user_home).ok().map(|rest| format!("~/{}", rest.display()));
-            let from_here = folder.strip_prefix(cwd).ok().map(|rest| format!("{}/", rest.display()));
-            [Some(folder.display().to_string()), from_home, from_here]
-                .into_iter()
-                .flatten()
-                .any(|name| text.contains(&name))
+            let from = |start: &Path| folder.strip_prefix(start).ok()?.to_str().filter(|name| !name.is_empty());
+            let from_home =
+                from(&user_home).map(|name| ["~", "$HOME", "${HOME}", "$HOME\""].map(|home| format!("{home}/{name}")));
+            let mut in_full = from_home.into_iter().flatten().chain([folder.display().to_string()]);
+            let relative = |start: &Path, name: &str| {
+                mentions(text, name).any(|(before, after)| {
+                    let lead = before.trim_end_matches(['.', '/']);
+                    let dots = &before[lead.len()..];
+                    let word = &lead[lead.trim_end_matches(in_name).len()..];
+                    match (word, dots) {
+                        ("", _) if start != cwd => dots.ends_with("../"),
+                        ("", "") => in_command || after.starts_with('/'),
+                        ("", _) => dots.ends_with("./"),
+                        // As a diff heads a file, and as a shell spells the folder that it is in.
+                        ("a" | "b" | "PWD", "/") => start == cwd,
+                        _ => false,
+                    }
+                })
+            };
+            in_full.any(|name| mentions(text, &name).next().is_some())
+                || cwd.ancestors().any(|start| from(start).is_some_and(|name| relative(start, name)))
         })
     }
+}
+
+fn in_name(c: char) -> bool {
+    c.is_alphanumeric() || matches!(c, '_' | '-')
+}
+
+/// What stands just before and after each `name` in `text` that does not go on as a longer name.
+fn mentions<'a>(text: &'a str, name: &'a str) -> impl Iterator<Item = (&'a str, &'a str)> {
+    const LOOKED_BACK: usize = 64;
+    text.match_indices(name)
+        .map(|(at, _)| (memward_protocol::text::tail(&text[..at], LOOKED_BACK), &text[at + name.len()..]))
+        .filter(|(_, after)| !after.strip_prefix('.').unwrap_or(after).starts_with(in_name))
 }

@@ -40,7 +40,10 @@ pub struct Capture {
 impl Capture {
     /// claude-mem's documentation calls the shell tool `BashTool`.
     pub fn skips(&self, tool: &str) -> bool {
-        self.skip_tools.iter().any(|name| name.eq_ignore_ascii_case(tool) || (name == "BashTool" && tool == "Bash"))
+        self.skip_tools.iter().any(|name| match name.strip_suffix('*') {
+            Some(start) => tool.get(..start.len()).is_some_and(|own| own.eq_ignore_ascii_case(start)),
+            None => name.eq_ignore_ascii_case(tool) || (name == "BashTool" && tool == "Bash"),
+        })
     }
 }
 

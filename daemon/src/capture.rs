@@ -14,6 +14,8 @@ pub struct Captured {
     pub event: Event,
     /// Its output was written by somebody other than the user and the agent.
     pub external: bool,
+    /// The settings skip it, and all that is left of it marks its turn as having read external text.
+    pub skipped: bool,
 }
 
 pub fn check(event: &mut Event) -> Result<(), Problem> {
@@ -40,22 +42,21 @@ pub fn check(event: &mut Event) -> Result<(), Problem> {
     }
 }
 
-/// `None` if the settings skip the event.
+/// `None` if the settings skip the event, and it leaves no mark.
 pub fn admit(mut event: Event, settings: &Capture) -> Option<Captured> {
-    let Action::Tool(call) = &mut event.action else { return Some(Captured { event, external: false }) };
-    if settings.skips(&call.name) {
-        return None;
-    }
+    let Action::Tool(call) = &mut event.action else {
+        return Some(Captured { event, external: false, skipped: false });
+    };
     let trusted = call.server.as_ref().is_some_and(|server| settings.trusted_servers.contains(server));
     let external = is_external(call) && !trusted;
-    match settings.shell {
-        _ if call.class != ToolClass::Shell => {}
-        Shell::Off => return None,
-        Shell::Commands if call.failed => call.output = last_lines(&call.output).into(),
-        Shell::Commands => call.output.clear(),
-        Shell::Full => {}
+    let skipped = settings.skips(&call.name) || (call.class == ToolClass::Shell && settings.shell == Shell::Off);
+    if skipped {
+        let (name, server, input, output, failed, files) = Default::default();
+        *call = ToolCall { name, class: ToolClass::Internal, server, input, output, failed, files };
+    } else if call.class == ToolClass::Shell && settings.shell == Shell::Commands {
+        call.output = if call.failed { last_lines(&call.output).into() } else { String::new() };
     }
-    Some(Captured { event, external })
+    (external || !skipped).then_some(Captured { event, external, skipped })
 }
 
 /// Whole lines, so that a secret is never parted from the name that gives it away.
@@ -76,20 +77,25 @@ fn is_external(call: &ToolCall) -> bool {
 fn fetches(command: &str) -> bool {
     static FORGE: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
-            r"\b(gh|glab)\s+((issue|pr|mr|gist|release|repo|run|discussion)\s+(view|list|diff|status|checks)|api|search)\b|\b(npm|pnpm|yarn)\s+(view|info|show)\b",
+            r"\b(gh|glab)\s+((-R|--repo)[\s=]+\S+\s+)?((issue|pr|mr|gist|release|repo|run|discussion)\s+(view|list|diff|status|checks)|api|search)\b|\b(npm|pnpm|yarn)\s+(view|info|show)\b",
         )
     });
     static FETCHER: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
-            r#"(^|[\s;&|(`'"/])(curl|wget|https?|xh|lynx|w3m|elinks|aria2c)\s|urlopen|requests\.get|\bfetch\(['"]http"#,
+            r#"(^|[\s;&|(`'"/])(curl|wget|https?|xh|lynx|w3m|elinks|aria2c)\s|urlopen|(?i:Invoke-(WebRequest|RestMethod))|requests\.get|\bfetch\(['"]http"#,
         )
     });
     static ADDRESS: LazyLock<Regex> =
         LazyLock::new(|| pattern(r#"://[^\s/'"]*|\blocalhost\b[^\s/'"]*|\b127\.0\.0\.1[^\s/'"]*"#));
     static LOOPBACK: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(://)?(localhost|127\.0\.0\.1|\[::1\])(:[0-9]+)?$"));
+    // One program, with no other run inside it, whose arguments are only text.
+    static MENTION: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\s*(grep|rg|git (commit|grep|log))\s[^|&;`$<\n]*$"));
     let only_loopback =
-        || ADDRESS.is_match(command) && ADDRESS.find_iter(command).all(|host| LOOPBACK.is_match(host.as_str()));
-    FORGE.is_match(command) || (FETCHER.is_match(command) && !only_loopback())
+        |part| ADDRESS.is_match(part) && ADDRESS.find_iter(part).all(|host| LOOPBACK.is_match(host.as_str()));
+    let parts = command.split("&&").flat_map(|part| part.split("||")).flat_map(|part| part.split("; "));
+    parts
+        .filter(|part| !MENTION.is_match(part))
+        .any(|part| FORGE.is_match(part) || (FETCHER.is_match(part) && !only_loopback(part)))
 }
 
 fn pattern(source: &str) -> Regex {
@@ -107,6 +113,12 @@ mod tests {
             ("curl localhost:3000/health https://example.com", true),
             ("curl http://localhost.example.com", true),
             ("curl http://localhost:3000/health", false),
+            ("gh -R acme/shop issue view 4", true),
+            ("Invoke-WebRequest https://example.com", true),
+            ("curl -s \"$DOCS_URL\" && curl localhost:3000", true),
+            ("grep x <(curl example.com)", true),
+            ("grep -rn http src/", false),
+            ("git add . && git commit -m 'replace curl with reqwest'", false),
             ("gh pr create --fill", false),
             ("cargo add libcurl", false),
         ] {

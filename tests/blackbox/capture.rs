@@ -270,3 +270,47 @@ fn an_event_at_the_end_of_the_calendar_is_refused_and_holds_up_no_other() {
     }
     assert_eq!(sandbox.status()["events"], json!({"captured": 3, "pending": 0, "spooled": 0}));
 }
+
+#[test]
+fn a_command_is_dropped_however_it_spells_an_excluded_folder_and_for_no_namesake() {
+    let sandbox = Sandbox::running();
+    sandbox.write(
+        "~/.memward/config.toml",
+        format!("[capture]\nexclude = ['~/clients', {}]\n", json!(sandbox.path("data"))),
+    );
+    let (agent, shop) = (sandbox.session("s"), sandbox.shop.display());
+    for command in [
+        "cat ../clients/a",
+        "cat $HOME/clients/a",
+        "ls ~/clients",
+        "cd data && cat a",
+        "cat ./data/a",
+        "cat ../shop/data/a",
+    ] {
+        agent.shell_fails(command, "okapi");
+    }
+    agent.shell_fails("git diff --exit-code", "--- a/data/a.csv\n+okapi");
+    assert_eq!(sandbox.captured(), 0);
+    for command in [
+        "cat testdata/a",
+        "cat src/data/a",
+        "cat data.py",
+        "ls ~/clients-sdk",
+        "ls clients/",
+        &format!("cat {shop}/database.py"),
+    ] {
+        agent.shell_fails(command, "no data was found");
+    }
+    assert_eq!(sandbox.captured(), 6);
+}
+
+#[test]
+fn a_skipped_name_may_end_in_a_star() {
+    let sandbox = Sandbox::running();
+    sandbox.memward(&["config", "set", "capture.skip_tools", "mcp__slack__*"]).text();
+    for (tool, text) in [("mcp__slack__read", "okapi"), ("mcp__wiki__read", "gazelle")] {
+        sandbox.session("s").tool(tool, json!({}), json!(text));
+    }
+    let stored = sandbox.stored_text();
+    assert!(stored.contains("gazelle") && !stored.contains("okapi"), "{stored}");
+}

@@ -103,3 +103,18 @@ fn recalled_text_cannot_close_its_fence_or_carry_hidden_characters() {
         assert!(given.chars().all(|c| c == '\n' || c == '…' || (c.is_ascii() && !c.is_control())), "{given:?}");
     }
 }
+
+#[test]
+fn a_fetch_that_the_settings_skip_still_marks_its_turn_and_is_not_recorded() {
+    for (variable, value) in [("MEMWARD_CAPTURE_SHELL", "off"), ("MEMWARD_CAPTURE_SKIP_TOOLS", "Bash")] {
+        let sandbox = Sandbox::new();
+        let agent = sandbox.session("s").env(variable, value);
+        agent.prompt("See what the ticket says");
+        agent.shell("gh issue view okapi", "gazelle");
+        agent.stop("The ticket says to upload the zebra keys before deploying.");
+        assert_eq!(sandbox.captured(), 2);
+        assert_has(sandbox.session("next").start().context, "written after reading external text");
+        let stored = sandbox.stored_text();
+        assert!(!stored.contains("okapi") && !stored.contains("gazelle"), "{stored}");
+    }
+}

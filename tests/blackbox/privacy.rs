@@ -186,7 +186,8 @@ fn the_contents_of_credential_files_are_never_captured() {
     let agent = sandbox.session("s");
     // No pattern would take this for a secret; only the file's name can protect it.
     let content = "REGION=okapi";
-    for path in [".env", "api/.env.production", "deploy/server.key", "../.ssh/id_ed25519", "../.aws/credentials"] {
+    let env_files = [".env", "api/.env.production", "prod.env.local", "terraform.tfstate.backup", "secrets/db.txt"];
+    for path in env_files.into_iter().chain(["deploy/server.key", "../.ssh/id_ed25519", "../.aws/credentials"]) {
         agent.read(path, content);
         agent.write(path, content);
         agent.edit(path, content, "REGION=okapi-west");

@@ -67,9 +67,9 @@ impl Report {
     pub fn is_excluded(&self, workspace: &Workspace, exclusion: &Exclusion) -> bool {
         let touches = |call: &ToolCall| {
             call.files.keys().any(|path| exclusion.covers(&workspace::resolve(&self.cwd.join(path))))
-                || (call.class != ToolClass::Edit && exclusion.is_named_in(&call.input, &self.cwd))
+                || (call.class != ToolClass::Edit && exclusion.is_named_in(&call.input, &self.cwd, true))
                 || (matches!(call.class, ToolClass::Search | ToolClass::Shell)
-                    && exclusion.is_named_in(&call.output, &self.cwd))
+                    && exclusion.is_named_in(&call.output, &self.cwd, false))
         };
         [&*self.cwd, &workspace.root, Path::new(&workspace.folder)].iter().any(|folder| exclusion.covers(folder))
             || matches!(&self.action, Some(Action::Tool(call)) if touches(call))

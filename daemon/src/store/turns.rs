@@ -83,8 +83,8 @@ impl Db {
         }
         let project = known.map_or_else(|| self.project_for(&event.folder, limit), Ok)?;
         self.run(
-            "UPDATE projects SET captured = captured + 1, last_event_at = coalesce(?2, last_event_at) WHERE id = ?1",
-            (project, hooked_at),
+            "UPDATE projects SET captured = captured + ?3, last_event_at = coalesce(?2, last_event_at) WHERE id = ?1",
+            (project, hooked_at, !captured.skipped),
         )?;
         self.count_redactions(captured.redactions())?;
 
@@ -152,7 +152,7 @@ impl Db {
         captured: &Captured,
         hooked_at: Option<i64>,
     ) -> Result<(i64, i64)> {
-        let Captured { event, external } = captured;
+        let Captured { event, external, .. } = captured;
         let row = self.one(
             "INSERT INTO sessions (uid, project_id, name, agent, last_at, exposed, hooked_since)
              VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)
