@@ -72,7 +72,7 @@ fn miss(source: &Source, symbols: &Symbols, segments: &[&str]) -> anyhow::Error 
     let remedy = if near.is_empty() {
         "It defines none: read the file instead.".into()
     } else {
-        format!("Nearest: {}. smart_outline lists them all.", near.join(", "))
+        format!("Nearest: {}. smart_outline lists all but those inside a macro.", near.join(", "))
     };
     anyhow!("{} has no symbol {}. {remedy} {}", source.path, segments.join("."), symbols.caveats.join(" "))
 }

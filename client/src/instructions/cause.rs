@@ -21,7 +21,7 @@ pub enum Cause {
     /// This file imports it with punctuation stuck to the name.
     Punctuated(PathBuf),
     Missing(PathBuf),
-    Binary(PathBuf),
+    OtherKind(PathBuf),
     Blank,
     Unusable(Unusable),
     /// Claude Code reads this name instead.
@@ -38,7 +38,7 @@ impl Cause {
             Self::TooOld => "client-too-old",
             Self::Unapproved(_) => "import-not-approved",
             Self::TooDeep(_) => "import-too-deep",
-            Self::Punctuated(_) | Self::Missing(_) | Self::Binary(_) => "import-broken",
+            Self::Punctuated(_) | Self::Missing(_) | Self::OtherKind(_) => "import-broken",
             Self::Blank => "blank",
             Self::Unusable(_) => "unusable",
             Self::Misnamed(_) => "name",
@@ -60,7 +60,7 @@ impl Cause {
             | Self::TooDeep(file)
             | Self::Punctuated(file)
             | Self::Missing(file)
-            | Self::Binary(file) => std::slice::from_ref(file),
+            | Self::OtherKind(file) => std::slice::from_ref(file),
             _ => self.setting().map_or(&[], |source| source.file.as_slice()),
         }
     }
@@ -110,7 +110,7 @@ impl Cause {
                 (format!("punctuation follows its import in {by}"), "put a space after the file's name".into())
             }
             Self::Missing(_) => (format!("{by} imports it, but it does not exist"), "correct that import".into()),
-            Self::Binary(_) => (format!("{by} imports it, but it is not text"), "remove that import".into()),
+            Self::OtherKind(_) => (format!("{by} imports it, but Claude Code imports no file with that extension"), "if it is text, import a copy that ends in .md or .txt".into()),
             Self::Blank => ("it is empty, or holds only comments".into(), "write in it, or delete it".into()),
             Self::Unusable(fault @ Unusable::Large(_)) => (fault.to_string(), "shorten it".into()),
             Self::Unusable(fault) => (fault.to_string(), "put a readable file in its place".into()),

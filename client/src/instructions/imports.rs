@@ -35,7 +35,9 @@ fn paths(front_matter: &str) -> Vec<String> {
     let items = items.filter_map(|line| line.trim_start().strip_prefix('-'));
     let patterns =
         [inline].into_iter().chain(items).map(|item| item.trim().trim_matches(['[', ']']).replace(['"', '\''], ""));
-    patterns.filter(|pattern| !matches!(pattern.as_str(), "" | "**")).collect()
+    patterns
+        .filter(|pattern| !matches!(pattern.as_str(), "" | "**" | "null" | "~") && !pattern.starts_with('#'))
+        .collect()
 }
 
 fn outside_comments(text: &str) -> impl Iterator<Item = &str> {
@@ -84,10 +86,15 @@ pub fn locate(target: &str, folder: &Path, home: Option<&Path>) -> PathBuf {
     path
 }
 
-/// Claude Code imports only text. Its own list is of the kinds that it accepts; these are common ones that it lacks.
-pub fn is_binary(path: &Path) -> bool {
-    const KINDS: [&str; 10] = ["png", "jpg", "jpeg", "gif", "webp", "ico", "pdf", "zip", "gz", "docx"];
-    path.extension().is_some_and(|extension| KINDS.iter().any(|kind| extension.eq_ignore_ascii_case(kind)))
+/// Claude Code imports a file with no extension, or with one that it knows for text.
+pub fn is_importable(path: &Path) -> bool {
+    const KINDS: &str = "adoc asciidoc astro bash bat c cc cfg cjs clj cljc cljs cmake cmd conf config cpp cs css \
+        csv cts cxx dart diff edn ejs elm env erb erl ex exs f f90 f95 fish for go gql gradle \
+        graphql h hbs hpp hrl hs htm html hxx ini jade java js json jsx kt kts latex less lhs lock \
+        log lua make makefile md mjs ml mli mts org patch php pl pm properties proto ps1 pug py \
+        pyi pyw r rake rb rs rst sass sbt scala scss sh sql svelte swift tex text toml ts tsx txt \
+        vue xml yaml yml zsh";
+    path.extension().is_none_or(|extension| KINDS.split_whitespace().any(|kind| extension.eq_ignore_ascii_case(kind)))
 }
 
 #[cfg(test)]
@@ -101,10 +108,18 @@ mod tests {
     }
 
     #[test]
+    fn only_known_kinds_of_text_are_imported() {
+        let importable =
+            ["a.MD", "Makefile", "a.sql", "a.mdc", "a.prisma", "a.png"].map(|name| is_importable(name.as_ref()));
+        assert_eq!(importable, [true, true, true, false, false, false]);
+    }
+
+    #[test]
     fn front_matter_gives_paths_and_is_not_content() {
         let listed = parse("---\r\npaths:\r\n  - \"src/**\"\r\ntags:\r\n  - x\r\n---\r\n<!-- a -->\r\n");
         assert_eq!((listed.paths, listed.blank), (vec!["src/**".to_string()], true));
         assert_eq!(parse("---\npaths: ['*.rs']\n---\nx").paths, ["*.rs"]);
+        assert!(["null", "# none"].iter().all(|none| parse(&format!("---\npaths: {none}\n---\nx")).paths.is_empty()));
         assert!(!parse("<!-- never closed").blank);
     }
 }

@@ -243,8 +243,8 @@ impl Loader<'_> {
             // `@src/` points the reader at a folder, and loses nothing.
         } else if hops > IMPORT_HOPS {
             self.ignore(&path, Cause::TooDeep(by));
-        } else if imports::is_binary(&path) {
-            self.ignore(&path, Cause::Binary(by));
+        } else if !imports::is_importable(&path) {
+            self.ignore(&path, Cause::OtherKind(by));
         } else if pass.kind != Kind::User && !path.starts_with(&settings.launch) && !settings.outside_imports_approved()
         {
             self.ignore(&path, Cause::Unapproved(by));

@@ -6,7 +6,20 @@ use jsonc_parser::cst::{CstInputValue, CstNode, CstObject, CstRootNode};
 use serde_json::Value;
 
 fn parse(text: &str) -> Result<(CstRootNode, CstObject)> {
-    let root = CstRootNode::parse(text, &ParseOptions { allow_missing_commas: false, ..ParseOptions::default() })?;
+    // Gemini CLI strips the comments and parses the rest strictly.
+    let only_comments = ParseOptions {
+        allow_comments: true,
+        allow_loose_object_property_names: false,
+        allow_trailing_commas: false,
+        allow_missing_commas: false,
+        allow_single_quoted_strings: false,
+        allow_hexadecimal_numbers: false,
+        allow_unary_plus_numbers: false,
+        allow_bare_decimal_point_numbers: false,
+        allow_non_finite_numbers: false,
+        allow_extended_string_escapes: false,
+    };
+    let root = CstRootNode::parse(text, &only_comments)?;
     let object = root.object_value_or_create().context("it holds another kind of value")?;
     Ok((root, object))
 }
