@@ -15,6 +15,7 @@ mod demo;
 mod doctor;
 mod enrolment;
 mod exclusion;
+mod filters;
 mod freshness;
 mod hook;
 mod instructions;

@@ -92,7 +92,7 @@ fn select(db: &Db, wish: &Forget, limit: Reach) -> Result<Doomed> {
         );
     }
     let mut filter = Request::filter(&wish.matching, db.reach(&wish.within, limit)?)?;
-    let query = wish.matching.query.as_deref().map(Query::parse);
+    let query = wish.matching.query.as_deref().map(Query::of_every_word);
     let by_place_or_time = filter.kinds.is_empty()
         && filter.types.is_empty()
         && filter.origins.is_empty()

@@ -14,6 +14,10 @@ pub struct Rfc3339(pub String);
 
 /// The first instant that `text` names. Without an offset it is UTC, so that a file reads the same everywhere.
 pub fn parse(text: &str) -> Result<Timestamp, BadDate> {
+    parse_in(text, &TimeZone::UTC)
+}
+
+pub fn parse_in(text: &str, zone: &TimeZone) -> Result<Timestamp, BadDate> {
     let text = text.trim();
     // Eight digits are a compact date, not a moment in the spring of 1970.
     if let Some(number) = text.parse::<i64>().ok().filter(|_| text.len() > 8) {
@@ -23,7 +27,7 @@ pub fn parse(text: &str) -> Result<Timestamp, BadDate> {
     let text = text.replacen('/', "-", 2).replace(" UTC", "Z").replace(" +", "+").replace(" -", "-");
     as_in_mail
         .or_else(|_| text.parse::<Timestamp>())
-        .or_else(|_| text.parse::<civil::DateTime>().and_then(|time| TimeZone::UTC.to_timestamp(time)))
+        .or_else(|_| text.parse::<civil::DateTime>().and_then(|time| zone.to_timestamp(time)))
         .ok()
         .filter(|moment| *moment >= Timestamp::UNIX_EPOCH)
         .ok_or(BadDate)
@@ -31,10 +35,14 @@ pub fn parse(text: &str) -> Result<Timestamp, BadDate> {
 
 /// The last instant that `text` names: a bare date includes its whole day.
 pub fn parse_end(text: &str) -> Result<Timestamp, BadDate> {
-    let start = parse(text)?;
+    parse_end_in(text, &TimeZone::UTC)
+}
+
+pub fn parse_end_in(text: &str, zone: &TimeZone) -> Result<Timestamp, BadDate> {
+    let start = parse_in(text, zone)?;
     let bare_date = !text.contains(':') && (text.trim().len() == 8 || text.trim().parse::<i64>().is_err());
-    let day = jiff::SignedDuration::from_micros(if bare_date { 86_400_000_000 - 1 } else { 0 });
-    start.checked_add(day).map_err(|_| BadDate)
+    let day_ends = zone.to_datetime(start).date().at(23, 59, 59, 999_999_000);
+    if bare_date { zone.to_timestamp(day_ends).map_err(|_| BadDate) } else { Ok(start) }
 }
 
 /// Seconds or milliseconds since 1970: as seconds, the boundary is the year 5138; as milliseconds, 1973.
@@ -52,6 +60,9 @@ pub(crate) fn lenient<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Time
         Value::Null => Ok(None),
         Value::String(text) if text.trim().is_empty() => Ok(None),
         Value::String(text) => parse(&text).map(Some),
+        Value::Number(number) if number.as_u64().is_some_and(|date| (19_700_101..=99_991_231).contains(&date)) => {
+            parse(&number.to_string()).map(Some)
+        }
         Value::Number(number) => from_epoch(number.as_f64().unwrap_or(-1.0) as i64).map(Some),
         _ => Err(BadDate),
     }
@@ -80,6 +91,11 @@ mod tests {
         ] {
             assert_eq!(parse(text).unwrap().to_string(), "2026-03-31T14:05:00Z", "{text}");
         }
+    }
+
+    #[test]
+    fn a_compact_date_may_be_a_number() {
+        assert_eq!(lenient(serde_json::json!(20260304)).unwrap(), parse("2026-03-04").ok());
     }
 
     #[test]

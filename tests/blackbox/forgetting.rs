@@ -157,3 +157,24 @@ fn an_edited_summary_goes_with_a_turn_that_it_quotes() {
     sandbox.memward(&["forget", &sandbox.id_of("okapi export").to_string(), "--yes"]).text();
     assert!(!sandbox.stored_text().contains("okapi"));
 }
+
+#[test]
+fn a_query_needs_its_common_words_too_and_its_numbers_in_order() {
+    let sandbox = Sandbox::new();
+    let titles = ["Will Smith owns billing", "Smith chart tool", "Version 1.2.3 shipped", "Version 3.2.1 shipped"];
+    sandbox.import(titles.map(|title| json!({"title": title})));
+    for query in ["Will Smith", "1.2.3"] {
+        sandbox.memward(&["forget", "--query", query, "--yes"]).text();
+    }
+    assert_eq!(crate::harness::column(&sandbox.records(), "title"), [titles[1], titles[3]]);
+}
+
+#[test]
+fn a_day_is_the_one_that_listings_show() {
+    let sandbox = Sandbox::new();
+    sandbox.import(
+        ["02-28", "03-01", "03-02"].map(|day| json!({"title": day, "created_at": format!("2026-{day}T18:00-08:00")})),
+    );
+    sandbox.memward(&["forget", "--since=2026-03-01", "--until=2026-03-01", "--yes"]).env("TZ", "PST8").text();
+    assert_eq!(crate::harness::column(&sandbox.records(), "title"), ["02-28", "03-02"]);
+}

@@ -277,3 +277,28 @@ fn a_note_is_the_users_only_when_it_comes_from_a_terminal() {
     sandbox.mcp().call("remember", json!({"text": "Saved through MCP"}));
     assert_eq!(column(&sandbox.records(), "origin"), ["user", "agent", "agent"]);
 }
+
+#[test]
+fn a_passing_never_or_always_is_no_rule_and_remember_that_makes_one() {
+    let sandbox = Sandbox::new();
+    let agent = sandbox.session("s");
+    for prompt in [
+        "never mind, just run the tests",
+        "Always the same error: ECONNRESET",
+        "Always fails on the second run anyway",
+        "Money is stored in cents. Remember that.",
+    ] {
+        agent.prompt(prompt);
+        agent.stop("OK.");
+    }
+    let rules =
+        Vec::from_iter(sandbox.records_of("observation").into_iter().filter(|record| record["origin"] == "user"));
+    assert_eq!(crate::harness::column(&rules, "title"), ["Money is stored in cents"]);
+}
+
+#[test]
+fn a_dash_remembers_standard_input() {
+    let sandbox = Sandbox::new();
+    sandbox.memward(&["remember", "-"]).stdin("Totals are kept in cents\n").text();
+    assert_eq!(sandbox.records()[0]["title"], "Totals are kept in cents");
+}

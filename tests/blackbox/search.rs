@@ -130,3 +130,25 @@ fn a_closed_pipe_is_not_an_error() {
     let output = export.wait_with_output().unwrap();
     assert_eq!((output.status.code(), String::from_utf8_lossy(&output.stderr)), (Some(0), "".into()));
 }
+
+#[test]
+fn every_start_of_a_word_finds_it_even_past_its_stem() {
+    let sandbox = holding(&["Running authentication", "A runner of its own"]);
+    for word in ["running", "authentication"] {
+        for typed in (3..=word.len()).map(|end| format!("{}*", &word[..end])) {
+            assert!(sandbox.search(&typed).iter().any(|found| found["title"] == "Running authentication"), "{typed}");
+        }
+    }
+}
+
+#[test]
+fn a_file_may_be_given_by_its_whole_path() {
+    let sandbox = Sandbox::new();
+    sandbox.import([json!({"title": "Totals", "files_modified": ["src/cart.py"]}), json!({"title": "Logo"})]);
+    let path = sandbox.path("src/cart.py");
+    assert_eq!(
+        column(&sandbox.memward(&["search", "--json", "--file"]).arg(&path).list("results"), "title"),
+        ["Totals"]
+    );
+    assert_has(sandbox.mcp().call("search", json!({"file": path})), "Totals");
+}

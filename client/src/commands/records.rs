@@ -12,7 +12,7 @@ use memward_protocol::{limits, private};
 
 #[derive(clap::Args)]
 pub struct RememberArguments {
-    /// What to remember
+    /// What to remember; `-` is standard input
     #[arg(required = true)]
     text: Vec<String>,
     /// One line to find it by; the start of the text if not given
@@ -33,7 +33,7 @@ pub fn remember(
     let (here, by_user) = (Workspace::here()?, has_person());
     let note = Note {
         within: options.one_project(&here)?,
-        text: text.join(" "),
+        text: if text == ["-"] { piped()? } else { text.join(" ") },
         title,
         record_type,
         replaces,
@@ -49,6 +49,10 @@ pub fn save(api: &mut Api, here: &Workspace, mut note: Note) -> Result<Record> {
     note.file_hashes =
         if note.within.project.is_none() { freshness::files_named_in(&note.text, here) } else { Default::default() };
     Ok(api.post("/v1/records", &note)?)
+}
+
+fn piped() -> std::io::Result<String> {
+    std::io::read_to_string(std::io::Read::take(std::io::stdin(), limits::RECORD_BYTES as u64 + 1))
 }
 
 fn public(text: &str) -> Result<String> {
@@ -94,8 +98,7 @@ pub fn edit(
                 given(terminal::ask("New text (Enter keeps it):")?),
             );
         } else {
-            text =
-                given(std::io::read_to_string(std::io::Read::take(std::io::stdin(), limits::RECORD_BYTES as u64 + 1))?);
+            text = given(piped()?);
         }
         ensure!(title.is_some() || text.is_some(), "nothing was changed: give --title, --text, --type or --current");
     }

@@ -35,7 +35,7 @@ pub struct Filters {
     /// The agent's session id
     #[arg(long, value_name = "ID")]
     session: Option<String>,
-    /// From this day or moment (2026-03-31; UTC unless it has an offset)
+    /// From this day or moment (2026-03-31; local time unless it has an offset)
     #[arg(long, value_name = "DATE")]
     since: Option<String>,
     /// Up to and including this day or moment
@@ -48,7 +48,7 @@ impl Filters {
         fn list(items: &[impl ToString]) -> Option<String> {
             (!items.is_empty()).then(|| items.iter().map(ToString::to_string).collect::<Vec<_>>().join(","))
         }
-        Search {
+        crate::filters::localised(Search {
             kind: list(&self.kind),
             record_type: list(&self.record_type),
             origin: list(&self.origin),
@@ -59,7 +59,7 @@ impl Filters {
             since: self.since,
             until: self.until,
             ..Search::default()
-        }
+        })
     }
 }
 

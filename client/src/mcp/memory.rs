@@ -112,7 +112,7 @@ fn search(session: &Session, given: Value) -> anyhow::Result<String> {
     let wanted = Search {
         limit: count(limit, limits::TOOL_ANSWER_BYTES / (limits::RESULT_BYTES + 40)),
         offset: count(offset, usize::MAX),
-        ..Search::in_claude_mem_terms(text)
+        ..crate::filters::localised(Search::in_claude_mem_terms(text))
     };
     let mut api = session.api();
     let Results { mut results } = api.get("/v1/search", &(session.within(text("project")), wanted))?;

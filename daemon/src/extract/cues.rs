@@ -50,6 +50,10 @@ cues! {
         as in "All 24 tests pass.", not in "The pass is skipped.";
     RULE = r"(^|[,:;]\s*|\b(and|also|please|but|so)\s+)((always|never)\s+\S+\s|(an? |one |new |general )*rule\b)|\b(we|you|i|should|must)\s+(always|never)\s|\b(from now on|going forward|in (the )?future|as a rule|(our|house|team) rule|convention|our policy|by policy|do(n'?t| not) ever|remember (that|to)|(keep|bear) in mind|for (the )?(future|record)|next time|(i|we) prefer|we (only |don'?t |do not )?use|in this (repo|project|codebase))\b|\b(every|all|any)\b[^.?]{1,60}\b(must|has to|have to)\b|\b(whatever|anything|everything|whenever|any ?time|every time) (we|you)\b[^.?]{1,60}\b(must|needs?|should|has to|goes|gets|make sure)\b|désormais|dorénavant|doi(t|vent) (jamais|toujours)|ab jetzt|ab sofort|a partir de ahora|以后|永远不要|今後|앞으로",
         as in "from now on, use tabs", not in "the import always crashes and never returns";
+    NO_ORDER = r"\b(always|never) (mind|the same|seen|heard|been|had|got|(fail|work|happen|return|hang|get|give|break|say|show|run|start|end)s|crashes|finishes|worked|happened)\b",
+        as in "never mind, run the tests", not in "never run the tests on main";
+    POINTS_BACK = r"^(please )?(remember|note) (that|this)( please)?[.!]*$",
+        as in "Remember that.", not in "Remember that totals are in cents.";
     ASIDE = r"^((and|oh|also|plus|ps|nb|note|reminder)\b)|\b(btw|fyi|by the way|oh and|heads.up|one more thing|so you know|(a)?round here)\b",
         as in "oh and check the logs", not in "check the logs and the config";
     LEAD_IN = r"^((oh|and|also|but|btw|fyi|ps|one more thing)[,:]? )+",

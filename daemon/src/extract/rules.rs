@@ -15,16 +15,19 @@ pub fn stated_in(prompt: &str) -> Vec<Content> {
     let (mut lines, prompt) = (prompt.trim().lines(), prompt.trim());
     let own: Vec<&str> =
         if prompt.len() <= TYPED_BYTES { vec![prompt] } else { lines.next().into_iter().chain(lines.last()).collect() };
-    let sentences =
-        own.into_iter().flat_map(prose::sentences).filter(|sentence| !sentence.verbatim).map(|sentence| sentence.text);
+    let sentences = own.into_iter().flat_map(prose::sentences).filter(|sentence| !sentence.verbatim);
+    let sentences = Vec::from_iter(sentences.map(|sentence| sentence.text));
     // "Every" or "nothing" alone more often describes a fault than sets a rule.
     let said_in_passing = |sentence: &str| {
         cues::ASIDE.is_match(sentence) && cues::IN_GENERAL.is_match(sentence) && !cues::BUG.is_match(sentence)
     };
-    let is_rule = |sentence: &&str| {
+    let is_rule = |(at, sentence): &(usize, &&str)| {
+        let plain = cues::NO_ORDER.replace_all(sentence, "");
+        let pointed_at = sentences.get(at + 1).is_some_and(|next| cues::POINTS_BACK.is_match(next));
         sentence.len() <= RULE_BYTES
             && !cues::QUESTION.is_match(sentence)
-            && (cues::RULE.is_match(sentence) || said_in_passing(sentence))
+            && !cues::POINTS_BACK.is_match(sentence)
+            && (cues::RULE.is_match(&plain) || said_in_passing(&plain) || pointed_at)
             && prose::says_something(sentence)
     };
     let rule = |sentence: &str| {
@@ -37,5 +40,5 @@ pub fn stated_in(prompt: &str) -> Vec<Content> {
             ..Content::default()
         }
     };
-    sentences.filter(is_rule).take(MOST_RULES).map(rule).collect()
+    sentences.iter().enumerate().filter(is_rule).take(MOST_RULES).map(|(_, sentence)| rule(sentence)).collect()
 }

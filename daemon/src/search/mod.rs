@@ -26,8 +26,6 @@ const STANDING_FACTOR: f32 = 1.25;
 const TASK_WORD_FACTOR: f32 = 0.5;
 const SYNONYM_FACTOR: f32 = 0.7;
 const SYNONYMS_BELOW: usize = 50;
-const SHORTEST_STEM: usize = 4;
-const LONGEST_SUFFIX: usize = 4;
 const SUPERSEDED_FACTOR: f32 = 0.7;
 /// How many of the best matches lend to their neighbours, and how much at a distance of one and of two.
 const GIVERS: usize = 8;
@@ -102,11 +100,10 @@ impl Hits {
         let (mut lists, mut worths, mut rarities) = (Vec::new(), Vec::new(), Vec::new());
         for (position, term) in query.terms.iter().enumerate() {
             let mut own = postings(&term.text, term.prefix)?;
-            // Half a word can be longer than its stem: "deploym" is on its way to "deploy".
-            for end in (SHORTEST_STEM..term.text.len()).rev().take(if term.prefix { LONGEST_SUFFIX } else { 0 }) {
-                if own.is_empty() && term.text.is_char_boundary(end) {
-                    own = postings(&term.text[..end], false)?;
-                }
+            for stem in &term.completions {
+                own.extend(postings(stem, false)?);
+                own.sort_by_key(|posting| posting.id());
+                own.dedup_by_key(|posting| posting.id());
             }
             let emphasis = if vocabulary::is_task_word(&term.text) { TASK_WORD_FACTOR } else { 1.0 };
             worths.push(emphasis * rank::rarity(own.len(), records));

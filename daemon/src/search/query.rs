@@ -8,13 +8,17 @@ pub struct Term {
     pub text: String,
     pub role: Role,
     pub prefix: bool,
+    /// For a prefix, the stems of the words that it may become, where they are shorter than itself.
+    pub completions: Vec<String>,
     /// It is part of a quoted phrase.
     pub required: bool,
 }
 
 impl Term {
     pub fn matches(&self, term: &str) -> bool {
-        if self.prefix { term.starts_with(&self.text) } else { term == self.text }
+        term == self.text
+            || (self.prefix && term.starts_with(&self.text))
+            || self.completions.iter().any(|stem| stem == term)
     }
 }
 
@@ -27,6 +31,22 @@ pub struct Query {
 
 impl Query {
     pub fn parse(typed: &str) -> Self {
+        let mut query = Self::read(typed);
+        if query.terms.iter().any(|term| term.role != Role::Stop) {
+            query.terms.retain(|term| term.role != Role::Stop);
+        }
+        query.finish()
+    }
+
+    /// For erasing, where each word that is left out takes more. A version or an address is its numbers in order.
+    pub fn of_every_word(typed: &str) -> Self {
+        let mut query = Self::read(typed);
+        let numbers = typed.split(|c: char| !c.is_ascii_digit() && c != '.').map(|number| number.trim_matches('.'));
+        query.phrases.extend(numbers.filter(|number| number.contains('.') && occurs(number, typed)).map(String::from));
+        query.finish()
+    }
+
+    fn read(typed: &str) -> Self {
         let typed = typed.replace(['“', '”'], "\"");
         let pieces: Vec<&str> = typed.split('"').collect();
         let mut query = Self::default();
@@ -37,9 +57,9 @@ impl Query {
         }
         if let Some(last) = query.terms.last_mut().filter(|last| typed.trim_end().ends_with('*') && last.text.len() > 1)
         {
-            last.prefix = true;
+            (last.prefix, last.completions) = (true, terms::completions(&last.text));
         }
-        query.finish()
+        query
     }
 
     /// Running text, in which quotes are only punctuation, and words that mean nothing are nothing to go by.
@@ -59,15 +79,12 @@ impl Query {
                 _ if role == Role::Character || text.is_empty() => {}
                 Some(term) => term.required |= required,
                 None if full => {}
-                None => self.terms.push(Term { text: text.into(), role, prefix: false, required }),
+                None => self.terms.push(Term { text: text.into(), role, prefix: false, completions: vec![], required }),
             }
         });
     }
 
     fn finish(mut self) -> Self {
-        if self.terms.iter().any(|term| term.role != Role::Stop) {
-            self.terms.retain(|term| term.role != Role::Stop);
-        }
         self.terms.truncate(limits::QUERY_TERMS);
         // Each phrase costs a pass over every candidate record.
         self.phrases.sort_unstable();

@@ -5,7 +5,7 @@
 
 use memward_protocol::record::Content;
 use rust_stemmers::{Algorithm, Stemmer};
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::{borrow::Cow, cell::RefCell, rc::Rc, sync::LazyLock};
 use unicode_normalization::{UnicodeNormalization, char::is_combining_mark};
 
@@ -194,6 +194,17 @@ fn stem(word: &str) -> Rc<str> {
             .cloned()
             .unwrap_or_else(|| stems.entry(word.into()).or_insert(ENGLISH.stem(word).into()).clone())
     })
+}
+
+/// Half a word can be longer than its stem: "deploym" is on its way to "deployment", whose stem is "deploy".
+pub fn completions(start: &str) -> Vec<String> {
+    const ENDINGS: &str = "ability able al ance ant ate ating ation ator ed ence ent er es ful ible ical ing ion isation \
+        ism ity ive ization ize ly ment ness ous";
+    let rests = ENDINGS
+        .split_whitespace()
+        .flat_map(|ending| (0..ending.len()).filter(|cut| start.ends_with(&ending[..*cut])).map(|cut| &ending[cut..]));
+    let stems = rests.map(|rest| stem(&format!("{start}{rest}")).to_string()).filter(|stem| !stem.starts_with(start));
+    stems.collect::<BTreeSet<_>>().into_iter().collect()
 }
 
 /// The distinct terms of `text` that carry meaning.

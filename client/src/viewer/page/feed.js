@@ -58,13 +58,22 @@ function pagedList(question, empty) {
   let [asked, more, fetching] = ["", false, false];
 
   /** @returns {Promise<Entry[]>} */
-  const page = async (offset = 0) => (await call("GET", "feed", { ...question(), offset, limit: PAGE })).records;
+  const page = async (from = 0) =>
+    (await call("GET", "feed", { ...question(), offset: skipped() + from, limit: PAGE })).records;
+  const skipped = () => Number(question().offset) || 0;
+
+  /** A time alone would lead back here where all the rows share it, as those of an import can. */
+  const continuation = () => {
+    const until = entries.at(-1)?.created_at ?? null;
+    const before = parameter("until") === until ? skipped() : 0;
+    return link({ until, skip: entries[0]?.created_at === until ? before + entries.length : null });
+  };
 
   const draw = (live = false) => {
     const query = String(question().query ?? "");
     show(entries, { words: query ? (query.match(/[\p{L}\p{N}]{2,}/gu) ?? []) : null, live });
     rows.ariaBusy = "false";
-    const onward = h("a", { href: link({ until: entries.at(-1)?.created_at ?? null }) }, "Go on from here");
+    const onward = h("a", { href: continuation() }, "Go on from here");
     if (!entries.length) fill(foot, empty());
     else if (!more) fill(foot, counted(entries.length, "record"));
     else if (entries.length < MOST_ROWS) fill(foot, h("button", { onclick: extend, "data-key": "more" }, "Show more"));

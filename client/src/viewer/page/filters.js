@@ -9,7 +9,7 @@ const LISTS = {
   agent: ["claude-code", "codex", "gemini"],
   origin: ["user", "agent", "external", "imported"],
 };
-const NAMES = ["q", ...Object.keys(LISTS), "since", "until", "session"];
+const NAMES = ["q", ...Object.keys(LISTS), "since", "until", "skip", "session"];
 
 export const isFiltered = () => NAMES.some((name) => parameter(name));
 
@@ -30,6 +30,7 @@ export function search() {
     session: parameter("session"),
     since: instant(parameter("since"), "00:00:00"),
     until: instant(parameter("until"), "23:59:59.999"),
+    offset: parameter("skip"),
   };
 }
 
@@ -46,7 +47,8 @@ function instant(date, time) {
 
 export function filterBar() {
   let searched = "";
-  const set = (/** @type {string} */ name, /** @type {string} */ value) => go(link({ [name]: value || null }), true);
+  const set = (/** @type {string} */ name, /** @type {string} */ value) =>
+    go(link({ [name]: value || null, skip: null }), true);
   /** @type {HTMLInputElement} */
   const box = h("input", {
     id: "search",

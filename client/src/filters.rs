@@ -1,0 +1,27 @@
+//! A search's filters as typed here, put in the daemon's terms: it knows neither this time zone nor this folder.
+
+use crate::clock;
+use crate::workspace::{self, Workspace};
+use jiff::{Timestamp, tz::TimeZone};
+use memward_protocol::search::Search;
+use memward_protocol::when::{self, BadDate};
+use std::path::Path;
+
+/// A day is the one that listings show. What is not understood is left for the daemon to refuse.
+pub fn localised(search: Search) -> Search {
+    let instant = |parse: fn(&str, &TimeZone) -> Result<Timestamp, BadDate>, typed: String| {
+        parse(&typed, &clock::zone()).map_or(typed, |at| at.to_string())
+    };
+    Search {
+        since: search.since.map(|typed| instant(when::parse_in, typed)),
+        until: search.until.map(|typed| instant(when::parse_end_in, typed)),
+        file: search.file.map(|typed| in_project(Path::new(&typed)).unwrap_or(typed)),
+        ..search
+    }
+}
+
+/// Records name a project's files from its root.
+fn in_project(path: &Path) -> Option<String> {
+    let here = path.is_absolute().then(Workspace::here)?.ok()?;
+    Some(here.name(&workspace::resolve(path))).filter(|name| !name.is_empty() && !name.starts_with('/'))
+}
