@@ -192,3 +192,37 @@ fn a_named_project_takes_every_line_and_a_new_name_doubles_nothing() {
     sandbox.memward(&["forget", "--project", "store", "--yes"]).text();
     assert_eq!(sandbox.status()["projects"], 0);
 }
+
+#[test]
+fn a_backup_keeps_a_project_apart_from_a_namesake_in_another_folder() {
+    let (source, target, passphrase) = (Sandbox::new(), Sandbox::new(), "correct horse\n");
+    source.memward(&["remember", "Okapis eat at dawn"]).cwd(source.project("work/app")).text();
+    source.memward(&["remember", "Tapirs swim"]).cwd(source.project("work/old/app")).text();
+    let export = source.memward(&["export", "--all-projects", "--protect", "-o"]).arg(target.path("backup"));
+    export.stdin(passphrase).text();
+    let moved = target.path("~/moved/app");
+    std::fs::rename(source.path("~/work"), target.path("~/moved")).unwrap();
+    target.memward(&["remember", "Gazelles graze"]).cwd(target.project("hobby/app")).text();
+
+    for home in [&target, &target, &source] {
+        home.memward(&["import", "--own"]).arg(target.path("backup")).stdin(passphrase).text();
+    }
+    assert_eq!(column(&target.records(), "project"), ["app", "app-3", "app-2"]);
+    assert_eq!([&target.status()["projects"], &source.status()["projects"]], [3, 2]);
+    assert_has(target.session_in("s", &moved).start().message, "memward project link app-");
+
+    target.memward(&["project", "link", "app-3"]).cwd(&moved).text();
+    assert_has(target.memward(&["import", "--own", "backup"]).stdin(passphrase).text(), "Added 0");
+    assert_eq!(target.status()["projects"], 3);
+}
+
+#[test]
+fn unknown_fields_are_named_once_and_half_an_emoji_is_mended() {
+    let sandbox = Sandbox::new();
+    let lines =
+        [r#"{"title": "F", "text": "the body", "pinned": false}"#, r#"{"title": "Cut \ud83d", "text": "more"}"#];
+    let told = sandbox.memward(&["import", "-"]).stdin(lines.join("\n")).exits(0).stderr;
+    assert_has(told, "are ignored: `text`. A record's text goes in `narrative` or `facts`");
+    assert_eq!(column(&sandbox.records(), "title"), ["F", "Cut \u{fffd}"]);
+    assert_eq!(sandbox.memward(&["import", "-"]).stdin(sandbox.memward(&["export"]).text()).exits(0).stderr, "");
+}

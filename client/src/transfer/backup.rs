@@ -21,7 +21,9 @@ pub enum Line {
 
 pub fn write_preface(api: &mut Api, out: &mut impl Write) -> Result<()> {
     let mut write = |line: Line| terminal::json_line(&line).and_then(|line| Ok(writeln!(out, "{line}")?));
-    api.get::<Projects>("/v1/projects", &())?.projects.into_iter().map(Line::Project).try_for_each(&mut write)?;
+    let Projects { projects } = api.get("/v1/projects", &())?;
+    // `app-2` comes before `app`, so that it has its name by the time an import needs a suffix for the other.
+    projects.into_iter().rev().map(Line::Project).try_for_each(&mut write)?;
     for part in 0..=u8::MAX {
         let Fingerprints { tombstones, events } = api.get("/v1/fingerprints", &Part { part })?;
         for tombstones in tombstones.chunks(FINGERPRINTS_PER_LINE).map(Vec::from) {

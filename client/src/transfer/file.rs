@@ -3,12 +3,14 @@
 use super::backup;
 use super::batches::{self, Batches, Fit};
 use crate::commands::{Options, as_admin};
-use crate::{terminal, workspace::Workspace};
+use crate::{agent_json, terminal, workspace::Workspace};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use memward_protocol::project::{Project, Projects};
 use memward_protocol::transfer::{Import, Portable};
-use memward_protocol::{limits, text::counted};
-use std::collections::HashMap;
+use memward_protocol::{limits, text, text::counted};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use std::collections::{BTreeSet, HashMap};
 use std::io::{self, BufRead, BufReader, IsTerminal, Read};
 use std::path::Path;
 
@@ -16,6 +18,8 @@ const AGE_HEADER: &[u8] = b"age-encryption.org/";
 const LINE_BYTES: usize = 2 * limits::REQUEST_BYTES;
 /// scrypt then takes 1 GiB. A file could otherwise ask for any amount.
 const MOST_WORK: u8 = 20;
+const MOST_FIELDS_NAMED: usize = 20;
+const FIELD_NAME_BYTES: usize = 40;
 
 pub fn run(options: &Options, path: &Path, own: bool, dry_run: bool) -> Result<()> {
     let piped = path == "-";
@@ -48,24 +52,22 @@ pub fn run(options: &Options, path: &Path, own: bool, dry_run: bool) -> Result<(
     let mut batches = Batches::new(as_admin()?, Import { within, own, dry_run, records: vec![] });
     // Each project that the file names, with its name here.
     let (mut bytes, mut names, mut lowered) = (Vec::new(), HashMap::<String, String>::new(), 0_usize);
+    let (Projects { projects: present }, mut ignored) = (as_admin()?.get("/v1/projects", &())?, BTreeSet::new());
     for number in 1.. {
         bytes.clear();
         let read = input.by_ref().take(LINE_BYTES as u64).read_until(b'\n', &mut bytes);
         match read.context("the file is damaged or cut short from here on").and_then(|_| parse(&bytes)) {
             Ok(_) if bytes.is_empty() => break,
-            Ok(Line::Record(mut fit)) => {
+            Ok(Line::Record(mut fit, unknown)) => {
+                ignored.extend(unknown.into_iter().take(MOST_FIELDS_NAMED - ignored.len()));
                 let Portable { project, standing, .. } = &mut fit.0;
                 lowered += usize::from(!own && (standing.pinned || standing.approved));
                 let named = options.project.clone().or(project.take());
                 *project = named.map(|name| names.entry(name.clone()).or_insert(name).clone());
                 batches.add(*fit)?;
             }
-            Ok(Line::Backup(backup::Line::Project(Project { name, folders, .. })))
-                if own && options.project.is_none() =>
-            {
-                if let Some(folder) = folders.iter().find(|folder| Path::new(folder).is_dir()) {
-                    names.insert(name.clone(), batches.place(&name, Some(folder), None)?.name);
-                }
+            Ok(Line::Backup(backup::Line::Project(theirs))) if own && options.project.is_none() => {
+                names.extend(place(&mut batches, &theirs, &present)?.map(|ours| (theirs.name, ours.name)));
             }
             Ok(Line::Backup(backup::Line::Fingerprints(fingerprints))) if own => batches.restore(&fingerprints)?,
             Ok(Line::Blank | Line::Backup(_)) => {}
@@ -86,15 +88,34 @@ pub fn run(options: &Options, path: &Path, own: bool, dry_run: bool) -> Result<(
             counted(lowered, "record")
         ));
     }
+    if !ignored.is_empty() {
+        terminal::remark(format_args!(
+            "These fields are unknown, and are ignored: {}. A record's text goes in `narrative` or `facts`.",
+            Vec::from_iter(ignored).join(", ")
+        ));
+    }
     let Projects { mut projects } = as_admin()?.get("/v1/projects", &())?;
-    projects.retain(|project| names.values().any(|name| *name == project.name));
+    // A dry run places nothing, so a namesake here may not be where a backup's records would go.
+    projects.retain(|project| !(own && dry_run) && names.values().any(|name| *name == project.name));
     let lines = [batches::tell(&done, dry_run)].into_iter().chain(projects.iter().map(batches::whereabouts));
     options.report(&done, Vec::from_iter(lines).join("\n"))
 }
 
+/// Where a backup's project goes, unless that is left to its name. Two repositories can share a name, so a project that
+/// had a folder never joins one that has only other folders.
+fn place(batches: &mut Batches, theirs: &Project, present: &[Project]) -> Result<Option<Project>> {
+    let Project { name, folders, records } = theirs;
+    let is_linked = |folder: &&String| present.iter().any(|project| project.folders.contains(folder));
+    let folder = folders.iter().find(|folder| Path::new(folder).is_dir()).or_else(|| folders.iter().find(is_linked));
+    let by_name = folders.is_empty() && present.iter().any(|project| project.name == *name);
+    let source = format!("backup {}", folders.iter().min().map_or("", String::as_str));
+    (folder.is_some() || (*records > 0 && !by_name)).then(|| batches.place(name, folder, Some(&source))).transpose()
+}
+
 enum Line {
     Blank,
-    Record(Box<Fit>),
+    /// With its unknown fields.
+    Record(Box<Fit>, Vec<String>),
     Backup(backup::Line),
 }
 
@@ -125,7 +146,21 @@ fn parse(line: &[u8]) -> Result<Line> {
         "each line must be one whole JSON object, as `memward export` and `jq -c` write them \
          (for claude-mem's export, use `memward import claude-mem FILE`)"
     );
-    let record =
-        serde_json::from_str(line).map_err(|cause| anyhow!(cause.to_string().replace(" at line 1 ", " at ")))?;
-    Ok(Line::Record(Box::new(Fit::new(record)?)))
+    let given = agent_json::parse(line.as_bytes()).unwrap_or_default();
+    // Only the text gives a fault its column, and only `given` has half an emoji mended.
+    let record = serde_json::from_str(line)
+        .or_else(
+            |cause| if cause.is_syntax() && given.is_object() { Portable::deserialize(&given) } else { Err(cause) },
+        )
+        .map_err(|cause| anyhow!(cause.to_string().replace(" at line 1 ", " at ")))?;
+    let unknown = unknown_fields(&given, &record);
+    Ok(Line::Record(Box::new(Fit::new(record)?), unknown))
+}
+
+/// Those that hold something and would not be exported again, quoted for a message.
+fn unknown_fields(given: &Value, record: &Portable) -> Vec<String> {
+    let (kept, empty) = (json!(record), [Value::Null, json!(false), json!([]), json!({})]);
+    let fields = given.as_object().into_iter().flatten();
+    let lost = fields.filter(|(name, value)| kept.get(name).is_none() && !empty.contains(value));
+    lost.map(|(name, _)| format!("`{}`", text::shorten(&text::one_line(name), FIELD_NAME_BYTES))).collect()
 }
