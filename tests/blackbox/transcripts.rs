@@ -153,3 +153,52 @@ fn what_was_forgotten_stays_so_after_a_restore() {
     sandbox.import([json!({"title": "An okapi note"})]);
     assert_lacks(sandbox.stored_text(), "okapi");
 }
+
+fn says(role: &str, content: impl Into<Value>) -> Value {
+    json!({"type": role, "message": {"content": content.into()}})
+}
+
+#[test]
+fn a_prompt_that_is_only_an_image_starts_a_turn() {
+    let (sandbox, mut lines) = (Sandbox::new(), turn());
+    lines.push(says("user", json!([{"type": "image"}])));
+    lines.push(says("assistant", "That screenshot shows the login page."));
+    save(&sandbox, "one", "2026-03-02T09:00:00Z", lines);
+    import(&sandbox);
+    assert_has(&sandbox.records_of("observation")[0]["narrative"], "missing quantity");
+}
+
+#[test]
+fn what_the_user_typed_while_the_agent_worked_is_a_prompt() {
+    let (sandbox, mut lines) = (Sandbox::new(), turn());
+    for (mode, prompt) in [("prompt", "Never use floats <private>for Kim</private>"), ("task-notification", "Done")] {
+        let attachment = json!({"type": "queued_command", "commandMode": mode, "prompt": prompt});
+        lines.insert(8, json!({"type": "attachment", "attachment": attachment}));
+    }
+    save(&sandbox, "one", "2026-03-02T09:00:00Z", lines);
+    import(&sandbox);
+    let [_, queued] = &sandbox.records_of("prompt")[..] else { panic!("two prompts are expected") };
+    assert_has(&queued["title"], "Never use floats");
+    assert_lacks(sandbox.stored_text(), "Kim");
+}
+
+#[test]
+fn a_slash_command_is_a_prompt_only_if_the_model_answered_it() {
+    let sandbox = Sandbox::new();
+    let command =
+        |name: &str| says("user", format!("<command-name>{name}</command-name><command-args>cart</command-args>"));
+    let lines = vec![
+        command("/usage"),
+        says("user", "<local-command-stdout>Nothing yet</local-command-stdout>"),
+        command("/review"),
+        json!({"type": "user", "isMeta": true, "message": {"content": "The skill's text"}}),
+        says("assistant", "Looking at the cart."),
+        command("/rename"),
+        json!({"type": "system", "subtype": "local_command", "content": "Renamed"}),
+        says("assistant", "The cart is sound."),
+        command("/doctor"),
+    ];
+    save(&sandbox, "one", "2026-03-02T09:00:00Z", lines);
+    import(&sandbox);
+    assert_eq!(column(&sandbox.records_of("prompt"), "title"), ["/review cart"]);
+}

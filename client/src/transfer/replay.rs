@@ -8,9 +8,6 @@ use std::collections::HashMap;
 /// Claude Code writes these in the user's name.
 const NOT_TYPED: &[&str] =
     &["<local-command-", "<bash-", "<task-notification>", "[Request interrupted", "Caveat: The messages below"];
-/// Its own commands, for which no hook fires.
-const BUILT_IN: &[&str] =
-    &["/clear", "/compact", "/config", "/context", "/cost", "/exit", "/login", "/mcp", "/model", "/resume"];
 
 pub struct Firing {
     pub at: Timestamp,
@@ -28,6 +25,9 @@ pub struct Replay {
     calls: HashMap<String, Value>,
     /// The id and the text of the last message, if no call has followed it.
     closing: Option<(Value, String)>,
+    /// The line of a slash command, until the model answers it. It never answers Claude Code's own, for which no hook
+    /// fires, and their names change with each version.
+    command: Option<Value>,
     in_turn: bool,
     firings: Vec<Firing>,
 }
@@ -41,12 +41,29 @@ fn text_of(content: &Value) -> String {
     Vec::from_iter(texts).join("\n")
 }
 
+/// What the user sent while the agent was working. The same queue holds what Claude Code tells itself.
+fn queued(line: &Value) -> Option<&Value> {
+    let attachment = &line["attachment"];
+    let is_users = attachment["commandMode"].as_str().is_none_or(|mode| mode == "prompt")
+        && attachment["isMeta"] != true
+        && (attachment["origin"].is_null() || attachment["origin"]["kind"] == "human");
+    (attachment["type"] == "queued_command" && is_users).then(|| &attachment["prompt"])
+}
+
+/// Whether `Replay::take` has a use for it.
+pub fn matters(line: &Value) -> bool {
+    line["type"] == "user"
+        || line["type"] == "assistant"
+        || line["subtype"] == "local_command"
+        || queued(line).is_some()
+}
+
 /// What the user typed, if that is what `text` is.
 fn typed(text: &str) -> Option<String> {
     let element = |name: &str| Some(text.split_once(&format!("<{name}>"))?.1.rsplit_once(&format!("</{name}>"))?.0);
     if let Some(command) = element("command-name").filter(|_| text.starts_with("<command-")) {
         let typed = format!("{command} {}", element("command-args").unwrap_or_default());
-        return (!BUILT_IN.contains(&command)).then(|| typed.trim_end().into());
+        return Some(typed.trim_end().into());
     }
     let added = ["system-reminder", "ide_opened_file", "ide_selection"];
     let text = added.iter().fold(text.to_string(), |text, name| private::without_element(&text, name).into());
@@ -57,18 +74,48 @@ impl Replay {
     /// `session` and `at` stand in until a line gives its own.
     pub fn new(session: &str, at: Timestamp) -> Self {
         let shared = json!({"session_id": session, "prompt_id": "start"});
-        Self { shared, at, branch: None, calls: HashMap::new(), closing: None, in_turn: false, firings: vec![] }
+        Self {
+            shared,
+            at,
+            branch: None,
+            calls: HashMap::new(),
+            closing: None,
+            command: None,
+            in_turn: false,
+            firings: vec![],
+        }
     }
 
     pub fn take(&mut self, line: &Value) -> Vec<Firing> {
-        let (content, in_subagent) = (&line["message"]["content"], line["isSidechain"] == true);
-        let said = (line["type"] == "user"
+        let reached_model = line["type"] == "assistant"
+            && (line["message"]["model"] != "<synthetic>" || line["isApiErrorMessage"] == true);
+        // A skill's text comes between its command and the answer.
+        if let Some(command) = self.command.take_if(|_| line["isMeta"] != true).filter(|_| reached_model) {
+            self.read(&command);
+        }
+        if line["type"] == "user"
+            && line["isMeta"] != true
+            && text_of(&line["message"]["content"]).starts_with("<command-")
+        {
+            self.command = Some(line.clone());
+        } else if line["type"] != "system" {
+            self.read(line);
+        }
+        std::mem::take(&mut self.firings)
+    }
+
+    fn read(&mut self, line: &Value) {
+        let (queued, in_subagent) = (queued(line), line["isSidechain"] == true);
+        let content = queued.unwrap_or(&line["message"]["content"]);
+        let said = ((line["type"] == "user" || queued.is_some())
             && line["isMeta"] != true
             && !in_subagent
             && blocks(content, "tool_result").next().is_none())
         // Private text goes first, or a cut could part it from its opening tag.
         .then(|| text_of(content))
-        .filter(|text| !text.trim().is_empty())
+        .filter(|text| {
+            !text.trim().is_empty() || blocks(content, "image").chain(blocks(content, "document")).next().is_some()
+        })
         .map(|text| private::strip(&text).into_owned());
         let prompt = said.as_deref().filter(|_| line["isCompactSummary"] != true).and_then(typed);
         if prompt.is_some() {
@@ -102,7 +149,6 @@ impl Replay {
         } else {
             blocks(content, "tool_result").for_each(|result| self.result(result, line));
         }
-        std::mem::take(&mut self.firings)
     }
 
     pub fn finish(mut self) -> Vec<Firing> {

@@ -1,6 +1,6 @@
 //! `import transcripts`: the sessions on disk go the way of hooks' events, with their own times.
 
-use super::replay::{Firing, Replay};
+use super::replay::{self, Firing, Replay};
 use crate::api::Api;
 use crate::commands::{Options, as_agent};
 use crate::{claude_files::ClaudeFiles, exclusion::Exclusion, hook, pause, spool, terminal, transcript, workspace};
@@ -123,8 +123,8 @@ impl Importer {
                 });
                 continue;
             };
-            let spoken = line["type"] == "user" || line["type"] == "assistant";
-            if spoken && line["uuid"].as_str().is_none_or(|uuid| self.seen.insert(fingerprint(&[uuid]))) {
+            if replay::matters(&line) && line["uuid"].as_str().is_none_or(|uuid| self.seen.insert(fingerprint(&[uuid])))
+            {
                 add(self, replay.take(&line))?;
             }
         }
