@@ -260,3 +260,38 @@ fn a_copy_with_its_wal_is_read_whole_and_no_repository_gives_settings() {
     assert_eq!(listing(), before);
     assert_eq!(sandbox.memward(&["config", "get", "context.observations"]).text(), "50\n");
 }
+
+#[test]
+fn an_odd_list_loses_no_observation() {
+    let sandbox = Sandbox::new();
+    let row = json!({"id": 1, "title": "Odd", "facts": r#"["ok", null, 7]"#, "files_read": "[id].tsx",
+        "created_at_epoch": 1_790_000_003_000_i64});
+    sandbox.write("export.json", json!({"observations": [row]}));
+    sandbox.memward(&["import", "claude-mem", "export.json"]).text();
+    let record = &sandbox.records()[0];
+    assert_eq!(json!([record["facts"], record["files_read"]]), json!([["ok", "7"], ["[id].tsx"]]));
+}
+
+#[test]
+fn excluded_folders_are_carried_over_and_each_pattern_is_named() {
+    let sandbox = Sandbox::new();
+    drop(claude_mem(&sandbox, OLD));
+    let import = sandbox.memward(&["import", "claude-mem", "--yes"]);
+    assert_has(import.env("CLAUDE_MEM_EXCLUDED_PROJECTS", "~/secret/**, ~/tmp/*").exits(0).stderr, "`~/tmp/*`");
+    let excluded = sandbox.memward(&["config", "get", "capture.exclude"]).text();
+    assert_has(&excluded, "~/secret");
+    assert_lacks(&excluded, "*");
+}
+
+#[test]
+fn its_routes_take_a_worktree_for_its_parent_and_name_a_wrong_parameter() {
+    let sandbox = Sandbox::running();
+    let get = |target: &str| sandbox.admin(&format!("GET /api/{target}")).send().body;
+    sandbox.memward(&["remember", "Gazelles graze"]).text();
+    let note = json!({"text": "Okapis need shade", "project": "shop/feature"});
+    assert_eq!(sandbox.admin("POST /api/memory/save").body(note).send().json()["project"], "shop");
+    assert_has(get("observations?project=shop/feature"), "Gazelles");
+    assert_has(get("context/inject?projects=shop/feature"), "Gazelles");
+    assert_has(get("timeline?anchor=S3"), "`anchor`");
+    assert_has(get("search?limit="), "`limit`");
+}

@@ -11,7 +11,7 @@ use memward_protocol::record::{Kind, Note, Record, Within};
 use memward_protocol::search::{Brief, Search, Timeline};
 use memward_protocol::{admin::AuditClass, layout, limits, problem::Problem, render};
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 use std::collections::HashMap;
 
@@ -56,8 +56,28 @@ pub struct Memory {
     project: Option<String>,
 }
 
+/// The query string. Its numbers are checked first, because serde's error does not say which one is wrong.
+fn parameters<T: DeserializeOwned>(call: &Call) -> Result<T, Problem> {
+    let given: HashMap<String, String> = call.query()?;
+    let is_wrong = |name: &&str| given.get(*name).is_some_and(|value| value.parse::<usize>().is_err());
+    match ["anchor", "limit", "offset", "depth_before", "depth_after"].into_iter().find(is_wrong) {
+        Some("anchor") => Err(Problem::invalid("`anchor` is not a record's id: give the number that a search shows")),
+        Some(name) => Err(Problem::invalid(format!("`{name}` is not a whole number: give one, or leave it out"))),
+        None => call.query(),
+    }
+}
+
+/// claude-mem calls a worktree `parent/worktree`, and that shares its parent's memory here.
+fn name_here(db: &Db, name: String, limit: Reach) -> Stored<String> {
+    match db.project_named(&name, limit) {
+        Err(StoreError::Refused(_)) => Ok(name.split('/').find(|part| !part.trim().is_empty()).unwrap_or(&name).into()),
+        known => known.map(|_| name),
+    }
+}
+
 /// To claude-mem a project that it has never seen is an empty one.
 fn reach(db: &Db, project: Option<String>, limit: Reach) -> Stored<Reach> {
+    let project = project.map(|name| name_here(db, name, limit)).transpose()?;
     match db.reach(&Within { project, folder: None }, limit) {
         Err(StoreError::Refused(_)) => Ok(Reach::NOTHING),
         known => known,
@@ -121,7 +141,7 @@ fn row(Record { id, content, standing, project, session, created_at, .. }: &Reco
 
 pub async fn search(call: Call) -> Result<Value, Problem> {
     let (Listing { project, limit, offset, format }, terms): (_, HashMap<String, String>) =
-        (call.query()?, call.query()?);
+        (parameters(&call)?, call.query()?);
     let limit = limit.map(|limit| limit.clamp(1, limits::SEARCH_RESULTS));
     let mut wanted = Search { limit, offset, ..Search::in_claude_mem_terms(|name| terms.get(name).cloned()) };
     if format.as_deref() != Some("json") {
@@ -139,7 +159,7 @@ pub async fn search(call: Call) -> Result<Value, Problem> {
 }
 
 pub async fn timeline(call: Call) -> Result<Value, Problem> {
-    let Around { anchor, query, project, depth_before, depth_after } = call.query()?;
+    let Around { anchor, query, project, depth_before, depth_after } = parameters(&call)?;
     let anchor = match (anchor, query) {
         (None, None) => return Err(Problem::invalid("give an anchor or a query")),
         (None, query) => find(&call, project, Search { query, ..Search::default() }).await?.first().map(|best| best.id),
@@ -152,7 +172,7 @@ pub async fn timeline(call: Call) -> Result<Value, Problem> {
 }
 
 pub async fn observations(call: Call) -> Result<Value, Problem> {
-    let Listing { project, limit, offset, .. } = call.query()?;
+    let Listing { project, limit, offset, .. } = parameters(&call)?;
     let (limit, kind) = (limit.unwrap_or(LISTED.0).clamp(1, LISTED.1), Some(Kind::Observation.to_string()));
     let found = find(&call, project, Search { limit: Some(limit + 1), offset, kind, ..Search::default() }).await?;
     let items = Vec::from_iter(fetch(&call, found.iter().take(limit).map(|brief| brief.id)).await?.iter().map(row));
@@ -196,8 +216,9 @@ pub async fn context(call: Call) -> Result<PlainText, Problem> {
 
 pub async fn save(call: Call) -> Result<Value, Problem> {
     let Memory { text, title, project } = call.json()?;
-    let project = project.filter(|name| !name.trim().is_empty());
-    let project = project.or_else(|| (call.limit() == Reach::All).then(|| DEFAULT_PROJECT.into()));
+    let (project, limit) = (project.filter(|name| !name.trim().is_empty()), call.limit());
+    let project = call.daemon.store.read(move |db| project.map(|name| name_here(db, name, limit)).transpose()).await?;
+    let project = project.or_else(|| (limit == Reach::All).then(|| DEFAULT_PROJECT.into()));
     let saved =
         records::save(&call, Note { within: Within { project, folder: None }, text, title, ..Note::default() }).await?;
     Ok(json!({"success": true, "id": saved.id, "title": saved.content.title, "project": saved.project}))

@@ -1,5 +1,6 @@
 //! claude-mem's rows as records. Columns go by name, since their order and presence vary from version 6 to 13.
 
+use crate::agent_json;
 use anyhow::{Context, Result, ensure};
 use memward_protocol::record::{Content, Kind, RecordType, SummaryFields};
 use memward_protocol::{limits, named_enum, private, text, transfer::Portable, when};
@@ -86,16 +87,23 @@ pub fn namesakes<'a>(row: &Value, path: &'a str) -> Vec<&'a Path> {
     found
 }
 
-/// JSON text, or in a few old rows one plain item.
+/// JSON text, or in a few old rows one plain item, which can start with a bracket too: `[id].tsx`.
 pub fn list(row: &Value, column: &str) -> Result<Vec<String>> {
     let items = match &row[column] {
-        Value::String(text) if text.trim_start().starts_with(['[', '{']) => serde_json::from_str(text).ok(),
-        Value::String(text) if text.trim().is_empty() || text == "null" => Some(vec![]),
-        Value::String(text) => Some(vec![text.clone()]),
-        Value::Null => Some(vec![]),
-        other => serde_json::from_value(other.clone()).ok(),
+        Value::String(text) if text.trim_start().starts_with("[\"") => {
+            agent_json::parse(text.as_bytes()).with_context(|| format!("`{column}` is a damaged list"))?
+        }
+        Value::String(text) => agent_json::parse(text.as_bytes())
+            .filter(|parsed| parsed.is_array() || parsed.is_null())
+            .unwrap_or_else(|| text.as_str().into()),
+        other => other.clone(),
     };
-    items.with_context(|| format!("`{column}` is not a list of texts"))
+    let items = items.as_array().map_or(std::slice::from_ref(&items), Vec::as_slice);
+    let texts = items
+        .iter()
+        .filter(|item| !item.is_null())
+        .map(|item| item.as_str().map_or_else(|| item.to_string(), String::from));
+    Ok(texts.filter(|text| !text.trim().is_empty()).collect())
 }
 
 /// Relative to the project, where they lie in it.

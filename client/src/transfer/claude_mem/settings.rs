@@ -21,6 +21,7 @@ const ITS_DEFAULTS: &[(&str, &str)] = &[
 ];
 
 const PROVIDER: &str = "compression.provider";
+const EXCLUDE: &str = "capture.exclude";
 
 type Values = BTreeMap<String, String>;
 
@@ -54,7 +55,7 @@ pub fn offer(folder: Option<&Path>, yes: bool) -> Result<()> {
         ("context.observations", "CLAUDE_MEM_CONTEXT_OBSERVATIONS".to_string()),
         ("context.full_count", "CLAUDE_MEM_CONTEXT_FULL_COUNT".into()),
         ("capture.skip_tools", "CLAUDE_MEM_SKIP_TOOLS".into()),
-        ("capture.exclude", "CLAUDE_MEM_EXCLUDED_PROJECTS".into()),
+        (EXCLUDE, "CLAUDE_MEM_EXCLUDED_PROJECTS".into()),
     ];
     // The provider comes last, so that nothing is sent before its address is in place.
     wanted.extend(provider.iter().flat_map(|_| {
@@ -66,7 +67,11 @@ pub fn offer(folder: Option<&Path>, yes: bool) -> Result<()> {
     }));
     let mut changes = Vec::new();
     for (key, name) in wanted.into_iter().filter(|(key, _)| is_open(key)) {
-        let Some(text) = values.get(&name).map(|text| text.replace("/**", "")) else { continue };
+        let Some(text) = values.get(&name) else { continue };
+        if key == EXCLUDE {
+            changes.extend(folders(&name, text)?.map(|folders| (key, folders)));
+            continue;
+        }
         match Spec::find(key)?.shape.accept(&text.as_str().into()).filter(|_| !text.contains('*')) {
             Some(value) => changes.push((key, value)),
             None => remark(format_args!(
@@ -91,6 +96,26 @@ pub fn offer(folder: Option<&Path>, yes: bool) -> Result<()> {
         ));
     }
     Ok(())
+}
+
+/// The entries that are whole folders, if any is. Each of the others is named.
+fn folders(name: &str, text: &str) -> Result<Option<Value>> {
+    let (shape, mut folders) = (Spec::find(EXCLUDE)?.shape, Vec::new());
+    let entries: Vec<String> =
+        serde_json::from_str(text).unwrap_or_else(|_| text.split(',').map(String::from).collect());
+    for entry in entries.iter().map(|entry| entry.trim()).filter(|entry| !entry.is_empty()) {
+        let folder = entry.strip_suffix("/**").unwrap_or(entry);
+        if !folder.contains(['*', '?']) && shape.accept(&[folder].into()).is_some() {
+            folders.push(folder);
+        } else {
+            remark(format_args!(
+                "`{entry}` in {name} cannot be carried over, since {EXCLUDE} takes no patterns: add the folders that it \
+                 stands for, each starting with / or ~/."
+            ));
+        }
+    }
+    // An empty list would be offered as a change.
+    Ok((!folders.is_empty()).then(|| folders.into()))
 }
 
 fn carry(changes: Vec<(&str, Value)>, key: Option<(Provider, &String)>, yes: bool) -> Result<()> {
