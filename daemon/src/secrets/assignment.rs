@@ -11,7 +11,7 @@ const MAX_NAME: usize = 96;
 /// A value is judged by this much of it, so that one long rejected value is not read again for each name inside it.
 const JUDGED: usize = 256;
 
-static HINT: LazyLock<Regex> = LazyLock::new(|| ascii_regex("(?i)pass|pw|secret|token|key|auth|credential"));
+static HINT: LazyLock<Regex> = LazyLock::new(|| ascii_regex("(?i)pass|pw|psk|secret|token|key|auth|credential"));
 
 /// What joins a name to its value, after the name's own closing quote or bracket.
 static LINK: LazyLock<Regex> = LazyLock::new(|| {
@@ -69,6 +69,8 @@ fn secret_after(text: &str, name: Span) -> Option<Span> {
         ":" if before.ends_with(['/', ':']) => return None,
         // Nor does `"passwd:dir"`.
         ":" if before.ends_with(['"', '\'']) && !name.contains('-') => return None,
+        // Go's verdict on a test.
+        ": " if name == "PASS" && before.ends_with("--- ") => return None,
         "=" if is_flag || before.ends_with('?') || (before.ends_with('&') && !before.ends_with(" &")) => Form::Argument,
         "=" => Form::Tight,
         // `TOKEN= make` clears the variable.
@@ -76,7 +78,10 @@ fn secret_after(text: &str, name: Span) -> Option<Span> {
         _ if link.contains('=') && (is_indented(before) || link.contains(']')) => Form::Statement,
         _ => Form::Loose,
     };
+    // `"/reset-password": Page` is a route, while `"/prod/password": "…"` is a setting.
+    let is_route = before.ends_with('/') && link.starts_with(['"', '\'']) && rest.starts_with(char::is_uppercase);
     let kind = match name::classify(name)? {
+        _ if is_route => Kind::Key,
         Kind::Ambiguous if form == Form::Argument => Kind::Credential,
         kind => kind,
     };
@@ -165,7 +170,7 @@ fn block_scalar(before: &str, text: &str, indicator: usize) -> Option<Span> {
 }
 
 /// Whether the value is secret-looking enough for a name of this kind.
-fn fits(kind: Kind, name: &str, value: &str) -> bool {
+pub fn fits(kind: Kind, name: &str, value: &str) -> bool {
     let is_word = || value.bytes().all(|byte| byte.is_ascii_graphic()) && !value.contains("://");
     let has_digit = value.contains(|c: char| c.is_ascii_digit());
     let has_letter = value.contains(char::is_alphabetic);
@@ -183,7 +188,9 @@ fn fits(kind: Kind, name: &str, value: &str) -> bool {
             is_word() && value::is_random(value) && !value.contains(':') && !value.split(['/', '.', '-']).any(is_digest)
         }
     };
-    enough && !value::is_stand_in(value) && !value::is_path(value) && !value::is_vocabulary(value)
+    // A package may be called `rpassword`, but not in capitals.
+    let is_dependency = value::is_version(value) && !name::is_shouted(name);
+    enough && !is_dependency && !value::is_stand_in(value) && !value::is_path(value) && !value::is_vocabulary(value)
 }
 
 fn is_digest(text: &str) -> bool {
@@ -191,7 +198,7 @@ fn is_digest(text: &str) -> bool {
 }
 
 /// Rules out the strings that talk about a secret: a label, a variable's name, or the code between two strings.
-fn is_secret_string(value: &str) -> bool {
+pub fn is_secret_string(value: &str) -> bool {
     let names_secret = |word: &str| value::is_identifier(word) && name::classify(word).is_some();
     let is_label = value.contains(' ')
         && value.starts_with(char::is_uppercase)

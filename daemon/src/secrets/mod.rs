@@ -5,6 +5,7 @@
 
 mod assignment;
 mod catalogue;
+mod colour;
 mod name;
 mod pattern;
 mod private_key;
@@ -60,14 +61,9 @@ impl Scrubber {
 
     /// Ordered, disjoint spans that each hold something not yet redacted.
     fn find(&self, text: &str) -> Vec<Span> {
-        let mut spans = Vec::new();
-        private_key::find(text, &mut spans);
-        pattern::find(text, &mut spans);
-        assignment::find(text, &mut spans);
-        spans.extend(self.extra.iter().flat_map(|regex| regex.find_iter(text)).map(|found| found.range()));
-        let mut spans = merge(spans);
-        let known = spans.clone();
-        catalogue::find(text, &known, &mut spans);
+        let mut spans = colour::see_through(text, |plain| self.find_in_plain(plain));
+        // An administrator's pattern may count on a colour code to end a word.
+        spans.extend(self.find_extra(text));
         if spans.is_empty() {
             return spans;
         }
@@ -76,6 +72,22 @@ impl Scrubber {
         let mut spans = merge(spans);
         spans.retain(|span| text[span.clone()] != *MARKER);
         spans
+    }
+
+    fn find_in_plain(&self, text: &str) -> Vec<Span> {
+        let mut spans = Vec::new();
+        private_key::find(text, &mut spans);
+        pattern::find(text, &mut spans);
+        assignment::find(text, &mut spans);
+        spans.extend(self.find_extra(text));
+        let mut spans = merge(spans);
+        let known = spans.clone();
+        catalogue::find(text, &known, &mut spans);
+        spans
+    }
+
+    fn find_extra(&self, text: &str) -> impl Iterator<Item = Span> {
+        self.extra.iter().flat_map(move |regex| regex.find_iter(text)).map(|found| found.range())
     }
 }
 

@@ -51,7 +51,9 @@ pub fn classify(name: &str) -> Option<Kind> {
         "key" if owned_by(KEY_OWNERS) => Some(Kind::Credential),
         "pass" | "pwd" | "pw" if owned_by(PASS_OWNERS) => Some(Kind::Credential),
         "pass" | "pwd" | "pw" if shouted && owner.is_some() => Some(Kind::Credential),
-        "sshpass" | "dbpass" | "requirepass" | "storepass" | "keypass" => Some(Kind::Credential),
+        "sshpass" | "dbpass" | "requirepass" | "masterauth" | "storepass" | "keypass" | "psk" => Some(Kind::Credential),
+        // In Kubernetes these hold the name of a secret.
+        "secret" if owned_by("existing pull") => Some(Kind::Key),
         "token" | "pass" | "pwd" | "pw" | "credential" | "credentials" => Some(Kind::Ambiguous),
         "key" | "auth" => Some(Kind::Key),
         _ => CREDENTIAL_ENDINGS.split(' ').any(|ending| last.ends_with(ending)).then_some(Kind::Credential),
@@ -63,10 +65,10 @@ pub fn is_shouted(name: &str) -> bool {
     !name.bytes().any(|byte| byte.is_ascii_lowercase())
 }
 
-/// Splits snake, kebab, dotted and camel case.
+/// Splits snake, kebab, dotted and camel case, and the words of a label.
 fn words(name: &str) -> Vec<&str> {
     let mut words = Vec::new();
-    for part in name.split(['_', '-', '.']).filter(|part| !part.is_empty()) {
+    for part in name.split(['_', '-', '.', ' ']).filter(|part| !part.is_empty()) {
         let bytes = part.as_bytes();
         let mut start = 0;
         for at in 1..bytes.len() {

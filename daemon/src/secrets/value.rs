@@ -2,12 +2,12 @@
 
 use super::name::{self, listed};
 
-/// Types, constants and the words that follow a name in prose.
-const VOCABULARY: &str = "a an and any are argument arguments array as await boolean bool buffer by bytes can char data default \
-    dict empty false field flag flags float for from function hidden if in inherit input instead int integer is it list may \
-    missing must new nil no none not null nullptr number object of off on option optional options or parameter read required \
-    result self set should str string text that the this to true undefined unknown unset value void was when which \
-    will with write yes";
+/// Types, constants, verdicts of tests and the words that follow a name in prose.
+const VOCABULARY: &str = "a an and any are argument arguments array as await boolean bool buffer by bytes can char \
+    data default dict empty failed false field flag flags float for from function hidden if in inherit input instead \
+    int integer is it list may missing must new nil no none not null nullptr number object of off on option optional \
+    options or parameter passed read required result self set should skipped str string text that the this to true \
+    undefined unknown unset value void was when which will with write yes";
 
 /// A hash, a UUID or a number.
 pub fn is_hex(text: &str) -> bool {
@@ -29,6 +29,24 @@ pub fn is_random(text: &str) -> bool {
         let switches = switches();
         switches >= 8 && in_words * 10 < bytes.len() * 7 || switches >= 4 && in_words * 2 < bytes.len()
     }
+}
+
+/// One word that mixes letters and digits and is not a name (`tls-cert-2`, `password2`), a type or an algorithm.
+pub fn is_generated(text: &str) -> bool {
+    let stem = text.trim_end_matches(|c: char| c.is_ascii_digit());
+    let is_mixed = text.contains(|c: char| c.is_ascii_digit()) && text.contains(char::is_alphabetic);
+    let is_one_case = name::is_shouted(text) || !text.contains(char::is_uppercase);
+    let is_name = is_one_case && text.contains(['_', '-', '.', '/']) && !is_hex(text)
+        || text.len() == stem.len() + 1 && is_identifier(stem) && name::classify(stem).is_some()
+        || listed("aes argon argon2id base ed nvarchar pbkdf sha varchar", stem);
+    !text.contains(' ') && (is_random(text) || text.len() >= 6 && is_mixed && !is_name && !is_expression(text))
+}
+
+/// A version or a range of them, as a manifest writes it: `7.3.1`, `^1.7`.
+pub fn is_version(text: &str) -> bool {
+    let numbers = text.trim_start_matches(['^', '~', '>', '=']);
+    let is_number = |part: &str| (1..=2).contains(&part.len()) && part.bytes().all(|byte| byte.is_ascii_digit());
+    (2..=3).contains(&numbers.split('.').count()) && numbers.split('.').all(is_number)
 }
 
 /// A reference, template or mask that stands where a secret would: `$TOKEN`, `{{ key }}`, `<password>`, `***`.
