@@ -136,6 +136,14 @@ fn setup_keeps_their_comments_and_entries_and_uninstall_restores_the_files() {
 }
 
 #[test]
+fn a_trailing_comma_which_gemini_rejects_is_not_built_upon() {
+    let sandbox = Sandbox::new();
+    sandbox.write("~/.gemini/settings.json", r#"{"theme": "x",}"#);
+    assert_has(sandbox.memward(&["setup", "--yes", "--agent", "gemini"]).fails(), "Trailing comma");
+    assert_eq!(sandbox.read("~/.gemini/settings.json"), r#"{"theme": "x",}"#);
+}
+
+#[test]
 fn a_malformed_file_of_either_is_left_alone_and_named() {
     for (path, text) in [("~/.codex/config.toml", "key = sk-okapi"), ("~/.gemini/settings.json", "{\"a\": ")] {
         let sandbox = Sandbox::new();

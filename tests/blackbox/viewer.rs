@@ -143,6 +143,14 @@ fn real_browser_search_and_filters_are_kept_in_the_address() {
 }
 
 #[test]
+fn real_browser_a_long_list_goes_on_past_rows_that_share_a_time() {
+    let sandbox = Sandbox::new();
+    sandbox.import([json!({"title": "The oldest note", "created_at": "2026-03-01"})]);
+    sandbox.import((0..1_550).map(|n| json!({"title": format!("Note {n}"), "created_at": "2026-03-04"})));
+    browse(&sandbox, "a_long_list_goes_on_past_rows_that_share_a_time");
+}
+
+#[test]
 fn real_browser_records_are_approved_corrected_pinned_and_forgotten() {
     let sandbox = Sandbox::new();
     sandbox.import([

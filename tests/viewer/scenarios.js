@@ -56,6 +56,16 @@ export async function search_and_filters_are_kept_in_the_address({ page }) {
   await see(page, "Nothing matches");
 }
 
+export async function a_long_list_goes_on_past_rows_that_share_a_time({ page }) {
+  for (let shown = 100; shown < 1500; shown += 100) {
+    await page.waitForFunction((rows) => document.querySelectorAll("main .row").length >= rows, shown);
+    await page.locator(".foot").scrollIntoViewIfNeeded();
+  }
+  await page.getByRole("link", { name: "Go on from here" }).click();
+  await row(page, "The oldest note").waitFor();
+  await see(page, "51 records");
+}
+
 export async function records_are_approved_corrected_pinned_and_forgotten({ page }) {
   await page.getByRole("link", { name: "Review" }).click();
   await row(page, "The mail service allows").click();
