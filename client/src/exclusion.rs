@@ -50,23 +50,40 @@ impl Exclusion {
                 from(&user_home).map(|name| ["~", "$HOME", "${HOME}", "$HOME\""].map(|home| format!("{home}/{name}")));
             let mut in_full = from_home.into_iter().flatten().chain([folder.display().to_string()]);
             let relative = |start: &Path, name: &str| {
-                mentions(text, name).any(|(before, after)| {
-                    let lead = before.trim_end_matches(['.', '/']);
-                    let dots = &before[lead.len()..];
-                    let word = &lead[lead.trim_end_matches(in_name).len()..];
-                    match (word, dots) {
-                        ("", _) if start != cwd => dots.ends_with("../"),
-                        ("", "") => in_command || after.starts_with('/'),
-                        ("", _) => dots.ends_with("./"),
-                        // As a diff heads a file, and as a shell spells the folder that it is in.
-                        ("a" | "b" | "PWD", "/") => start == cwd,
-                        _ => false,
-                    }
+                mentions(text, name).any(|(before, after)| match lead_of(before) {
+                    Lead::Dots { climbs } => climbs || start == cwd,
+                    Lead::Here => start == cwd,
+                    Lead::None => start == cwd && (in_command || after.starts_with('/')),
+                    Lead::Other => false,
                 })
             };
             in_full.any(|name| mentions(text, &name).next().is_some())
                 || cwd.ancestors().any(|start| from(start).is_some_and(|name| relative(start, name)))
         })
+    }
+}
+
+/// What a path has before the name that was found in it.
+enum Lead {
+    None,
+    /// `./` or `../`.
+    Dots {
+        climbs: bool,
+    },
+    /// A diff's `a/` or `b/`, or something that the shell expands, which may well be the folder that it is in.
+    Here,
+    Other,
+}
+
+fn lead_of(before: &str) -> Lead {
+    let lead = before.trim_end_matches(['.', '/']);
+    let expanded = lead.trim_end_matches('"');
+    let is_expanded = expanded.ends_with([')', '}']) || expanded.trim_end_matches(in_name).ends_with('$');
+    match (&lead[lead.trim_end_matches(in_name).len()..], &before[lead.len()..]) {
+        ("", "") => Lead::None,
+        ("", dots) if dots.ends_with("./") => Lead::Dots { climbs: dots.ends_with("../") },
+        (word, "/") if is_expanded || matches!(word, "a" | "b" | "PWD") => Lead::Here,
+        _ => Lead::Other,
     }
 }
 

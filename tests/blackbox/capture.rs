@@ -286,6 +286,9 @@ fn a_command_is_dropped_however_it_spells_an_excluded_folder_and_for_no_namesake
         "cd data && cat a",
         "cat ./data/a",
         "cat ../shop/data/a",
+        "cat $(pwd)/data/a",
+        "cat \"$PWD\"/data/a",
+        "cat $ROOT/data/a",
     ] {
         agent.shell_fails(command, "okapi");
     }
