@@ -13,7 +13,7 @@ use std::process::ExitCode;
 #[command(name = "memward", version = version::current(), arg_required_else_help = true)]
 pub struct Cli {
     #[command(flatten)]
-    options: commands::Options,
+    options: crate::options::Options,
     #[command(subcommand)]
     command: Command,
 }
@@ -135,7 +135,7 @@ pub fn main() -> ExitCode {
     }
 }
 
-fn run(options: &commands::Options, command: Command) -> anyhow::Result<()> {
+fn run(options: &crate::options::Options, command: Command) -> anyhow::Result<()> {
     match command {
         Command::Setup(arguments) => setup::run(&arguments),
         Command::Uninstall(arguments) => setup::uninstall::run(&arguments),

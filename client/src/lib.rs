@@ -3,37 +3,37 @@
 //! It knows no SQL, no ranking and no database key. It does what the daemon must not: it reads the working tree.
 
 mod agent_json;
-mod api;
 mod claude_files;
 mod cli;
 mod clock;
 mod code;
 mod commands;
-mod context;
+mod connection;
 mod credentials;
 mod demo;
 mod doctor;
-mod enrolment;
 mod exclusion;
-mod filters;
 mod freshness;
 mod hook;
 mod instructions;
 mod kin;
-mod launch;
 mod mcp;
+mod options;
 mod pause;
+mod records;
 mod service;
+mod settings;
 mod setup;
 mod shell;
-mod spool;
 mod terminal;
 mod transcript;
 mod transfer;
-mod transport;
-mod troubles;
 mod viewer;
 mod worker;
 mod workspace;
+
+use connection as api;
+use connection::{launch, spool, transport, troubles};
+use records::context;
 
 pub use cli::{Cli, main};

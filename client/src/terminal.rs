@@ -1,6 +1,6 @@
 //! Talking to a person, or to the program that stands in for one.
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 use memward_protocol::render;
 use memward_protocol::text;
@@ -64,6 +64,16 @@ pub fn ask_secret(question: &str) -> Result<String> {
     }
     read?;
     Ok(typed.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']).into())
+}
+
+/// A person is asked twice, against a slip of the hand.
+pub fn ask_new_passphrase(question: &str) -> Result<String> {
+    let new = ask_secret(question)?;
+    ensure!(
+        !has_person() || new.is_empty() || ask_secret("Once more:")? == new,
+        "the two differ, so nothing was changed"
+    );
+    Ok(new)
 }
 
 /// Goes on only with `--yes`, or a person's yes.

@@ -1,9 +1,9 @@
 //! `daemon start` and `daemon stop`.
 
-use crate::launch::{self, Inherit};
-use crate::{api::Api, terminal::say, transport::Transport};
+use crate::launch::{self};
+use crate::{terminal::say, transport::Transport};
 use anyhow::{Result, ensure};
-use memward_config::{Home, TokenName};
+use memward_config::Home;
 use memward_protocol::status::Status;
 
 #[derive(clap::Subcommand)]
@@ -19,7 +19,7 @@ pub fn run(command: Command) -> Result<()> {
     match command {
         Command::Start => {
             let was_running = launch::running(&home)?.is_some() || !Transport::of(&home).is_own();
-            let Status { pid, .. } = start(&home)?;
+            let Status { pid, .. } = launch::start_with_settings(&home)?;
             say(format_args!(
                 "The daemon {} (pid {pid}).",
                 if was_running { "is already running" } else { "has started" }
@@ -33,8 +33,4 @@ pub fn run(command: Command) -> Result<()> {
             say(if launch::stop(&home)? { "The daemon has stopped." } else { "The daemon was not running." })
         }
     }
-}
-
-pub fn start(home: &Home) -> Result<Status> {
-    Ok(Api::new(home.clone(), TokenName::Agent).starting_with(Inherit::Settings).get("/v1/status", &())?)
 }

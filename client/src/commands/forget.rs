@@ -1,7 +1,8 @@
 //! `forget`.
 
-use super::{Options, as_admin, id, retrieve::Filters};
+use super::{Options, as_admin, id};
 use crate::clock;
+use crate::options::Filters;
 use crate::{spool, terminal, workspace::Workspace};
 use anyhow::{Result, ensure};
 use memward_protocol::admin::{Forget, Forgotten};

@@ -1,8 +1,8 @@
 //! `key`, `lock` and `unlock`. Passphrases come from a prompt or, a line each, from standard input.
 
-use super::{Whose, config::client_setting};
-use crate::api::Api;
-use crate::terminal::{ask_secret, has_person, remark, say};
+use super::Whose;
+use crate::connection::{Api, client_setting};
+use crate::terminal::{ask_new_passphrase, ask_secret, remark, say};
 use anyhow::{Context, Result, ensure};
 use memward_protocol::admin::{KeyAction, KeyAnswer};
 use memward_protocol::status::Status;
@@ -35,15 +35,6 @@ fn current(api: &mut Api) -> Result<Option<String>> {
     (found.passphrase && !found.credential).then(|| ask_secret("Current passphrase:")).transpose()
 }
 
-pub fn new_passphrase(question: &str) -> Result<String> {
-    let new = ask_secret(question)?;
-    ensure!(
-        !has_person() || new.is_empty() || ask_secret("Once more:")? == new,
-        "the two differ, so nothing was changed"
-    );
-    Ok(new)
-}
-
 fn keeper(whose: &Whose) -> Result<Api> {
     let api = whose.api()?;
     // The daemon refuses too, but only after the passphrase has been typed.
@@ -58,8 +49,10 @@ pub fn run(command: Command, whose: &Whose) -> Result<()> {
     let api = &mut keeper(whose)?;
     match command {
         Command::Passphrase => {
-            let action =
-                KeyAction::SetPassphrase { passphrase: current(api)?, new: Some(new_passphrase("New passphrase:")?) };
+            let action = KeyAction::SetPassphrase {
+                passphrase: current(api)?,
+                new: Some(ask_new_passphrase("New passphrase:")?),
+            };
             act(api, action)?;
             say("The passphrase is set. After each start of the daemon, run `memward unlock`.\n\
                  `memward key recovery` prints a key in case you forget it. If a backup holds the old key file, run `memward key rotate`.")
@@ -73,7 +66,7 @@ pub fn run(command: Command, whose: &Whose) -> Result<()> {
         Command::Recovery => current(api).and_then(|passphrase| act(api, KeyAction::ShowRecoveryKey { passphrase })),
         Command::Recover => {
             let recovery_key = ask_secret("Recovery key:")?;
-            let new = Some(new_passphrase("New passphrase (Enter for none):")?).filter(|new| !new.is_empty());
+            let new = Some(ask_new_passphrase("New passphrase (Enter for none):")?).filter(|new| !new.is_empty());
             let outcome = if new.is_some() { "under the new passphrase" } else { "with no passphrase" };
             act(api, KeyAction::Recover { recovery_key, new })?;
             say(format_args!("The database is open again, {outcome}."))

@@ -3,12 +3,16 @@
 use super::{Options, as_admin, as_agent, id};
 use crate::clock;
 use crate::terminal::{self, has_person};
-use crate::{api::Api, freshness, workspace::Workspace};
+use crate::{
+    api::Api,
+    records::notes::{reword, save},
+    workspace::Workspace,
+};
 use anyhow::{Result, ensure};
 use hyper::Method;
+use memward_protocol::limits;
 use memward_protocol::record::{Amendment, Note, Record, RecordType};
 use memward_protocol::render;
-use memward_protocol::{limits, private};
 
 #[derive(clap::Args)]
 pub struct RememberArguments {
@@ -44,20 +48,8 @@ pub fn remember(
     options.report(&saved, format_args!("Saved as #{} in {}.", saved.id, saved.project))
 }
 
-pub fn save(api: &mut Api, here: &Workspace, mut note: Note) -> Result<Record> {
-    (note.text, note.title) = (public(&note.text)?, note.title.as_deref().map(public).transpose()?);
-    note.file_hashes =
-        if note.within.project.is_none() { freshness::files_named_in(&note.text, here) } else { Default::default() };
-    Ok(api.post("/v1/records", &note)?)
-}
-
 fn piped() -> std::io::Result<String> {
     std::io::read_to_string(std::io::Read::take(std::io::stdin(), limits::RECORD_BYTES as u64 + 1))
-}
-
-fn public(text: &str) -> Result<String> {
-    ensure!(text.len() <= limits::RECORD_BYTES, "a record may have {} bytes: save it in parts", limits::RECORD_BYTES);
-    Ok(private::strip(text).into())
 }
 
 #[derive(clap::Args)]
@@ -104,16 +96,6 @@ pub fn edit(
     }
     let change = reword(Amendment { title, text, record_type, current, ..Amendment::default() }, Some(&here))?;
     amend(options, &mut api, id, change, "Changed")
-}
-
-/// The change as it may leave the client, with the hashes of the files in `tree` that its text names.
-pub fn reword(mut change: Amendment, tree: Option<&Workspace>) -> Result<Amendment> {
-    for text in [&mut change.title, &mut change.text].into_iter().flatten() {
-        *text = public(text)?;
-    }
-    change.file_hashes =
-        change.text.as_ref().zip(tree).map(|(text, tree)| freshness::files_named_in(text, tree)).unwrap_or_default();
-    Ok(change)
 }
 
 #[derive(clap::Args)]

@@ -2,66 +2,15 @@
 
 use super::{Options, as_agent, id};
 use crate::clock;
+use crate::options::Filters;
 use crate::terminal::{remark, say, say_json, say_recalled};
-use crate::{context, freshness, workspace::Workspace};
+use crate::{freshness, records::context, workspace::Workspace};
 use anyhow::{Context, Result};
 use memward_protocol::recall::Moment;
-use memward_protocol::record::{Kind, Origin, Record, RecordType, Records};
+use memward_protocol::record::{Record, Records};
 use memward_protocol::render;
 use memward_protocol::search::{Brief, Order, Results, Search, Timeline};
 use memward_protocol::{layout::Layout, limits, private, text};
-
-#[derive(clap::Args, Default)]
-#[command(next_help_heading = "Filters")]
-pub struct Filters {
-    /// observation, summary or prompt
-    #[arg(long, value_delimiter = ',')]
-    kind: Vec<Kind>,
-    /// decision, bugfix, feature, refactor, discovery or change
-    #[arg(long = "type", value_name = "TYPE", value_delimiter = ',')]
-    record_type: Vec<RecordType>,
-    /// user, agent, external or imported
-    #[arg(long, value_delimiter = ',')]
-    origin: Vec<Origin>,
-    /// Such as gotcha or trade-off
-    #[arg(long, value_delimiter = ',')]
-    concept: Vec<String>,
-    /// Any part of a path that the record read or modified
-    #[arg(long, value_name = "PATH")]
-    file: Option<String>,
-    /// claude-code, codex or gemini
-    #[arg(long)]
-    agent: Option<String>,
-    /// The agent's session id
-    #[arg(long, value_name = "ID")]
-    session: Option<String>,
-    /// From this day or moment (2026-03-31; local time unless it has an offset)
-    #[arg(long, value_name = "DATE")]
-    since: Option<String>,
-    /// Up to and including this day or moment
-    #[arg(long, value_name = "DATE")]
-    until: Option<String>,
-}
-
-impl Filters {
-    pub fn into_search(self) -> Search {
-        fn list(items: &[impl ToString]) -> Option<String> {
-            (!items.is_empty()).then(|| items.iter().map(ToString::to_string).collect::<Vec<_>>().join(","))
-        }
-        crate::filters::localised(Search {
-            kind: list(&self.kind),
-            record_type: list(&self.record_type),
-            origin: list(&self.origin),
-            concept: list(&self.concept),
-            file: self.file,
-            agent: self.agent,
-            session: self.session,
-            since: self.since,
-            until: self.until,
-            ..Search::default()
-        })
-    }
-}
 
 #[derive(clap::Args)]
 pub struct SearchArguments {

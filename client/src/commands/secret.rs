@@ -3,8 +3,7 @@
 use super::{Options, as_admin};
 use crate::terminal::{self, say};
 use anyhow::Result;
-use hyper::Method;
-use memward_protocol::compression::{NewSecret, Provider, Secret, Secrets};
+use memward_protocol::compression::{Provider, Secrets};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -31,7 +30,9 @@ pub fn run(options: &Options, command: Command) -> Result<()> {
             let message = "other users can read a command's arguments: leave the key out and type it at the prompt, or pipe it in\n";
             clap::Error::raw(clap::error::ErrorKind::UnknownArgument, message).exit()
         }
-        Command::Set { provider, .. } => set(provider, terminal::ask_secret(&format!("Key for {provider}:"))?),
+        Command::Set { provider, .. } => {
+            crate::settings::set_secret(provider, terminal::ask_secret(&format!("Key for {provider}:"))?)
+        }
         Command::Remove { provider } => {
             as_admin()?.delete(&format!("/v1/secrets/{provider}"))?;
             say(format_args!("The key for {provider} is removed."))
@@ -44,10 +45,4 @@ pub fn run(options: &Options, command: Command) -> Result<()> {
             options.report(&listed, if lines.is_empty() { "No key is set.".into() } else { lines.join("\n") })
         }
     }
-}
-
-pub fn set(provider: Provider, key: String) -> Result<()> {
-    let Secret { origin, .. } =
-        as_admin()?.send(Method::PUT, &format!("/v1/secrets/{provider}"), &NewSecret { key })?;
-    say(format_args!("The key for {provider} is sealed, and is only ever sent to {origin}."))
 }

@@ -14,7 +14,7 @@ use memward_protocol::{named_enum, text};
 use serde_json::json;
 
 use crate::api;
-use crate::commands::Options;
+use crate::options::Options;
 
 type Check = fn(&Patient) -> Vec<Finding>;
 

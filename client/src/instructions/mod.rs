@@ -20,7 +20,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::commands::Options;
+use crate::options::Options;
 use client::Client;
 use report::{Names, Report};
 use rules::{Prediction, Reach};

@@ -112,7 +112,7 @@ fn search(session: &Session, given: Value) -> anyhow::Result<String> {
     let wanted = Search {
         limit: count(limit, limits::TOOL_ANSWER_BYTES / (limits::RESULT_BYTES + 40)),
         offset: count(offset, usize::MAX),
-        ..crate::filters::localised(Search::in_claude_mem_terms(text))
+        ..crate::records::filters::localised(Search::in_claude_mem_terms(text))
     };
     let mut api = session.api();
     let Results { mut results } = api.get("/v1/search", &(session.within(text("project")), wanted))?;
@@ -189,6 +189,6 @@ fn get_observations(session: &Session, given: Value) -> anyhow::Result<String> {
 
 fn remember(session: &Session, given: Value) -> anyhow::Result<String> {
     let note = Note { within: session.workspace.within(), by_user: false, ..arguments(given)? };
-    let saved = crate::commands::records::save(&mut session.api(), &session.workspace, note)?;
+    let saved = crate::records::notes::save(&mut session.api(), &session.workspace, note)?;
     Ok(format!("Saved as #{} in {}.", saved.id, text::one_line(&saved.project)))
 }

@@ -2,12 +2,11 @@
 
 mod units;
 
-use crate::api::{self, Api, ApiError};
-use crate::{commands::daemon, launch, terminal::say, transport::Transport};
+use crate::api::Api;
+use crate::{launch, terminal::say, transport::Transport};
 use anyhow::{Context, Result, ensure};
 use memward_config::{Home, owned};
 use memward_protocol::status::Service;
-use std::time::{Duration, Instant};
 use std::{fs, process};
 use units::Manager;
 
@@ -56,7 +55,7 @@ fn install(home: &Home) -> Result<()> {
                 .map_err(owned::failed("write", path))?;
         }
         manager.start()?.iter().try_for_each(|command| manage(command))?;
-        daemon::start(home)
+        anyhow::Ok(launch::start_with_settings(home)?)
     };
     let status =
         start().inspect_err(|_| drop(uninstall(home))).context("the service does not work, so it was removed again")?;
@@ -84,17 +83,4 @@ fn manage(command: &[String]) -> Result<()> {
     let output = process::Command::new(&command[0]).args(&command[1..]).output().with_context(failed)?;
     ensure!(output.status.success(), "{}: {}", failed(), String::from_utf8_lossy(&output.stderr).trim());
     Ok(())
-}
-
-/// systemd holds the socket open, so there is nothing to wait for. launchd starts a daemon that ended within a second.
-pub fn await_start<T>(deadline: Instant, mut dial: impl FnMut() -> api::Result<Option<T>>) -> api::Result<T> {
-    let patience = Duration::from_secs(if Manager::of_this_system() == Manager::Launchd { 3 } else { 0 });
-    let deadline = deadline.min(Instant::now() + patience);
-    loop {
-        match dial()? {
-            Some(stream) => return Ok(stream),
-            None if Instant::now() < deadline => std::thread::sleep(Duration::from_millis(20)),
-            None => return Err(ApiError::Unreachable("memward's service is not listening: run `memward service install` again, or `memward service uninstall`".into())),
-        }
-    }
 }

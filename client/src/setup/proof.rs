@@ -5,13 +5,13 @@ use memward_config::Home;
 use serde_json::json;
 
 use super::{Invocation, Rehearsal};
-use crate::commands::{as_admin, daemon};
+use crate::connection::{as_admin, launch};
 use crate::{api, terminal::say};
 
 pub fn run(invocation: Invocation) -> Result<()> {
     let home = Home::locate()?;
     ensure!(!crate::pause::is_on(&home), "capture is paused, so no event can go in: run `memward resume`");
-    let pid = daemon::start(&home)?.pid;
+    let pid = launch::start_with_settings(&home)?.pid;
     say(format_args!("\nThe daemon is running (pid {pid}), with its files in {}.", home.root().display()))?;
 
     // A project takes its folder's name, so erasing by this random one cannot touch a project of the user's.

@@ -2,7 +2,8 @@
 
 use super::on_path;
 use crate::api::Done;
-use crate::commands::{as_admin, config, secret};
+use crate::connection::as_admin;
+use crate::settings;
 use crate::terminal::{self, ask, say};
 use crate::worker;
 use anyhow::{Context, Result};
@@ -27,7 +28,7 @@ pub fn choose(named: Option<Provider>, yes: bool) -> Result<()> {
             );
         }
     };
-    config::change(KEY, provider.as_str().into())?;
+    settings::change(KEY, provider.as_str().into())?;
     if provider == Provider::Offline {
         return say("Nothing leaves this machine.");
     }
@@ -41,7 +42,7 @@ pub fn choose(named: Option<Provider>, yes: bool) -> Result<()> {
     ] {
         match (missing, asking) {
             (false, _) => {}
-            (true, true) => config::set(key, &ask(question)?)?,
+            (true, true) => settings::set(key, &ask(question)?)?,
             (true, false) => {
                 return say(format_args!(
                     "To finish, run `memward config set {key} VALUE`. Records are made offline until then."
@@ -63,7 +64,7 @@ pub fn choose(named: Option<Provider>, yes: bool) -> Result<()> {
     {
         let optional = if provider.needs_key() { "" } else { " (Enter for none)" };
         match if asking { terminal::ask_secret(&format!("Key for {provider}{optional}:"))? } else { String::new() } {
-            key if !key.trim().is_empty() => secret::set(provider, key)?,
+            key if !key.trim().is_empty() => settings::set_secret(provider, key)?,
             _ if provider.needs_key() => {
                 return say(format_args!(
                     "To finish, run `memward secret set {provider}`. Records are made offline until then."
@@ -128,6 +129,6 @@ fn offer_variables(home: &Home, asking: bool, yes: bool) -> Result<()> {
     if asking && !terminal::agrees("Save them in config.toml?")? {
         return Ok(());
     }
-    config::write_file(home, &Vec::from_iter(found.iter().map(|(key, value)| (key.as_str(), value.clone()))))?;
+    settings::write_file(home, &Vec::from_iter(found.iter().map(|(key, value)| (key.as_str(), value.clone()))))?;
     say(format_args!("Saved in {}.", home.config().display()))
 }

@@ -2,7 +2,8 @@
 
 use super::{backup, markdown};
 use crate::api::Api;
-use crate::commands::{Options, as_admin, key, retrieve::Filters};
+use crate::connection::as_admin;
+use crate::options::{Filters, Options};
 use crate::{spool, terminal, workspace::Workspace};
 use anyhow::{Context, Result, ensure};
 
@@ -66,7 +67,7 @@ pub fn run(options: &Options, Arguments { output, format, protect, dry_run, filt
     }
     let on_screen = output.is_none() && io::stdout().is_terminal();
     ensure!(!(protect && on_screen), "a protected export is not text: add --output FILE");
-    let passphrase = protect.then(|| key::new_passphrase("Passphrase for the file:")).transpose()?;
+    let passphrase = protect.then(|| terminal::ask_new_passphrase("Passphrase for the file:")).transpose()?;
     ensure!(
         passphrase.as_ref().is_none_or(|passphrase| passphrase.chars().count() >= limits::SHORTEST_PASSPHRASE),
         "a passphrase needs at least {} characters: several unrelated words are best",

@@ -2,7 +2,8 @@
 
 use super::backup;
 use super::batches::{self, Batches, Fit};
-use crate::commands::{Options, as_admin};
+use crate::connection::as_admin;
+use crate::options::Options;
 use crate::{agent_json, terminal, workspace::Workspace};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use memward_protocol::project::{Project, Projects};

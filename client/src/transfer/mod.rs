@@ -9,7 +9,7 @@ mod markdown;
 mod replay;
 mod transcripts;
 
-use crate::commands::Options;
+use crate::options::Options;
 use anyhow::Result;
 use std::path::PathBuf;
 

@@ -2,7 +2,8 @@
 
 use super::replay::{self, Firing, Replay};
 use crate::api::Api;
-use crate::commands::{Options, as_agent};
+use crate::connection::as_agent;
+use crate::options::Options;
 use crate::{claude_files::ClaudeFiles, exclusion::Exclusion, hook, pause, spool, terminal, transcript, workspace};
 use anyhow::{Result, ensure};
 use indicatif::ProgressBar;

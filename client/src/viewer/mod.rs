@@ -12,7 +12,7 @@ mod server;
 use crate::terminal::{has_person, remark, say};
 use crate::{
     api::{Api, Done},
-    commands::Options,
+    options::Options,
     workspace::Workspace,
 };
 use access::Access;

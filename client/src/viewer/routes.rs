@@ -2,8 +2,9 @@
 
 use super::{Opening, Site};
 use crate::api::{Api, ApiError, segment};
-use crate::commands::{config, records};
-use crate::{context, freshness, spool, troubles, workspace::Workspace};
+use crate::records::{context, notes};
+use crate::settings;
+use crate::{freshness, spool, troubles, workspace::Workspace};
 use anyhow::Result;
 use hyper::{Method, Uri};
 use memward_protocol::admin::{AuditQuery, Forget};
@@ -65,7 +66,7 @@ pub fn handle(site: &Site, method: &Method, uri: &Uri, body: &[u8]) -> Result<Va
         ("POST", "/api/preview") => preview(site, api, serde_json::from_slice(body)?)?,
         ("GET", "/api/activity") => api.get("/v1/activity", &(query::<Within>(uri)?, query::<Period>(uri)?))?,
         ("GET", "/api/audit") => api.get("/v1/audit", &query::<AuditQuery>(uri)?)?,
-        ("GET", "/api/settings") => json!({"settings": config::list(api)?}),
+        ("GET", "/api/settings") => json!({"settings": settings::list(api)?}),
         ("PATCH", "/api/settings") => {
             api.send(Method::PATCH, "/v1/settings", &serde_json::from_slice::<Value>(body)?)?
         }
@@ -114,7 +115,7 @@ fn record(site: &Site, api: &mut Api, id: i64) -> Result<Value> {
 fn amend(site: &Site, api: &mut Api, id: i64, change: Amendment) -> Result<Value> {
     let route = format!("/v1/records/{id}");
     let project = api.get::<Record>(&route, &())?.project;
-    let change = records::reword(Amendment { by_user: true, ..change }, tree_of(site, api, &project)?.as_ref())?;
+    let change = notes::reword(Amendment { by_user: true, ..change }, tree_of(site, api, &project)?.as_ref())?;
     Ok(api.send(Method::PATCH, &route, &change)?)
 }
 

@@ -6,7 +6,8 @@ mod settings;
 mod source;
 
 use super::batches::{self, Batches, Fit};
-use crate::commands::{Options, as_admin};
+use crate::connection::as_admin;
+use crate::options::Options;
 use crate::terminal::{self, remark};
 use crate::{claude_files::ClaudeFiles, exclusion::Exclusion, shell::quote, workspace};
 use anyhow::{Context, Result};

@@ -1,7 +1,8 @@
 //! Carrying over claude-mem's settings and its provider's key.
 
 use crate::api::Done;
-use crate::commands::{as_admin, config};
+use crate::connection::as_admin;
+use crate::settings;
 use crate::terminal::{self, remark};
 use anyhow::Result;
 use hyper::Method;
@@ -40,7 +41,7 @@ pub fn offer(folder: Option<&Path>, yes: bool) -> Result<()> {
     let own = provider
         .filter(|provider| provider.is_remote())
         .map_or("CLAUDE_MEM".into(), |provider| format!("CLAUDE_MEM_{provider}").to_uppercase());
-    let in_force = config::list(&mut as_admin()?)?;
+    let in_force = settings::list(&mut as_admin()?)?;
     let is_open = |key: &str| {
         in_force
             .iter()
@@ -136,7 +137,7 @@ fn carry(changes: Vec<(&str, Value)>, key: Option<(Provider, &String)>, yes: boo
     for (name, value) in changes {
         // The policy may forbid one. A provider without its own address or model would be another choice.
         if (all || name != PROVIDER)
-            && let Err(fault) = config::apply(name, value)
+            && let Err(fault) = settings::apply(name, value)
         {
             remark(format_args!("{name} was not carried over: {fault:#}"));
             all &= !name.starts_with("compression.");

@@ -1,7 +1,6 @@
 //! The client's side of joining the system service: it makes its own tokens, and presents them.
 
-use crate::api::{ApiError, Result};
-use crate::launch;
+use super::{ApiError, Result, launch};
 use memward_config::{Home, TokenName, owned};
 use memward_protocol::{admin::Enrolment, status::Service, token::Token};
 use std::time::{Duration, Instant};

@@ -1,10 +1,10 @@
 //! Events that could not be delivered, sealed so that only the daemon can read them.
 
-use crate::api::Api;
+use super::Api;
 use anyhow::{Context, ensure};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use memward_config::{Home, owned};
-use memward_protocol::event::{Delivery, Event, Receipt};
+use memward_protocol::event::{Delivery, Event};
 use memward_protocol::{admin::SpoolKey, limits, seal};
 use std::fs::{File, TryLockError};
 use std::path::PathBuf;
@@ -54,7 +54,7 @@ pub fn retry_rejected(home: &Home) {
 /// One's own daemon writes the file itself.
 fn fetch_key(api: &mut Api) -> anyhow::Result<()> {
     if !api.transport.is_own() {
-        let SpoolKey { public_key } = api.get("/v1/spool-key", &())?;
+        let SpoolKey { public_key } = api.spool_key()?;
         api.home.prepare()?;
         owned::write(&api.home.spool_key(), &hex::decode(public_key)?)?;
     }
@@ -90,7 +90,7 @@ pub fn drain(api: &mut Api, stop_at: Option<Instant>) -> anyhow::Result<()> {
             }
             paths.next();
         }
-        let receipt: Receipt = api.post("/v1/events", &delivery)?;
+        let receipt = api.deliver(&delivery)?;
         if !receipt.unreadable.is_empty() {
             fetch_key(api)?;
         }

@@ -1,13 +1,13 @@
 //! What the client can see is wrong without asking the daemon. The session start, `status` and `doctor` all say it.
 
-use crate::spool;
+use super::spool;
 use memward_config::{Home, Layer, Spec, owned};
 use memward_protocol::{status::Trouble, text::counted};
 
 pub fn local(home: &Home) -> Vec<Trouble> {
     let mut troubles: Vec<_> =
         Layer::from_environment(Spec::follows_the_client).1.into_iter().map(Trouble::new).collect();
-    if crate::pause::is_on(home) {
+    if home.pause_marker().exists() {
         troubles.push(Trouble::new("capture is paused: run `memward resume`"));
     }
     if let Ok(Some(note)) = owned::read(&home.loss_note()) {

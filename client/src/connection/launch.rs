@@ -1,9 +1,11 @@
 //! Starting and stopping the daemon.
 
-use crate::api::{ApiError, Result};
-use crate::{commands::config::client_setting, service};
-use memward_config::{Home, TABLE, owned};
-use memward_protocol::{status::Service, text, version};
+use super::{Api, ApiError, Result, client_setting};
+use memward_config::{Home, TABLE, TokenName, owned};
+use memward_protocol::{
+    status::{Service, Status},
+    text, version,
+};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use std::io::Read;
@@ -49,7 +51,7 @@ pub fn start<T>(
 ) -> Result<T> {
     home.prepare()?;
     if home.service() == Service::User {
-        return service::await_start(deadline, dial);
+        return await_service(deadline, dial);
     }
     let (mut turn, mut child) = (None, None::<Child>);
     let outcome = loop {
@@ -78,6 +80,29 @@ pub fn start<T>(
         std::thread::spawn(move || child.wait());
     }
     outcome
+}
+
+/// Waits for the daemon that a service manager starts. systemd holds the socket open, so there is nothing to wait for.
+/// launchd starts a daemon that ended within a second.
+fn await_service<T>(deadline: Instant, mut dial: impl FnMut() -> Result<Option<T>>) -> Result<T> {
+    let patience = if cfg!(target_os = "macos") { Duration::from_secs(3) } else { Duration::ZERO };
+    let deadline = deadline.min(Instant::now() + patience);
+    loop {
+        if let Some(stream) = dial()? {
+            return Ok(stream);
+        }
+        if Instant::now() >= deadline {
+            return Err(ApiError::unreachable(
+                "memward's service is not listening: run `memward service install` again, or `memward service uninstall`",
+            ));
+        }
+        sleep(10 * POLL);
+    }
+}
+
+/// Starts the daemon, unless it runs, with the settings and proxy variables of this process.
+pub fn start_with_settings(home: &Home) -> Result<Status> {
+    Api::new(home.clone(), TokenName::Agent).starting_with(Inherit::Settings).status()
 }
 
 fn spawn(home: &Home, inherit: Inherit) -> Result<Child> {

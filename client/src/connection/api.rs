@@ -1,13 +1,13 @@
 //! Calls to the daemon. It is started if it is down, and replaced if it is older than this client.
 
-use crate::enrolment;
-use crate::launch::{self, Inherit};
-use crate::transport::{self, Transport};
+use super::launch::{self, Inherit};
+use super::transport::{self, Transport};
+use super::{ApiError, Result, enrolment, routes};
 use http_body_util::{BodyExt, Full};
 use hyper::client::conn::http1::{self, SendRequest};
 use hyper::{Method, Request, Response, StatusCode, body::Bytes, header};
 use hyper_util::rt::TokioIo;
-use memward_config::{Home, TokenName, owned};
+use memward_config::{Home, TokenName};
 use memward_protocol::admin::{Enrolment, MAY_UNLOCK_HEADER};
 use memward_protocol::status::{Service, Trouble};
 use memward_protocol::{problem::Problem, token::Token, version};
@@ -19,30 +19,6 @@ const PATIENCE: Duration = Duration::from_secs(30);
 /// The daemon closes a connection that has been idle for somewhat longer.
 const REUSE_WITHIN: Duration = Duration::from_secs(5);
 const RESTART_POLL: Duration = Duration::from_millis(20);
-
-#[derive(Debug, thiserror::Error)]
-pub enum ApiError {
-    #[error(transparent)]
-    Refused(#[from] Problem),
-    #[error("the daemon does not answer: run `memward daemon stop`, and it starts afresh")]
-    Silent,
-    #[error("the daemon closed the connection: try again, then run `memward doctor`")]
-    HungUp,
-    #[error(
-        "another user (uid {0}) is listening on memward's socket, so nothing was sent: remove {1} and check who can write there"
-    )]
-    Stranger(u32, String),
-    #[error("{0}")]
-    Unreachable(String),
-}
-
-impl From<owned::FileError> for ApiError {
-    fn from(error: owned::FileError) -> Self {
-        Self::Unreachable(error.to_string())
-    }
-}
-
-pub type Result<T> = std::result::Result<T, ApiError>;
 
 /// The answer of a route that has nothing to say.
 pub type Done = serde::de::IgnoredAny;
@@ -219,7 +195,7 @@ impl Api {
                 enrolment::prepare(&self.home, deadline)?
             }
         };
-        self.attempt(&Method::POST, "/v1/enrolment", &serde_json::json!(offered).to_string().into(), deadline)
+        self.attempt(&Method::POST, routes::ENROLMENT, &serde_json::json!(offered).to_string().into(), deadline)
     }
 
     fn attempt(&mut self, method: &Method, target: &str, body: &Bytes, deadline: Instant) -> Result<Response<Bytes>> {

@@ -1,7 +1,6 @@
 //! The way to the daemon. Whichever it is, the daemon has proved who it is before a byte is sent.
 
-use crate::api::{ApiError, Result};
-use crate::commands::config::client_setting;
+use super::{ApiError, Result, client_setting};
 use memward_config::{Home, SYSTEM_SOCKETS, owned};
 use memward_protocol::status::Service;
 use nix::unistd::geteuid;

@@ -1,0 +1,233 @@
+//! One method for each route that the client uses. `docs/api.md` describes the routes.
+
+use super::api::{Done, segment};
+use super::{Api, Result};
+use hyper::Method;
+use memward_protocol::admin::{
+    AuditLog, AuditQuery, Forget, Forgotten, Issued, KeyAction, KeyAnswer, SpoolKey, TokenList, TokenTerms,
+};
+use memward_protocol::compression::{Lease, LeaseWish, NewSecret, Provider, Secret, Secrets, WorkerReport};
+use memward_protocol::event::{Delivery, Flushed, Receipt, SessionAddress, TurnFiles};
+use memward_protocol::feed::{Activity, Feed, Period, Revision, Seen, Selection};
+use memward_protocol::project::{Placement, Project, ProjectChange, Projects};
+use memward_protocol::recall::{Ask, Injection, Recall};
+use memward_protocol::record::{Amendment, Note, Record, Records, Within};
+use memward_protocol::search::{Brief, Results, Search, Timeline};
+use memward_protocol::settings::SettingList;
+use memward_protocol::status::Status;
+use memward_protocol::transfer::{Cursor, ExportPage, Fingerprints, Import, Imported, Part};
+use serde_json::Value;
+
+/// `Api` posts to this route by itself, when the system service does not know its token.
+pub(super) const ENROLMENT: &str = "/v1/enrolment";
+
+/// Capture.
+impl Api {
+    /// Returns once the events are on disk.
+    pub fn deliver(&mut self, delivery: &Delivery) -> Result<Receipt> {
+        self.post("/v1/events", delivery)
+    }
+
+    pub fn turn_files(&mut self, session: &SessionAddress) -> Result<TurnFiles> {
+        self.get("/v1/turn-files", session)
+    }
+
+    pub fn flush(&mut self) -> Result<Flushed> {
+        self.post("/v1/flush", &())
+    }
+
+    pub fn spool_key(&mut self) -> Result<SpoolKey> {
+        self.get("/v1/spool-key", &())
+    }
+}
+
+/// Retrieval.
+impl Api {
+    pub fn search(&mut self, within: &Within, search: &Search) -> Result<Results> {
+        self.get("/v1/search", &(within, search))
+    }
+
+    pub fn timeline(&mut self, around: &Timeline) -> Result<Records<Brief>> {
+        self.get("/v1/timeline", around)
+    }
+
+    pub fn recall(&mut self, ask: &Ask) -> Result<Recall> {
+        self.post("/v1/recall", ask)
+    }
+
+    pub fn note_injection(&mut self, injection: &Injection) -> Result<()> {
+        self.post::<Done>("/v1/injections", injection).map(drop)
+    }
+
+    pub fn feed(&mut self, within: &Within, search: &Search, selection: &Selection) -> Result<Feed> {
+        self.get("/v1/feed", &(within, search, selection))
+    }
+
+    pub fn activity(&mut self, within: &Within, period: &Period) -> Result<Activity> {
+        self.get("/v1/activity", &(within, period))
+    }
+
+    /// Waits for the store to change, or for the daemon's own time limit.
+    pub fn changes(&mut self, seen: &Seen) -> Result<Revision> {
+        self.get("/v1/changes", seen)
+    }
+}
+
+/// Records.
+impl Api {
+    pub fn record(&mut self, id: i64) -> Result<Record> {
+        self.get(&record_path(id), &())
+    }
+
+    pub fn remember(&mut self, note: &Note) -> Result<Record> {
+        self.post("/v1/records", note)
+    }
+
+    pub fn amend(&mut self, id: i64, amendment: &Amendment) -> Result<Record> {
+        self.send(Method::PATCH, &record_path(id), amendment)
+    }
+
+    /// Only lists what would go, unless the request is `confirmed`.
+    pub fn forget(&mut self, request: &Forget) -> Result<Forgotten> {
+        self.post("/v1/forget", request)
+    }
+}
+
+fn record_path(id: i64) -> String {
+    format!("/v1/records/{id}")
+}
+
+const PROJECTS: &str = "/v1/projects";
+
+/// Projects.
+impl Api {
+    pub fn projects(&mut self) -> Result<Projects> {
+        self.get(PROJECTS, &())
+    }
+
+    /// Finds or makes the project that an import goes to.
+    pub fn place_project(&mut self, placement: &Placement) -> Result<Project> {
+        self.post(PROJECTS, placement)
+    }
+
+    pub fn change_project(&mut self, name: &str, change: &ProjectChange) -> Result<Project> {
+        self.send(Method::PATCH, &member(PROJECTS, name), change)
+    }
+
+    pub fn forget_project(&mut self, name: &str) -> Result<()> {
+        self.delete(&member(PROJECTS, name)).map(drop)
+    }
+}
+
+const FINGERPRINTS: &str = "/v1/fingerprints";
+
+/// Export and import.
+impl Api {
+    pub fn export(&mut self, within: &Within, filters: &Search, cursor: &Cursor) -> Result<ExportPage> {
+        self.get("/v1/export", &(within, filters, cursor))
+    }
+
+    pub fn import(&mut self, batch: &Import) -> Result<Imported> {
+        self.post("/v1/import", batch)
+    }
+
+    pub fn fingerprints(&mut self, part: &Part) -> Result<Fingerprints> {
+        self.get(FINGERPRINTS, part)
+    }
+
+    pub fn add_fingerprints(&mut self, fingerprints: &Fingerprints) -> Result<()> {
+        self.post::<Done>(FINGERPRINTS, fingerprints).map(drop)
+    }
+}
+
+const SETTINGS: &str = "/v1/settings";
+
+/// Settings.
+impl Api {
+    /// The values in force, nested as in `config.toml`.
+    pub fn settings(&mut self) -> Result<Value> {
+        self.get(SETTINGS, &())
+    }
+
+    /// Saves all of `nested` or none of it, and returns the values in force. A null removes a value.
+    pub fn change_settings(&mut self, nested: &Value) -> Result<Value> {
+        self.send(Method::PATCH, SETTINGS, nested)
+    }
+
+    pub fn setting_sources(&mut self) -> Result<SettingList> {
+        self.get("/v1/settings/sources", &())
+    }
+}
+
+const SECRETS: &str = "/v1/secrets";
+const LEASES: &str = "/v1/leases";
+
+/// Providers.
+impl Api {
+    pub fn secrets(&mut self) -> Result<Secrets> {
+        self.get(SECRETS, &())
+    }
+
+    pub fn set_secret(&mut self, provider: Provider, secret: &NewSecret) -> Result<Secret> {
+        self.send(Method::PUT, &member(SECRETS, provider.as_str()), secret)
+    }
+
+    pub fn remove_secret(&mut self, provider: Provider) -> Result<()> {
+        self.delete(&member(SECRETS, provider.as_str())).map(drop)
+    }
+
+    /// Calls the provider once, on sample text.
+    pub fn test_provider(&mut self) -> Result<()> {
+        self.post::<Done>("/v1/compression/test", &()).map(drop)
+    }
+
+    pub fn lease(&mut self, request: &LeaseWish) -> Result<Lease> {
+        self.post(LEASES, request)
+    }
+
+    pub fn return_lease(&mut self, id: i64, report: &WorkerReport) -> Result<()> {
+        self.post::<Done>(&format!("{LEASES}/{id}"), report).map(drop)
+    }
+}
+
+const TOKENS: &str = "/v1/tokens";
+
+/// Administration.
+impl Api {
+    pub fn status(&mut self) -> Result<Status> {
+        self.get("/v1/status", &())
+    }
+
+    pub fn audit(&mut self, query: &AuditQuery) -> Result<AuditLog> {
+        self.get("/v1/audit", query)
+    }
+
+    pub fn tokens(&mut self) -> Result<TokenList> {
+        self.get(TOKENS, &())
+    }
+
+    pub fn create_token(&mut self, terms: &TokenTerms) -> Result<Issued> {
+        self.post(TOKENS, terms)
+    }
+
+    pub fn revoke_token(&mut self, name: &str) -> Result<()> {
+        self.delete(&member(TOKENS, name)).map(drop)
+    }
+
+    pub fn rotate_token(&mut self, name: &str) -> Result<Issued> {
+        self.post(&format!("{}/rotation", member(TOKENS, name)), &())
+    }
+
+    pub fn act_on_key(&mut self, action: &KeyAction) -> Result<KeyAnswer> {
+        self.post("/v1/key", action)
+    }
+
+    pub fn end_enrolment(&mut self) -> Result<()> {
+        self.delete(ENROLMENT).map(drop)
+    }
+}
+
+/// The path of the member `name` of a collection.
+fn member(collection: &str, name: &str) -> String {
+    format!("{collection}/{}", segment(name))
+}
