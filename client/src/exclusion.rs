@@ -35,6 +35,10 @@ impl Exclusion {
         Ok(Self(folders.map(|folder| workspace::resolve(&expand(folder))).collect()))
     }
 
+    pub fn folders(&self) -> &[PathBuf] {
+        &self.0
+    }
+
     /// `path` must be resolved.
     pub fn covers(&self, path: &Path) -> bool {
         self.0.iter().any(|folder| path.starts_with(folder))

@@ -6,7 +6,6 @@ mod agent_json;
 mod claude_files;
 mod cli;
 mod clock;
-mod code;
 mod commands;
 mod connection;
 mod credentials;

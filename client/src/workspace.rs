@@ -1,8 +1,9 @@
 //! Which project a folder belongs to. It reads git's files itself: running git would cost a hook more than all else.
 
+pub use memward_config::paths::{open_regular, resolve};
 use memward_protocol::record::Within;
 use std::io::Read;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 #[derive(Clone, Debug)]
 pub struct Workspace {
@@ -45,21 +46,6 @@ impl Workspace {
     }
 }
 
-/// `path` without links or dots, as far as it exists.
-pub fn resolve(path: &Path) -> PathBuf {
-    let existing =
-        path.ancestors().find_map(|start| Some((start.canonicalize().ok()?, path.strip_prefix(start).ok()?)));
-    let Some((mut resolved, rest)) = existing else { return path.into() };
-    for part in rest.components() {
-        if part == Component::ParentDir {
-            resolved.pop();
-        } else {
-            resolved.push(part);
-        }
-    }
-    resolved
-}
-
 /// The working tree's own git directory and the common one, as in gitrepository-layout(5).
 fn git_directories(root: &Path) -> Option<(PathBuf, PathBuf)> {
     let marker = root.join(".git");
@@ -85,15 +71,4 @@ fn first_line(path: &Path) -> Option<String> {
     let mut text = String::new();
     open_regular(path)?.take(4096).read_to_string(&mut text).ok()?;
     Some(text.lines().next()?.trim().into())
-}
-
-/// Never blocks on a FIFO, and never reads a device.
-pub fn open_regular(path: &Path) -> Option<std::fs::File> {
-    use std::os::unix::fs::OpenOptionsExt;
-    let file = std::fs::File::options()
-        .read(true)
-        .custom_flags(nix::libc::O_NONBLOCK | nix::libc::O_NOCTTY)
-        .open(path)
-        .ok()?;
-    file.metadata().ok()?.is_file().then_some(file)
 }

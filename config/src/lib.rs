@@ -1,12 +1,15 @@
 //! Where memward keeps its files, and how it is configured.
 
+mod credential_files;
 mod home;
 mod layers;
 pub mod owned;
+pub mod paths;
 mod policy;
 mod shape;
 mod table;
 
+pub use credential_files::is_credential_file;
 pub use home::{Home, SYSTEM_SOCKETS, TokenName, system_config};
 pub use layers::{Layer, Layers, SettingError, flatten, nest};
 pub use policy::{Policy, PolicyError};

@@ -1,4 +1,4 @@
-//! Every limit that a user can meet. `docs/reference.md` and `docs/code-tools.md` list them.
+//! Every limit of memory that a user can meet. `docs/reference.md` lists them.
 
 use std::time::Duration;
 
@@ -38,16 +38,6 @@ pub const TIMELINE_ENTRY_BYTES: usize = 720;
 pub const SHOWN_RECORD_BYTES: usize = 4_000;
 /// Under the 50,000 characters at which Claude Code moves a tool's answer to a file.
 pub const TOOL_ANSWER_BYTES: usize = 40_000;
-
-pub const SOURCE_FILE_BYTES: usize = 2 * MIB;
-pub const SOURCE_FOLDER_DEPTH: usize = 64;
-pub const IGNORE_FILE_BYTES: usize = 256 * KIB;
-pub const SYMBOL_DEPTH: usize = 16;
-/// What an outline may take even where that is more than a fifth of the file.
-pub const SMALL_OUTLINE_BYTES: usize = 2_000;
-pub const PARSE_DEADLINE: Duration = Duration::from_secs(5);
-pub const CODE_SEARCH_DEADLINE: Duration = Duration::from_secs(10);
-pub const CODE_SEARCH_FILES: usize = 20_000;
 
 pub const SPOOL_FILES: usize = 20_000;
 pub const HEADER_TIMEOUT: Duration = Duration::from_secs(10);

@@ -28,7 +28,7 @@ finish() {
 }
 trap finish EXIT
 mkdir "$scratch/bin" "$scratch/shop"
-cp "$target/debug/memward" "$target/debug/memwardd" "$scratch/bin"
+cp "$target/debug/memward" "$target/debug/memwardd" "$target/debug/memward-code" "$scratch/bin"
 cd "$scratch/shop"
 
 free_port() { python3 -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])'; }

@@ -2,6 +2,7 @@
 
 mod confinement;
 mod languages;
+mod program;
 
 use std::fs;
 

@@ -1,4 +1,4 @@
-//! Black-box tests: each drives the two real binaries in a scratch home, as a user or an agent would.
+//! Black-box tests: each drives the real binaries in a scratch home, as a user or an agent would.
 
 pub mod harness;
 

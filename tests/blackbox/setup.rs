@@ -42,7 +42,7 @@ fn commands(hooks: &Value, event: &str) -> Vec<String> {
 fn copy_programs(sandbox: &Sandbox, folder: &str) -> PathBuf {
     let folder = sandbox.home.join(folder);
     fs::create_dir_all(&folder).unwrap();
-    for name in ["memward", "memwardd"] {
+    for name in crate::harness::PROGRAMS {
         fs::hard_link(sandbox.bin.join(name), folder.join(name)).unwrap();
     }
     folder.join("memward")

@@ -117,7 +117,7 @@ fn spawn(home: &Home, inherit: Inherit) -> Result<Child> {
     }
     command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().map_err(|cause| {
         ApiError::Unreachable(format!(
-            "cannot run {}: {cause}: install memward again, which brings both programs",
+            "cannot run {}: {cause}: install memward again, which brings all its programs",
             program.display()
         ))
     })

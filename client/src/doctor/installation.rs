@@ -1,25 +1,21 @@
 //! The programs and the home.
 
 use std::env;
+use std::path::Path;
 use std::process::Command;
 
 use memward_config::{TokenName, owned};
 use memward_protocol::version;
 
 use super::{Finding, Level, Patient, or_well};
-use crate::launch;
 use crate::setup::on_path;
+use crate::{launch, mcp};
 
 pub fn programs(_: &Patient) -> Vec<Finding> {
-    let (daemon, release) = (launch::daemon_program(), version::current());
+    let daemon = launch::daemon_program();
+    let release = version::current();
     let folder = daemon.parent().unwrap_or(&daemon).display();
-    let fault = match Command::new(&daemon).arg("--version").env_clear().output() {
-        Ok(output) if output.stdout.trim_ascii() == format!("memwardd {release}").as_bytes() => None,
-        Ok(output) if output.status.success() => Some(format!("is not of release {release}")),
-        Ok(output) => Some(format!("fails ({})", String::from_utf8_lossy(&output.stderr).trim())),
-        Err(cause) => Some(format!("cannot be run ({cause})")),
-    };
-    let fault = fault.map(|fault| format!("{} {fault}: run packaging/install.sh again", daemon.display()));
+    let faults = [&daemon, &mcp::code::program()].map(|program| fault_of(program));
     let this = env::current_exe().and_then(|path| path.canonicalize()).ok();
     let warning = match on_path("memward") {
         None => Some(format!("memward is not on the PATH: add {folder} to run it by name")),
@@ -28,8 +24,22 @@ pub fn programs(_: &Patient) -> Vec<Finding> {
         }
         Some(_) => None,
     };
-    let findings = [fault.map(|fault| Level::Fail.because(fault)), warning.map(|warning| Level::Warn.because(warning))];
-    or_well(findings.into_iter().flatten(), format_args!("memward and memwardd {release} in {folder}"))
+    let failures = faults.into_iter().flatten().map(|fault| Level::Fail.because(fault));
+    let findings = failures.chain(warning.map(|warning| Level::Warn.because(warning)));
+    or_well(findings, format_args!("memward, memwardd and memward-code {release} in {folder}"))
+}
+
+/// Why `program` is not a working one of this release, with the remedy.
+fn fault_of(program: &Path) -> Option<String> {
+    let release = version::current();
+    let expected = format!("{} {release}", program.file_name().unwrap_or_default().display());
+    let fault = match Command::new(program).arg("--version").env_clear().output() {
+        Ok(output) if output.stdout.trim_ascii() == expected.as_bytes() => return None,
+        Ok(output) if output.status.success() => format!("is not of release {release}"),
+        Ok(output) => format!("fails ({})", String::from_utf8_lossy(&output.stderr).trim()),
+        Err(cause) => format!("cannot be run ({cause})"),
+    };
+    Some(format!("{} {fault}: run packaging/install.sh again", program.display()))
 }
 
 pub fn home(Patient { home, .. }: &Patient) -> Vec<Finding> {

@@ -1,9 +1,23 @@
-//! The code tools. Their names and parameters are claude-mem's.
+//! The code tools. Their names and parameters are claude-mem's, and `memward-code` does their work.
+//!
+//! Each call has a process of its own, so a parser that crashes or hangs costs that call alone. The request goes
+//! through a pipe because other users can read a command line. `code/src/request.rs` defines it.
 
 use super::{Definition, Number, Session, arguments};
-use crate::code::{self, Search, View};
+use crate::exclusion::Exclusion;
+use crate::launch;
+use anyhow::{Context, anyhow, bail};
 use serde::Deserialize;
 use serde_json::{Value, json};
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+use std::process::{ChildStdin, ChildStdout, Command, Stdio};
+use std::sync::mpsc;
+use std::time::Duration;
+
+/// The program stops a search after 10 s and a parse after 5 s by itself. This ends one that fails to.
+const CALL_DEADLINE: Duration = Duration::from_secs(20);
+const DEFAULT_RESULTS: u32 = 20;
 
 pub const TOOLS: &[Definition] = &[
     Definition {
@@ -44,12 +58,6 @@ pub const TOOLS: &[Definition] = &[
     },
 ];
 
-impl Session {
-    fn view(&self) -> anyhow::Result<View<'_>> {
-        self.root.as_ref().map_err(|refusal| anyhow::anyhow!("{refusal:#}"))?.view(&self.home)
-    }
-}
-
 fn search(session: &Session, given: Value) -> anyhow::Result<String> {
     #[derive(Deserialize)]
     struct Arguments {
@@ -59,13 +67,13 @@ fn search(session: &Session, given: Value) -> anyhow::Result<String> {
         file_pattern: Option<String>,
     }
     let Arguments { query, path, max_results, file_pattern } = arguments(given)?;
-    let search = Search {
-        query: &query,
-        path: path.as_deref().unwrap_or("."),
-        file_pattern: file_pattern.as_deref().unwrap_or_default(),
-        max_results: max_results.map_or(20, |Number(count)| count as usize),
-    };
-    search.run(&session.view()?)
+    let search = json!({
+        "query": query,
+        "path": path.as_deref().unwrap_or("."),
+        "file_pattern": file_pattern.unwrap_or_default(),
+        "max_results": max_results.map_or(DEFAULT_RESULTS, |Number(count)| count),
+    });
+    ask(session, json!({"search": search}))
 }
 
 fn outline(session: &Session, given: Value) -> anyhow::Result<String> {
@@ -74,7 +82,7 @@ fn outline(session: &Session, given: Value) -> anyhow::Result<String> {
         file_path: String,
     }
     let Arguments { file_path } = arguments(given)?;
-    code::outline(&session.view()?.source(&file_path)?)
+    ask(session, json!({"outline": {"path": file_path}}))
 }
 
 fn unfold(session: &Session, given: Value) -> anyhow::Result<String> {
@@ -84,5 +92,70 @@ fn unfold(session: &Session, given: Value) -> anyhow::Result<String> {
         symbol_name: String,
     }
     let Arguments { file_path, symbol_name } = arguments(given)?;
-    code::unfold(&session.view()?.source(&file_path)?, &symbol_name)
+    ask(session, json!({"unfold": {"path": file_path, "symbol": symbol_name}}))
+}
+
+/// `memward-code`, which is installed beside the other programs.
+pub fn program() -> PathBuf {
+    launch::daemon_program().with_file_name("memward-code")
+}
+
+/// Makes the launch folder the server's current one, and returns its absolute path with any links left in.
+///
+/// Every call's process inherits the folder itself and not its name, so no later change of a link can move the root.
+pub fn enter(launch_folder: &Path) -> anyhow::Result<PathBuf> {
+    let failed = || format!("cannot open {}: start the agent again, in a project", launch_folder.display());
+    let absolute = std::path::absolute(launch_folder).with_context(failed)?;
+    std::env::set_current_dir(launch_folder).with_context(failed)?;
+    Ok(absolute)
+}
+
+/// Has `call` answered under the rules of the moment, which can change between two calls.
+fn ask(session: &Session, call: Value) -> anyhow::Result<String> {
+    let launch_folder = session.launch_folder.as_ref().map_err(|refusal| anyhow!("{refusal:#}"))?;
+    let exclusion = Exclusion::load(&session.home).context("no code is served until it is known what is excluded")?;
+    let excluded_folders: Vec<_> = exclusion.folders().iter().map(|folder| folder.as_os_str()).collect();
+    let confinement = json!({
+        "launch_folder": launch_folder.as_os_str(),
+        "repository": {"root": session.workspace.root.as_os_str(), "folder": session.workspace.folder},
+        "excluded_folders": excluded_folders,
+    });
+    run(json!({"confinement": confinement, "call": call}))
+}
+
+fn run(request: Value) -> anyhow::Result<String> {
+    const REMEDY: &str = "search the text, or read the file another way";
+    let program = program();
+    let spawned = Command::new(&program).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
+    let mut child = spawned.map_err(|cause| {
+        anyhow!("cannot run {}: {cause}: install memward again, which brings all its programs", program.display())
+    })?;
+    let stdin = child.stdin.take().expect("stdin is piped");
+    let stdout = child.stdout.take().expect("stdout is piped");
+    let (sender, receiver) = mpsc::channel();
+    std::thread::spawn(move || sender.send(exchange(&request, stdin, stdout)));
+
+    let Ok(reply) = receiver.recv_timeout(CALL_DEADLINE) else {
+        child.kill()?;
+        // A process that waits on a dead network share does not end at once, even when it is killed.
+        std::thread::spawn(move || child.wait());
+        bail!("memward-code gave no answer in {} s and was stopped: {REMEDY}", CALL_DEADLINE.as_secs());
+    };
+    let status = child.wait()?;
+    if !status.success() {
+        bail!("memward-code crashed on this call ({status}): {REMEDY}");
+    }
+    let reply = reply?;
+    match serde_json::from_str::<Result<String, String>>(&reply) {
+        Ok(answer) => answer.map_err(anyhow::Error::msg),
+        Err(_) => bail!("the answer of {} cannot be read: install memward again", program.display()),
+    }
+}
+
+/// `stdin` stays open until the reply is whole, because the program takes its closing to mean that the server is gone.
+fn exchange(request: &Value, mut stdin: ChildStdin, mut stdout: ChildStdout) -> io::Result<String> {
+    stdin.write_all(format!("{request}\n").as_bytes())?;
+    let mut reply = String::new();
+    stdout.read_to_string(&mut reply)?;
+    Ok(reply)
 }

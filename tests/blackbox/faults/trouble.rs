@@ -154,7 +154,7 @@ fn upgrade(stage: &mut Stage) -> Result<(), &'static str> {
     let running_release = || sandbox.admin("GET /v1/status").send().json()["version"].clone();
     sandbox.stop_daemon();
     let older = sandbox.older_release();
-    for name in ["memward", "memwardd"] {
+    for name in crate::harness::PROGRAMS {
         fs::rename(older.with_file_name(name), sandbox.bin.join(name)).unwrap();
     }
     let old_daemon = sandbox.start_daemon();

@@ -23,7 +23,7 @@ pub use machine::OTHER_USER;
 pub use mcp::Mcp;
 pub use model::{Model, Step};
 pub use run::{Outcome, Run};
-pub use sandbox::{Sandbox, files_under};
+pub use sandbox::{PROGRAMS, Sandbox, files_under};
 pub use session::{HookOutput, Session};
 pub use stand_in::{Received, Reply, StandIn};
 pub use volume::Volume;

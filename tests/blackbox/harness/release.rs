@@ -3,16 +3,16 @@
 use std::fs;
 use std::path::PathBuf;
 
-use super::Sandbox;
+use super::{PROGRAMS, Sandbox};
 
 impl Sandbox {
-    /// Copies both binaries with every digit of their version set to 0, and returns that client.
+    /// Copies the programs with every digit of their version set to 0, and returns that client.
     pub fn older_release(&self) -> PathBuf {
         let mark = concat!("memward-version/", env!("CARGO_PKG_VERSION"));
         let older = mark.replace(char::is_numeric, "0");
         let folder = self.root.join("older");
         fs::create_dir(&folder).unwrap();
-        for name in ["memward", "memwardd"] {
+        for name in PROGRAMS {
             let mut bytes = fs::read(self.bin.join(name)).unwrap();
             let places: Vec<usize> = memchr::memmem::find_iter(&bytes, mark).collect();
             assert!(!places.is_empty(), "{name} does not hold {mark}");

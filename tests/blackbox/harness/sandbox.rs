@@ -9,11 +9,14 @@ use tempfile::TempDir;
 
 use super::Run;
 
+/// What an installation consists of.
+pub const PROGRAMS: [&str; 3] = ["memward", "memwardd", "memward-code"];
+
 pub struct Sandbox {
     pub root: PathBuf,
     /// `$HOME`.
     pub home: PathBuf,
-    /// The first folder on `$PATH`; it holds the two binaries.
+    /// The first folder on `$PATH`; it holds the programs.
     pub bin: PathBuf,
     /// A git project, where commands run unless told otherwise.
     pub shop: PathBuf,
@@ -45,10 +48,13 @@ impl Sandbox {
     /// executable is what marks a process as this sandbox's. `MEMWARD_TEST_BINARIES` names a folder
     /// whose binaries are tried in place of the ones that Cargo built.
     pub fn install(&self) {
-        let built = [("memward", env!("CARGO_BIN_EXE_memward")), ("memwardd", env!("CARGO_BIN_EXE_memwardd"))];
-        for (name, source) in built {
-            let chosen = std::env::var_os("MEMWARD_TEST_BINARIES");
-            let source = &chosen.map_or_else(|| source.into(), |folder| Path::new(&folder).join(name));
+        let built = Path::new(env!("CARGO_BIN_EXE_memward"));
+        let chosen = std::env::var_os("MEMWARD_TEST_BINARIES");
+        for name in PROGRAMS {
+            let source = &match &chosen {
+                Some(folder) => Path::new(folder).join(name),
+                None => built.with_file_name(name),
+            };
             let target = self.bin.join(name);
             let _ = fs::remove_file(&target);
             if fs::hard_link(source, &target).is_err() {

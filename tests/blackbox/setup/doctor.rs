@@ -39,8 +39,9 @@ fn each_broken_link_fails_with_its_remedy() {
         fs::set_permissions(path, Permissions::from_mode(0o755)).unwrap();
     }
     type Damage = fn(&Sandbox);
-    let cases: [(Damage, &str, &str); 11] = [
+    let cases: [(Damage, &str, &str); 12] = [
         (|s| fs::remove_file(s.bin.join("memwardd")).unwrap(), "programs:", "install.sh"),
+        (|s| fs::remove_file(s.bin.join("memward-code")).unwrap(), "programs:", "install.sh"),
         (|s| open(s.state("keys")), "home:", "chmod"),
         (|s| open(s.state("keys/database.json")), "home:", "chmod"),
         (|s| drop(s.write("~/.memward/config.toml", "[context]\nobservations = 0")), "settings:", "1 to 200"),

@@ -8,7 +8,7 @@ fn install(sandbox: &Sandbox, cargo_version: &str) -> Run {
         r#"#!/bin/sh
 [ "$1" = --version ] && echo "cargo {cargo_version}" && exit
 while [ "$1" != --root ]; do shift; done
-ln {0}/memward {0}/memwardd "$2/bin"
+ln {0}/memward {0}/memwardd {0}/memward-code "$2/bin"
 "#,
         sandbox.bin.display()
     );

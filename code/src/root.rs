@@ -5,17 +5,16 @@
 //! opened, whatever is swapped meanwhile. Letting cap-std follow links would keep them inside the root, but would let
 //! `notes.py` stand for `.env`.
 
-use super::ignored::{self, Ignored};
-use super::language::Language;
-use super::source::Source;
-use crate::credentials::is_credential_file;
-use crate::exclusion::Exclusion;
-use crate::workspace::{self, Workspace};
+use crate::ignored::{self, Ignored};
+use crate::language::Language;
+use crate::limits;
+use crate::request::{Confinement, Repository};
+use crate::source::Source;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
 use cap_std::fs::{Dir, OpenOptions};
-use memward_config::Home;
-use memward_protocol::{limits, text};
+use memward_config::{is_credential_file, paths};
+use memward_protocol::text;
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::{self, ErrorKind, Read};
@@ -31,13 +30,8 @@ pub struct Root {
     path: PathBuf,
     /// The same folder as the agent spells it, perhaps through a link.
     alias: PathBuf,
-    repository: Option<Workspace>,
-}
-
-/// The root under the rules of the moment, which can change between two calls.
-pub struct View<'a> {
-    root: &'a Root,
-    exclusion: Exclusion,
+    repository: Option<Repository>,
+    excluded_folders: Vec<OsString>,
 }
 
 pub struct Folder {
@@ -52,30 +46,29 @@ pub enum Place {
 }
 
 impl Root {
-    /// The launch folder, not the top of its repository: these tools run without a prompt, so they must not reach
-    /// further than the agent's own reads do.
-    pub fn open(launch: &Path) -> Result<Self> {
-        let failed = || format!("cannot open {}: start the agent again, in a project", launch.display());
-        let path = launch.canonicalize().with_context(failed)?;
-        let account = nix::unistd::User::from_uid(nix::unistd::getuid()).ok().flatten().map(|user| user.dir);
-        let homes = [std::env::home_dir(), account, Some("/".into())];
-        let holds_a_home =
-            |folder: &Path| homes.iter().flatten().any(|home| workspace::resolve(home).starts_with(folder));
+    /// Opens the current folder, in which the agent was launched. The root is not widened to the top of the
+    /// repository: these tools run without a prompt, so they must not reach further than the agent's own reads do.
+    pub fn open(confinement: Confinement) -> Result<Self> {
+        let alias = PathBuf::from(confinement.launch_folder);
+        let failed = || format!("cannot open {}: start the agent again, in a project", alias.display());
+        let handle = Dir::open_ambient_dir(".", cap_std::ambient_authority()).with_context(failed)?;
+        let path = std::env::current_dir().with_context(failed)?;
+        let homes = home_folders();
+        let holds_a_home = |folder: &Path| homes.iter().any(|home| home.starts_with(folder));
         ensure!(
             !holds_a_home(&path) && !path.iter().any(is_git),
             "the code tools are off, because {} is the home folder, a folder above it or git's own: start the agent \
              in a project's folder. The memory tools still work",
             path.display()
         );
-        let handle = Dir::open_ambient_dir(&path, cap_std::ambient_authority()).with_context(failed)?;
         // A repository of dotfiles in the home folder usually ignores everything else, projects included.
-        let repository = Some(Workspace::of(&path)).filter(|repository| !holds_a_home(&repository.root));
-        Ok(Self { handle, alias: std::path::absolute(launch)?, path, repository })
+        let repository =
+            if holds_a_home(confinement.repository.root.as_ref()) { None } else { Some(confinement.repository) };
+        Ok(Self { handle, path, alias, repository, excluded_folders: confinement.excluded_folders })
     }
 
-    pub fn view(&self, home: &Home) -> Result<View<'_>> {
-        let exclusion = Exclusion::load(home).context("no code is served until it is known what is excluded")?;
-        Ok(View { root: self, exclusion })
+    fn is_excluded(&self, path: &Path) -> bool {
+        self.excluded_folders.iter().any(|folder| path.starts_with(folder))
     }
 
     fn outside(&self) -> anyhow::Error {
@@ -88,9 +81,7 @@ impl Root {
         let inside = inside.or(path.is_relative().then_some(path)).ok_or_else(|| self.outside())?;
         Ok(inside.iter().rev().filter(|name| *name != ".").map(Into::into).collect())
     }
-}
 
-impl View<'_> {
     pub fn source(&self, path: &str) -> Result<Source> {
         match self.find(path)? {
             Place::File(folder, name) => self.read(&folder, &name),
@@ -105,15 +96,14 @@ impl View<'_> {
     }
 
     fn follow(&self, path: &Path) -> Result<Place> {
-        let root = self.root;
-        let mut steps = root.steps(path)?;
-        ensure!(!self.exclusion.covers(&root.path), EXCLUDED);
-        let outer = Ignored::above(&root.path, root.repository.as_ref())?;
-        let mut here = Folder::new(root.handle.try_clone()?, root.path.clone(), &outer)?;
+        let mut steps = self.steps(path)?;
+        ensure!(!self.is_excluded(&self.path), EXCLUDED);
+        let outer = Ignored::above(&self.path, self.repository.as_ref())?;
+        let mut here = Folder::new(self.handle.try_clone()?, self.path.clone(), &outer)?;
         let (mut above, mut links) = (Vec::new(), 0);
         while let Some(name) = steps.pop() {
             if name == ".." {
-                here = above.pop().ok_or_else(|| root.outside())?;
+                here = above.pop().ok_or_else(|| self.outside())?;
                 continue;
             }
             // Before the look, so that the answer does not tell what a closed folder holds.
@@ -123,14 +113,14 @@ impl View<'_> {
                 links += 1;
                 ensure!(links <= LINKS, "its symbolic links form a loop: name the file itself");
                 let target = here.handle.read_link_contents(&name).map_err(explain)?;
-                steps.extend(root.steps(&target)?);
+                steps.extend(self.steps(&target)?);
                 if target.is_absolute() {
                     here = above.drain(..).next().unwrap_or(here);
                 }
                 continue;
             }
             // A file system that ignores case has other spellings for an excluded folder.
-            ensure!(!self.exclusion.covers(&workspace::resolve(&here.path.join(&name))), EXCLUDED);
+            ensure!(!self.is_excluded(&paths::resolve(&here.path.join(&name))), EXCLUDED);
             if kind.is_dir() {
                 let inner = self.enter(&here, &name)?;
                 above.push(std::mem::replace(&mut here, inner));
@@ -147,7 +137,7 @@ impl View<'_> {
     pub fn admit(&self, folder: &Folder, name: &OsStr, is_folder: bool) -> Result<()> {
         let path = folder.path.join(name);
         ensure!(!is_git(name), "git's own files are never served: name a source file");
-        ensure!(!self.exclusion.covers(&path), EXCLUDED);
+        ensure!(!self.is_excluded(&path), EXCLUDED);
         ensure!(
             is_folder || !is_credential_file(&path.to_string_lossy()),
             "a credential file is never served: name a source file"
@@ -163,7 +153,7 @@ impl View<'_> {
         self.admit(folder, name, true)?;
         let path = folder.path.join(name);
         ensure!(
-            path.strip_prefix(&self.root.path)?.iter().count() <= limits::SOURCE_FOLDER_DEPTH,
+            path.strip_prefix(&self.path)?.iter().count() <= limits::SOURCE_FOLDER_DEPTH,
             "it is over {} folders deep: start the agent nearer to it",
             limits::SOURCE_FOLDER_DEPTH
         );
@@ -188,7 +178,7 @@ impl View<'_> {
 
     /// The path from the root, as answers show it.
     pub fn label(&self, folder: &Folder, name: &OsStr) -> String {
-        let path = folder.path.strip_prefix(&self.root.path).unwrap_or(&folder.path).join(name);
+        let path = folder.path.strip_prefix(&self.path).unwrap_or(&folder.path).join(name);
         text::visible(&path.to_string_lossy()).replace('\n', " ")
     }
 }
@@ -219,6 +209,13 @@ impl Folder {
 fn open_regular(folder: &Dir, name: &Path) -> io::Result<Option<File>> {
     let file = folder.open_with(name, OpenOptions::new().read(true).follow(FollowSymlinks::No).nonblock(true))?;
     Ok(file.metadata()?.is_file().then(|| file.into_std()))
+}
+
+/// The user's home by the environment and by the account. `/` is among them so that it is never a root.
+fn home_folders() -> Vec<PathBuf> {
+    let account = nix::unistd::User::from_uid(nix::unistd::getuid()).ok().flatten();
+    let homes = [std::env::home_dir(), account.map(|user| user.dir), Some("/".into())];
+    homes.iter().flatten().map(|home| paths::resolve(home)).collect()
 }
 
 fn is_git(name: &OsStr) -> bool {

@@ -1,11 +1,12 @@
 //! Names of symbols, taken apart so that `Cart::total`, `Cart.total` and `cart_total` can be compared.
 
-use memward_protocol::{limits, text};
+use crate::limits;
+use memward_protocol::text;
 
 /// `Cart` and `total`, from `Cart<T>::total`, `(*Cart).total`, `Cart#total` or `Cart.prototype.total`.
 pub fn segments(name: &str) -> Vec<String> {
     let (mut plain, mut depth) = (String::new(), 0);
-    for c in text::one_line(text::head(name, limits::LABEL_BYTES)).chars() {
+    for c in text::one_line(text::head(name, limits::NAME_BYTES)).chars() {
         let after_a_type = plain.ends_with(char::is_alphanumeric) && !plain.ends_with("operator");
         match c {
             '<' | '[' if after_a_type => depth += 1,

@@ -1,10 +1,10 @@
 //! The source of every symbol of one name.
 
-use super::name;
-use super::source::Source;
-use super::symbols::{Symbol, Symbols};
+use crate::limits;
+use crate::name;
+use crate::source::Source;
+use crate::symbols::{Symbol, Symbols};
 use anyhow::{anyhow, ensure};
-use memward_protocol::limits;
 use memward_protocol::text::{self, counted};
 
 const NEAR_NAMES: usize = 8;
@@ -21,7 +21,7 @@ pub fn unfold(source: &Source, wanted: &str) -> anyhow::Result<String> {
     found.dedup_by(|inner, outer| inner.bytes.end <= outer.bytes.end);
     ensure!(!found.is_empty(), miss(source, &symbols, &segments));
 
-    let (mut parts, mut room) = (Vec::new(), limits::TOOL_ANSWER_BYTES - NOTES_BYTES);
+    let (mut parts, mut room) = (Vec::new(), limits::ANSWER_BYTES - NOTES_BYTES);
     for (index, symbol) in found.iter().enumerate() {
         let heading = format!("{}:{} {}", source.path, symbol.lines(), symbols.path(symbol).join("."));
         let code = source.text.get(symbol.bytes.clone()).unwrap_or_default().trim_end();
@@ -61,7 +61,7 @@ fn miss(source: &Source, symbols: &Symbols, segments: &[&str]) -> anyhow::Error 
     ranked.sort_by_cached_key(|symbol| name::distance(symbol.name(), last));
     let mut near = Vec::new();
     for symbol in ranked {
-        let path = text::tail(&symbols.path(symbol).join("."), limits::LABEL_BYTES).to_string();
+        let path = text::tail(&symbols.path(symbol).join("."), limits::NAME_BYTES).to_string();
         if !near.contains(&path) {
             near.push(path);
         }

@@ -1,10 +1,11 @@
 //! What git ignores. The crate's own walker is not used: it opens files by path, follows a link to an ignore file, and
 //! waits for ever on one that is a FIFO.
 
-use crate::workspace::{self, Workspace};
+use crate::limits;
+use crate::request::Repository;
 use anyhow::{Context, ensure};
 use ignore::gitignore::{Gitignore, GitignoreBuilder, gitconfig_excludes_path};
-use memward_protocol::limits;
+use memward_config::paths;
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
@@ -19,14 +20,14 @@ pub struct Ignored(Vec<Rc<Gitignore>>);
 
 impl Ignored {
     /// The rules that reach `root` from outside: the user's, the repository's, and those of the folders in between.
-    pub fn above(root: &Path, repository: Option<&Workspace>) -> anyhow::Result<Self> {
-        let top = repository.map_or(root, |repository| &repository.root);
+    pub fn above(root: &Path, repository: Option<&Repository>) -> anyhow::Result<Self> {
+        let top = repository.map_or(root, |repository| Path::new(&repository.root));
         let shared = repository.map(|repository| Path::new(&repository.folder).join(FILES[0]));
         let general = [gitconfig_excludes_path(), shared].into_iter().flatten();
-        let mut rules = Self::default().and(top, general.filter_map(|path| workspace::open_regular(&path)))?;
+        let mut rules = Self::default().and(top, general.filter_map(|path| paths::open_regular(&path)))?;
         let between: Vec<_> = root.ancestors().skip(1).take_while(|folder| folder.starts_with(top)).collect();
         for folder in between.into_iter().rev() {
-            rules = rules.and(folder, FILES.iter().filter_map(|name| workspace::open_regular(&folder.join(name))))?;
+            rules = rules.and(folder, FILES.iter().filter_map(|name| paths::open_regular(&folder.join(name))))?;
         }
         Ok(rules)
     }

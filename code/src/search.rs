@@ -1,27 +1,19 @@
 //! The symbols in a folder that best fit a few words. There is no index: nothing to go stale, and nothing on disk.
 
-use super::language::{Kind, Language};
-use super::name;
-use super::root::{Folder, Place, View};
-use super::source::Source;
-use super::symbols::{Symbol, Symbols};
+use crate::language::{Kind, Language};
+use crate::limits;
+use crate::name;
+use crate::request::Search;
+use crate::root::{Folder, Place, Root};
+use crate::source::Source;
+use crate::symbols::{Symbol, Symbols};
 use anyhow::ensure;
-use memward_protocol::limits;
 use memward_protocol::text::{self, counted};
 use std::ffi::OsStr;
 use std::time::Instant;
 
 /// Kept free for the closing lines.
 const NOTES_BYTES: usize = 600;
-
-pub struct Search<'a> {
-    pub query: &'a str,
-    /// A folder or a file.
-    pub path: &'a str,
-    /// What a file's path must contain, in any case.
-    pub file_pattern: &'a str,
-    pub max_results: usize,
-}
 
 /// Better is greater, field by field.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -32,7 +24,7 @@ struct Rank {
 }
 
 struct Scan<'a> {
-    view: &'a View<'a>,
+    root: &'a Root,
     words: Vec<String>,
     file_pattern: String,
     /// One more than was asked for, to know whether there are more.
@@ -44,28 +36,28 @@ struct Scan<'a> {
     stopped: bool,
 }
 
-impl Search<'_> {
-    pub fn run(&self, view: &View) -> anyhow::Result<String> {
-        let mut words = name::words(text::head(self.query, limits::QUERY_BYTES));
-        words.truncate(limits::QUERY_TERMS);
+impl Search {
+    pub fn run(&self, root: &Root) -> anyhow::Result<String> {
+        let mut words = name::words(text::head(&self.query, limits::QUERY_BYTES));
+        words.truncate(limits::QUERY_WORDS);
         ensure!(!words.is_empty(), "the query has no word: give a symbol's name, or part of one");
         let shown = self.max_results.clamp(1, limits::SEARCH_RESULTS);
         let mut scan = Scan {
-            view,
+            root,
             words,
             file_pattern: self.file_pattern.to_lowercase(),
             keep: shown + 1,
             best: Vec::new(),
-            deadline: Instant::now() + limits::CODE_SEARCH_DEADLINE,
+            deadline: Instant::now() + limits::SEARCH_DEADLINE,
             files: 0,
             skipped: 0,
             stopped: false,
         };
-        match view.find(self.path)? {
+        match root.find(&self.path)? {
             Place::Folder(folder) => scan.folder(&folder),
             Place::File(..) => {
                 scan.files = 1;
-                scan.source(&view.source(self.path)?)?;
+                scan.source(&root.source(&self.path)?)?;
             }
         }
         Ok(scan.answer(shown))
@@ -73,7 +65,7 @@ impl Search<'_> {
 }
 
 impl Scan<'_> {
-    /// It recurses no deeper than `View::enter` allows.
+    /// It recurses no deeper than `Root::enter` allows.
     fn folder(&mut self, folder: &Folder) {
         let Ok(entries) = folder.entries() else { return self.skipped += 1 };
         let mut wanted = Vec::new();
@@ -81,24 +73,24 @@ impl Scan<'_> {
             if Instant::now() >= self.deadline {
                 return self.stopped = true;
             }
-            if (is_folder || self.wants(folder, &name)) && self.view.admit(folder, &name, is_folder).is_ok() {
+            if (is_folder || self.wants(folder, &name)) && self.root.admit(folder, &name, is_folder).is_ok() {
                 wanted.push((is_folder, is_folder && is_vendored(&name), name));
             }
-            if wanted.len() > limits::CODE_SEARCH_FILES {
+            if wanted.len() > limits::SEARCH_FILES {
                 self.stopped = true;
                 break;
             }
         }
         wanted.sort();
         for (is_folder, _, name) in wanted {
-            if self.files == limits::CODE_SEARCH_FILES || Instant::now() >= self.deadline {
+            if self.files == limits::SEARCH_FILES || Instant::now() >= self.deadline {
                 return self.stopped = true;
             }
             let outcome = if is_folder {
-                self.view.enter(folder, &name).map(|inner| self.folder(&inner))
+                self.root.enter(folder, &name).map(|inner| self.folder(&inner))
             } else {
                 self.files += 1;
-                self.view.read(folder, &name).and_then(|source| self.source(&source))
+                self.root.read(folder, &name).and_then(|source| self.source(&source))
             };
             self.skipped += usize::from(outcome.is_err());
         }
@@ -106,7 +98,7 @@ impl Scan<'_> {
 
     fn wants(&self, folder: &Folder, name: &OsStr) -> bool {
         Language::of(name.as_ref()).is_some()
-            && self.view.label(folder, name).to_lowercase().contains(&self.file_pattern)
+            && self.root.label(folder, name).to_lowercase().contains(&self.file_pattern)
     }
 
     fn source(&mut self, source: &Source) -> anyhow::Result<()> {
@@ -136,7 +128,7 @@ impl Scan<'_> {
         let mut used = NOTES_BYTES;
         let fits = |line: &String| {
             used += line.len() + 1;
-            used <= limits::TOOL_ANSWER_BYTES
+            used <= limits::ANSWER_BYTES
         };
         let (found, files) = (self.best.len(), counted(self.files, "file"));
         let mut lines: Vec<_> = self.best.into_iter().map(|(_, line)| line).take(shown).take_while(fits).collect();

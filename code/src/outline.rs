@@ -1,8 +1,8 @@
 //! A file's symbols, one to a line, in at most a fifth of its size.
 
-use super::source::Source;
-use super::symbols::{Symbol, Symbols};
-use memward_protocol::limits;
+use crate::limits;
+use crate::source::Source;
+use crate::symbols::{Symbol, Symbols};
 use memward_protocol::text::{self, counted};
 
 pub fn outline(source: &Source) -> anyhow::Result<String> {
@@ -10,7 +10,7 @@ pub fn outline(source: &Source) -> anyhow::Result<String> {
     let (lines, all) = (counted(source.text.lines().count(), "line"), &symbols.all);
     let title = format!("{}: {lines}, {}", text::tail(&source.path, 300), counted(all.len(), "symbol"));
     let heading = symbols.caveats.iter().fold(title, |heading, caveat| heading + "\n" + caveat);
-    let room = (source.bytes / 5).clamp(limits::SMALL_OUTLINE_BYTES, limits::TOOL_ANSWER_BYTES) - heading.len();
+    let room = (source.bytes / 5).clamp(limits::SMALL_OUTLINE_BYTES, limits::ANSWER_BYTES) - heading.len();
     Ok(heading + &fit(all, room))
 }
 

@@ -1,8 +1,8 @@
 //! Text that makes a grammar abort the process. The Python and Ruby scanners save their state in 1,024 bytes without
 //! quite checking that it fits, and Ruby's saves a heredoc name's length in one byte. No real program comes near.
 
-use super::language::Language;
-use super::source::Source;
+use crate::language::Language;
+use crate::source::Source;
 use std::collections::HashSet;
 
 /// Python itself stops at 100 levels.

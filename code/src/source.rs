@@ -1,6 +1,6 @@
 //! A source file as text.
 
-use super::language::Language;
+use crate::language::Language;
 use anyhow::ensure;
 
 pub struct Source {

@@ -1,10 +1,11 @@
 //! The symbols of one file, in its order.
 
-use super::language::{self, Definition, Kind};
-use super::source::Source;
-use super::{hazard, name};
+use crate::language::{self, Definition, Kind};
+use crate::limits;
+use crate::source::Source;
+use crate::{hazard, name};
 use anyhow::Context;
-use memward_protocol::{limits, text};
+use memward_protocol::text;
 use std::ops::{ControlFlow, Range};
 use std::time::Instant;
 use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
