@@ -1,7 +1,7 @@
 //! The languages, and which nodes of each grammar define a symbol.
 //!
-//! Nodes are told by their kind. The grammars' tags queries would have to be compiled in every server and kept in
-//! memory, and they give neither a signature's end nor what a declaration is wrapped in.
+//! Nodes are told by their kind. The grammars' tags queries would have to be compiled for every call,
+//! and they give neither a signature's end nor what a declaration is wrapped in.
 
 use std::ops::Range;
 use std::path::Path;
@@ -224,17 +224,20 @@ fn script(node: Node) -> Option<Definition> {
         _ => return None,
     };
     let is_variable = node.kind() == "variable_declarator";
-    // As in `const Row = memo(forwardRef((props) => …))`. After a dot it is more likely `items.map((item) => …)`.
-    let unwrapped = value.map(|value| {
-        innermost(value, |call| {
-            call.child_by_field_name("function").filter(|callee| is_variable && callee.kind() == "identifier")?;
-            call.child_by_field_name("arguments")?.named_child(0)
-        })
-    });
+    // A variable may hold a wrapped function, as in `const Row = memo(forwardRef((props) => …))`. A call after a dot
+    // is more likely `items.map((item) => …)`.
+    let unwrapped = if is_variable { value.map(|value| innermost(value, first_argument_of_plain_call)) } else { value };
     match unwrapped.filter(|value| is_script_function(value.kind()) || value.kind() == "class") {
         Some(function) => Some(Definition::new(Kind::Item, node, name, function.child_by_field_name("body"))),
         None => is_variable.then(|| Definition::new(Kind::Value, node, name, value)),
     }
+}
+
+fn first_argument_of_plain_call<'a>(call: &Node<'a>) -> Option<Node<'a>> {
+    if call.child_by_field_name("function")?.kind() != "identifier" {
+        return None;
+    }
+    call.child_by_field_name("arguments")?.named_child(0)
 }
 
 fn go(node: Node) -> Option<Definition> {
@@ -247,7 +250,8 @@ fn go(node: Node) -> Option<Definition> {
         }
         "type_spec" => {
             let shape = node.child_by_field_name("type")?;
-            let body = shape.child(1).filter(|_| matches!(shape.kind(), "struct_type" | "interface_type"));
+            let has_body = matches!(shape.kind(), "struct_type" | "interface_type");
+            let body = if has_body { shape.child(1) } else { None };
             Some(Definition::new(Kind::Item, node, node.child_by_field_name("name")?, body))
         }
         "const_spec" | "var_spec" => Definition::by_fields(Kind::Value, node, "name", "value"),
@@ -281,19 +285,19 @@ fn c(node: Node) -> Option<Definition> {
         }
         "alias_declaration" | "concept_definition" => Definition::item(node),
         "preproc_function_def" => Definition::by_fields(Kind::Item, node, "name", "value"),
-        // One without a value is nearly always an include guard.
+        // A macro without a value is nearly always an include guard.
         "preproc_def" => field("value").and(Definition::by_fields(Kind::Value, node, "name", "value")),
         "type_definition" => {
             let body = field("type")?.child_by_field_name("body");
-            Some(Definition::new(Kind::Item, node, declared(field("declarator")?).0, body))
+            Some(Definition::new(Kind::Item, node, declared(field("declarator")?).name, body))
         }
         "function_definition" => {
             let initializers = node.children(&mut node.walk()).find(|child| child.kind() == "field_initializer_list");
-            Some(Definition::new(Kind::Item, node, declared(field("declarator")?).0, initializers.or(field("body"))))
+            Some(Definition::new(Kind::Item, node, declared(field("declarator")?).name, initializers.or(field("body"))))
         }
         "declaration" | "field_declaration" => match declared(field("declarator")?) {
-            (name, true) => Some(Definition::new(Kind::Mention, node, name, None)),
-            (name, false) if node.kind() == "declaration" => {
+            Declared { name, is_function: true } => Some(Definition::new(Kind::Mention, node, name, None)),
+            Declared { name, .. } if node.kind() == "declaration" => {
                 let body = field("type").and_then(|shape| shape.child_by_field_name("body"));
                 let value = field("declarator")?.child_by_field_name("value");
                 Some(Definition::new(Kind::Value, node, name, body.or(value)))
@@ -304,17 +308,24 @@ fn c(node: Node) -> Option<Definition> {
     }
 }
 
-/// The name inside a C declarator, and whether it is a function's rather than, say, a pointer's to one.
-fn declared(mut node: Node) -> (Node, bool) {
+/// What a C declarator declares.
+struct Declared<'a> {
+    name: Node<'a>,
+    /// This is false for a pointer to a function.
+    is_function: bool,
+}
+
+fn declared(mut node: Node) -> Declared {
     let mut is_function = false;
     loop {
         let inner = match node.kind() {
-            "operator_cast" => return (node, true),
+            "operator_cast" => return Declared { name: node, is_function: true },
             "reference_declarator" | "parenthesized_declarator" | "attributed_declarator" => node.named_child(0),
             _ => node.child_by_field_name("declarator"),
         };
-        let Some(inner) = inner else { return (node, is_function) };
-        is_function = node.kind() == "function_declarator" || is_function && node.kind() == "parenthesized_declarator";
+        let Some(inner) = inner else { return Declared { name: node, is_function } };
+        is_function =
+            node.kind() == "function_declarator" || (is_function && node.kind() == "parenthesized_declarator");
         node = inner;
     }
 }

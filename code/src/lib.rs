@@ -11,6 +11,7 @@ mod limits;
 mod name;
 mod outline;
 mod program;
+mod rank;
 mod request;
 mod root;
 mod search;

@@ -3,9 +3,13 @@
 use crate::limits;
 use memward_protocol::text;
 
+/// A shorter name is inside too many others for that to mean anything.
+const SHORTEST_PART: usize = 3;
+
 /// `Cart` and `total`, from `Cart<T>::total`, `(*Cart).total`, `Cart#total` or `Cart.prototype.total`.
 pub fn segments(name: &str) -> Vec<String> {
-    let (mut plain, mut depth) = (String::new(), 0);
+    let mut plain = String::new();
+    let mut depth = 0;
     for c in text::one_line(text::head(name, limits::NAME_BYTES)).chars() {
         let after_a_type = plain.ends_with(char::is_alphanumeric) && !plain.ends_with("operator");
         match c {
@@ -31,7 +35,8 @@ pub fn words(name: &str) -> Vec<String> {
         let mut start = 0;
         for (index, &(at, letter)) in letters.iter().enumerate().skip(1) {
             let before_lower = letters.get(index + 1).is_some_and(|(_, next)| next.is_lowercase());
-            if letter.is_uppercase() && (!letters[index - 1].1.is_uppercase() || before_lower) {
+            let after_upper = letters[index - 1].1.is_uppercase();
+            if letter.is_uppercase() && (!after_upper || before_lower) {
                 words.push(run[start..at].to_lowercase());
                 start = at;
             }
@@ -44,18 +49,10 @@ pub fn words(name: &str) -> Vec<String> {
 /// How unlike two names are: 0 if they differ only in case and separators, 1 if one holds the other, and else the
 /// edits between them.
 pub fn distance(one: &str, other: &str) -> usize {
-    let (one, other) = (words(one).concat(), words(other).concat());
-    if one.len().min(other.len()) >= 3 && (one.contains(&other) || other.contains(&one)) {
+    let one = words(one).concat();
+    let other = words(other).concat();
+    if one.len().min(other.len()) >= SHORTEST_PART && (one.contains(&other) || other.contains(&one)) {
         return usize::from(one != other);
     }
-    let mut row: Vec<_> = (0..=other.chars().count()).collect();
-    for a in one.chars() {
-        let mut diagonal = row[0];
-        row[0] += 1;
-        for (column, b) in other.chars().enumerate() {
-            let edits = (diagonal + usize::from(a != b)).min(row[column].min(row[column + 1]) + 1);
-            diagonal = std::mem::replace(&mut row[column + 1], edits);
-        }
-    }
-    row[row.len() - 1]
+    strsim::levenshtein(&one, &other)
 }

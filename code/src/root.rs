@@ -5,14 +5,14 @@
 //! opened, whatever is swapped meanwhile. Letting cap-std follow links would keep them inside the root, but would let
 //! `notes.py` stand for `.env`.
 
-use crate::ignored::{self, Ignored};
+use crate::ignored::{self, EntryKind, Ignored};
 use crate::language::Language;
 use crate::limits;
 use crate::request::{Confinement, Repository};
 use crate::source::Source;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
-use cap_std::fs::{Dir, OpenOptions};
+use cap_std::fs::{Dir, DirEntry, FileType, OpenOptions};
 use memward_config::{is_credential_file, paths};
 use memward_protocol::text;
 use std::ffi::{OsStr, OsString};
@@ -20,8 +20,9 @@ use std::fs::File;
 use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
-/// As many as Linux follows.
+/// Linux follows this many links in one path.
 const LINKS: usize = 40;
+const SHOWN_PATH_BYTES: usize = 300;
 const NOT_REGULAR: &str = "it is not a regular file: name a source file";
 const EXCLUDED: &str = "it is in a folder that capture.exclude names: only the user or an administrator can lift that";
 
@@ -77,8 +78,11 @@ impl Root {
 
     /// The names in `path`, last first. An absolute path is judged by its text, so that nothing outside is looked at.
     fn steps(&self, path: &Path) -> Result<Vec<OsString>> {
-        let inside = [&self.path, &self.alias].into_iter().find_map(|root| path.strip_prefix(root).ok());
-        let inside = inside.or(path.is_relative().then_some(path)).ok_or_else(|| self.outside())?;
+        let inside = if path.is_relative() {
+            path
+        } else {
+            path.strip_prefix(&self.path).or_else(|_| path.strip_prefix(&self.alias)).map_err(|_| self.outside())?
+        };
         Ok(inside.iter().rev().filter(|name| *name != ".").map(Into::into).collect())
     }
 
@@ -100,14 +104,16 @@ impl Root {
         ensure!(!self.is_excluded(&self.path), EXCLUDED);
         let outer = Ignored::above(&self.path, self.repository.as_ref())?;
         let mut here = Folder::new(self.handle.try_clone()?, self.path.clone(), &outer)?;
-        let (mut above, mut links) = (Vec::new(), 0);
+        let mut above = Vec::new();
+        let mut links = 0;
         while let Some(name) = steps.pop() {
             if name == ".." {
                 here = above.pop().ok_or_else(|| self.outside())?;
                 continue;
             }
-            // Before the look, so that the answer does not tell what a closed folder holds.
-            self.admit(&here, &name, !steps.is_empty())?;
+            // The rules are asked before the disk, so that the answer does not tell what a closed folder holds.
+            let presumed = if steps.is_empty() { EntryKind::File } else { EntryKind::Folder };
+            self.admit(&here, &name, presumed)?;
             let kind = here.handle.symlink_metadata(&name).map_err(explain)?.file_type();
             if kind.is_symlink() {
                 links += 1;
@@ -134,23 +140,23 @@ impl Root {
     }
 
     /// Whether the rules allow `name`, which need not exist.
-    pub fn admit(&self, folder: &Folder, name: &OsStr, is_folder: bool) -> Result<()> {
+    pub fn admit(&self, folder: &Folder, name: &OsStr, kind: EntryKind) -> Result<()> {
         let path = folder.path.join(name);
         ensure!(!is_git(name), "git's own files are never served: name a source file");
         ensure!(!self.is_excluded(&path), EXCLUDED);
         ensure!(
-            is_folder || !is_credential_file(&path.to_string_lossy()),
+            kind == EntryKind::Folder || !is_credential_file(&path.to_string_lossy()),
             "a credential file is never served: name a source file"
         );
         ensure!(
-            !folder.ignored.covers(&path, is_folder),
+            !folder.ignored.covers(&path, kind),
             "it is ignored by .gitignore or the like: name a file that is not, or have the user change that rule"
         );
         Ok(())
     }
 
     pub fn enter(&self, folder: &Folder, name: &OsStr) -> Result<Folder> {
-        self.admit(folder, name, true)?;
+        self.admit(folder, name, EntryKind::Folder)?;
         let path = folder.path.join(name);
         ensure!(
             path.strip_prefix(&self.path)?.iter().count() <= limits::SOURCE_FOLDER_DEPTH,
@@ -161,7 +167,7 @@ impl Root {
     }
 
     pub fn read(&self, folder: &Folder, name: &OsStr) -> Result<Source> {
-        self.admit(folder, name, false)?;
+        self.admit(folder, name, EntryKind::File)?;
         let Some(language) = Language::of(name.as_ref()) else {
             bail!("it is not source code in {}: read it another way", Language::NAMES)
         };
@@ -192,16 +198,13 @@ impl Folder {
                 files.extend(file.with_context(|| format!("a {name} that applies to it is unreadable: mend that"))?);
             }
         }
-        Ok(Self { ignored: outer.and(&path, files)?, handle, path })
+        Ok(Self { ignored: outer.with_files(&path, files)?, handle, path })
     }
 
-    /// The names of its regular files and folders, each with whether it is a folder. Links are left out.
-    pub fn entries(&self) -> io::Result<impl Iterator<Item = (OsString, bool)>> {
-        Ok(self.handle.entries()?.map_while(Result::ok).filter_map(|entry| {
-            let known = |kind: &cap_std::fs::FileType| *kind != cap_std::fs::FileType::unknown();
-            let kind = entry.file_type().ok().filter(known).or_else(|| Some(entry.metadata().ok()?.file_type()))?;
-            (kind.is_dir() || kind.is_file()).then(|| (entry.file_name(), kind.is_dir()))
-        }))
+    /// Its regular files and folders. Links are left out.
+    pub fn entries(&self) -> io::Result<impl Iterator<Item = (OsString, EntryKind)>> {
+        let entries = self.handle.entries()?.map_while(Result::ok);
+        Ok(entries.filter_map(|entry| Some((entry.file_name(), kind_of(&entry)?))))
     }
 }
 
@@ -223,7 +226,16 @@ fn is_git(name: &OsStr) -> bool {
 }
 
 fn cannot_read(path: &str) -> String {
-    format!("cannot read {}", text::shorten(path, 300))
+    format!("cannot read {}", text::shorten(path, SHOWN_PATH_BYTES))
+}
+
+/// Some file systems do not give an entry's type in a listing.
+fn kind_of(entry: &DirEntry) -> Option<EntryKind> {
+    let file_type = match entry.file_type() {
+        Ok(listed) if listed != FileType::unknown() => listed,
+        _ => entry.metadata().ok()?.file_type(),
+    };
+    if file_type.is_dir() { Some(EntryKind::Folder) } else { file_type.is_file().then_some(EntryKind::File) }
 }
 
 fn explain(cause: io::Error) -> anyhow::Error {

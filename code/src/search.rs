@@ -1,35 +1,42 @@
 //! The symbols in a folder that best fit a few words. There is no index: nothing to go stale, and nothing on disk.
 
-use crate::language::{Kind, Language};
+use crate::ignored::EntryKind;
+use crate::language::Language;
 use crate::limits;
 use crate::name;
+use crate::rank::Rank;
 use crate::request::Search;
 use crate::root::{Folder, Place, Root};
 use crate::source::Source;
-use crate::symbols::{Symbol, Symbols};
+use crate::symbols::Symbols;
 use anyhow::ensure;
 use memward_protocol::text::{self, counted};
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::time::Instant;
 
-/// Kept free for the closing lines.
+/// This much of an answer is kept free for its closing lines.
 const NOTES_BYTES: usize = 600;
 
-/// Better is greater, field by field.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Rank {
-    /// How many of the query's words it has.
-    words: usize,
-    points: usize,
+struct Match {
+    rank: Rank,
+    line: String,
+}
+
+/// The order of the fields is the order in which a folder's entries are searched.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Entry {
+    kind: EntryKind,
+    is_vendored: bool,
+    name: OsString,
 }
 
 struct Scan<'a> {
     root: &'a Root,
     words: Vec<String>,
     file_pattern: String,
-    /// One more than was asked for, to know whether there are more.
+    /// One more match is kept than was asked for, to know whether there are more.
     keep: usize,
-    best: Vec<(Rank, String)>,
+    best: Vec<Match>,
     deadline: Instant,
     files: usize,
     skipped: usize,
@@ -65,35 +72,44 @@ impl Search {
 }
 
 impl Scan<'_> {
-    /// It recurses no deeper than `Root::enter` allows.
+    /// This recurses no deeper than `Root::enter` allows.
     fn folder(&mut self, folder: &Folder) {
-        let Ok(entries) = folder.entries() else { return self.skipped += 1 };
+        for Entry { kind, name, .. } in self.wanted_entries(folder) {
+            if self.files == limits::SEARCH_FILES || Instant::now() >= self.deadline {
+                self.stopped = true;
+                return;
+            }
+            let outcome = match kind {
+                EntryKind::Folder => self.root.enter(folder, &name).map(|inner| self.folder(&inner)),
+                EntryKind::File => {
+                    self.files += 1;
+                    self.root.read(folder, &name).and_then(|source| self.source(&source))
+                }
+            };
+            if outcome.is_err() {
+                self.skipped += 1;
+            }
+        }
+    }
+
+    fn wanted_entries(&mut self, folder: &Folder) -> Vec<Entry> {
         let mut wanted = Vec::new();
-        for (name, is_folder) in entries {
-            if Instant::now() >= self.deadline {
-                return self.stopped = true;
+        let Ok(entries) = folder.entries() else {
+            self.skipped += 1;
+            return wanted;
+        };
+        for (name, kind) in entries {
+            let is_folder = kind == EntryKind::Folder;
+            if (is_folder || self.wants(folder, &name)) && self.root.admit(folder, &name, kind).is_ok() {
+                wanted.push(Entry { kind, is_vendored: is_folder && is_vendored(&name), name });
             }
-            if (is_folder || self.wants(folder, &name)) && self.root.admit(folder, &name, is_folder).is_ok() {
-                wanted.push((is_folder, is_folder && is_vendored(&name), name));
-            }
-            if wanted.len() > limits::SEARCH_FILES {
+            if wanted.len() > limits::SEARCH_FILES || Instant::now() >= self.deadline {
                 self.stopped = true;
                 break;
             }
         }
         wanted.sort();
-        for (is_folder, _, name) in wanted {
-            if self.files == limits::SEARCH_FILES || Instant::now() >= self.deadline {
-                return self.stopped = true;
-            }
-            let outcome = if is_folder {
-                self.root.enter(folder, &name).map(|inner| self.folder(&inner))
-            } else {
-                self.files += 1;
-                self.root.read(folder, &name).and_then(|source| self.source(&source))
-            };
-            self.skipped += usize::from(outcome.is_err());
-        }
+        wanted
     }
 
     fn wants(&self, folder: &Folder, name: &OsStr) -> bool {
@@ -103,21 +119,22 @@ impl Scan<'_> {
 
     fn source(&mut self, source: &Source) -> anyhow::Result<()> {
         // Parsing costs a hundred times more than seeing that a file lacks the words to get on the list.
-        let (text, path) = (source.text.to_lowercase(), source.path.to_lowercase());
+        let text = source.text.to_lowercase();
+        let path = source.path.to_lowercase();
         let present = self.words.iter().filter(|word| text.contains(*word) || path.contains(*word)).count();
-        if present < self.best.get(self.keep - 1).map_or(1, |(worst, _)| worst.words) {
+        if present < self.best.get(self.keep - 1).map_or(1, |worst| worst.rank.words) {
             return Ok(());
         }
         let symbols = Symbols::of(source)?;
         for symbol in &symbols.all {
             let names = symbols.path(symbol);
-            let Some(rank) = rank(&self.words, symbol, &names, &path) else { continue };
-            let place = self.best.partition_point(|(other, _)| *other >= rank);
+            let Some(rank) = Rank::of(&self.words, symbol, &names, &path) else { continue };
+            let place = self.best.partition_point(|other| other.rank >= rank);
             if place < self.keep {
                 let owner = &names[..names.len() - 1];
                 let owner = if owner.is_empty() { String::new() } else { format!(" (in {})", owner.join(".")) };
-                self.best
-                    .insert(place, (rank, format!("{}:{} {}{owner}", source.path, symbol.lines(), symbol.signature)));
+                let line = format!("{}:{} {}{owner}", source.path, symbol.lines(), symbol.signature);
+                self.best.insert(place, Match { rank, line });
                 self.best.truncate(self.keep);
             }
         }
@@ -125,13 +142,17 @@ impl Scan<'_> {
     }
 
     fn answer(self, shown: usize) -> String {
+        let found = self.best.len();
+        let files = counted(self.files, "file");
+        let mut lines = Vec::new();
         let mut used = NOTES_BYTES;
-        let fits = |line: &String| {
+        for Match { line, .. } in self.best.into_iter().take(shown) {
             used += line.len() + 1;
-            used <= limits::ANSWER_BYTES
-        };
-        let (found, files) = (self.best.len(), counted(self.files, "file"));
-        let mut lines: Vec<_> = self.best.into_iter().map(|(_, line)| line).take(shown).take_while(fits).collect();
+            if used > limits::ANSWER_BYTES {
+                break;
+            }
+            lines.push(line);
+        }
         if found == 0 {
             lines.push(format!("No symbol matches in {files}. Only names, signatures and paths are searched."));
         } else if found > lines.len() {
@@ -148,36 +169,8 @@ impl Scan<'_> {
     }
 }
 
-/// Searched last, so that other people's code neither wins a tie nor uses up the time.
+/// Such folders are searched last, so that other people's code neither wins a tie nor uses up the time.
 fn is_vendored(folder: &OsStr) -> bool {
     ["node_modules", "vendor", "third_party"].iter().any(|name| folder == *name)
         || folder.as_encoded_bytes().starts_with(b".")
-}
-
-/// `names` ends with the symbol's own, and `path` is in lower case.
-fn rank(query: &[String], symbol: &Symbol, names: &[&str], path: &str) -> Option<Rank> {
-    let own = name::words(symbol.name());
-    let (joined, owners, signature) = (own.concat(), name::words(&names.join(" ")), symbol.signature.to_lowercase());
-    let points = |word: &String| {
-        let places = [
-            (own.contains(word), 100),
-            (own.iter().any(|part| part.starts_with(word)), 70),
-            (joined.contains(word), 50),
-            (owners.contains(word), 40),
-            (signature.contains(word), 20),
-            (path.contains(word), 15),
-        ];
-        places.into_iter().find_map(|(found, points)| found.then_some(points))
-    };
-    let found: Vec<usize> = query.iter().filter_map(points).collect();
-    let bonuses = [
-        (joined == query.concat() || owners.ends_with(query) && query.ends_with(&own), 200),
-        (symbol.kind != Kind::Mention, 8),
-        (!symbol.local, 8),
-        (!path.contains("test"), 8),
-    ];
-    let bonus: usize = bonuses.into_iter().filter_map(|(earned, points)| earned.then_some(points)).sum();
-    // Of two names that have the words, the one with less besides is more likely meant.
-    let brevity = 12usize.saturating_sub(2 * own.len());
-    (!found.is_empty()).then(|| Rank { words: found.len(), points: found.iter().sum::<usize>() + bonus + brevity })
 }

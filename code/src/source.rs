@@ -3,11 +3,14 @@
 use crate::language::Language;
 use anyhow::ensure;
 
+/// Like git, this looks for a NUL only near the start. One further on is more likely a fixture in a string.
+const BINARY_TEST_BYTES: usize = 8_000;
+
 pub struct Source {
-    /// From the root.
+    /// The path from the root.
     pub path: String,
     pub language: Language,
-    /// With no byte order mark, and with LF for CRLF.
+    /// The text with no byte order mark, and with LF for CRLF.
     pub text: String,
     /// Its size on disk.
     pub bytes: usize,
@@ -17,19 +20,11 @@ pub struct Source {
 
 impl Source {
     pub fn decode(path: String, language: Language, bytes: &[u8]) -> anyhow::Result<Self> {
-        let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-            let units: Vec<_> = rest.as_chunks().0.iter().copied().map(unit).collect();
-            (String::from_utf16_lossy(&units).into(), String::from_utf16(&units).is_err())
-        };
-        let (text, lossy) = match bytes {
-            [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-            [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-            _ => (String::from_utf8_lossy(bytes), str::from_utf8(bytes).is_err()),
-        };
-        // git's test. A NUL further on is more likely a fixture in a string.
-        let binary = text.bytes().take(8_000).any(|byte| byte == 0);
+        // A byte order mark, which this removes, overrides UTF-8.
+        let (text, _, lossy) = encoding_rs::UTF_8.decode(bytes);
+        let binary = text.bytes().take(BINARY_TEST_BYTES).any(|byte| byte == 0);
         ensure!(!binary, "it holds binary data: name a source file, or save this one as UTF-8");
-        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+        let text = text.replace("\r\n", "\n");
         Ok(Self { path, language, text, bytes: bytes.len(), lossy })
     }
 }

@@ -14,14 +14,14 @@ const SIGNATURE_BYTES: usize = 200;
 
 pub struct Symbol {
     pub kind: Kind,
-    /// With whatever qualifies it in place, as in `Cart::total`.
+    /// The name with whatever qualifies it in place, as in `Cart::total`.
     name: Vec<String>,
     parent: Option<usize>,
     pub depth: usize,
     /// Whether it stands inside a function.
     pub local: bool,
     pub signature: String,
-    /// These and `bytes` include its comments and attributes.
+    /// The lines and `bytes` include its comments and attributes.
     pub first_line: usize,
     pub last_line: usize,
     pub bytes: Range<usize>,
@@ -71,11 +71,22 @@ impl Symbols {
     }
 }
 
+#[derive(Clone, Copy)]
+struct Position {
+    byte: usize,
+    line: usize,
+}
+
+impl Position {
+    fn start_of(node: Node) -> Self {
+        Self { byte: node.start_byte(), line: first_line(node) }
+    }
+}
+
 /// A run of comments and attributes, which belongs to whatever directly follows it.
 #[derive(Clone, Copy)]
 struct Preamble {
-    byte: usize,
-    line: usize,
+    start: Position,
     /// The last line on which something still follows it directly.
     reach: usize,
 }
@@ -92,7 +103,7 @@ struct Frame<'a> {
     local: bool,
 }
 
-/// One pass with a cursor. Recursion would overflow on deep nesting, and asking a node for its parent or its sibling
+/// The walk is one pass with a cursor. Recursion would overflow on deep nesting, and asking a node for its parent or its sibling
 /// searches from the top each time.
 struct Walk<'a> {
     source: &'a Source,
@@ -111,7 +122,8 @@ impl<'a> Walk<'a> {
     }
 
     fn over(mut self, tree: &'a Tree, deadline: Instant) -> Option<Symbols> {
-        let (mut cursor, top) = (tree.walk(), tree.root_node());
+        let mut cursor = tree.walk();
+        let top = tree.root_node();
         let mut frames = vec![Frame { node: top, whole: top, preamble: None, scope: None, local: false }];
         let mut more = cursor.goto_first_child();
         while more {
@@ -132,15 +144,16 @@ impl<'a> Walk<'a> {
         for (symbol, head) in self.symbols.iter_mut().zip(self.heads) {
             symbol.signature = signature(&self.source.text, head, &self.asides, symbol.name());
         }
-        let caveats = [
-            (
-                top.has_error(),
-                "Parts have syntax errors, or macros that the parser cannot read: symbols may be missing.",
-            ),
-            (self.too_deep, "Symbols that are nested very deeply are left out."),
-            (self.source.lossy, "The file is not valid UTF-8: \u{fffd} stands for the other bytes."),
-        ];
-        let caveats = caveats.into_iter().filter_map(|(holds, caveat)| holds.then_some(caveat)).collect();
+        let mut caveats = Vec::new();
+        if top.has_error() {
+            caveats.push("Parts have syntax errors, or macros that the parser cannot read: symbols may be missing.");
+        }
+        if self.too_deep {
+            caveats.push("Symbols that are nested very deeply are left out.");
+        }
+        if self.source.lossy {
+            caveats.push("The file is not valid UTF-8: \u{fffd} stands for the other bytes.");
+        }
         Some(Symbols { all: self.symbols, caveats })
     }
 
@@ -156,9 +169,11 @@ impl<'a> Walk<'a> {
             self.preamble = None;
             return None;
         }
-        let (whole, preamble) =
-            if language::wraps(outer.node, node) { (outer.whole, outer.preamble) } else { (node, preamble) };
-        let mut frame = Frame { node, whole, preamble, ..*outer };
+        let mut frame = if language::wraps(outer.node, node) {
+            Frame { node, ..*outer }
+        } else {
+            Frame { node, whole: node, preamble, ..*outer }
+        };
         if let Some(definition) = self.source.language.definition(node)
             && (definition.kind == Kind::Item || !frame.local)
         {
@@ -170,14 +185,14 @@ impl<'a> Walk<'a> {
 
     fn note_aside(&mut self, node: Node, run: Option<Preamble>) {
         self.asides.push(node.byte_range());
-        let (byte, line) = run.map_or((node.start_byte(), first_line(node)), |run| (run.byte, run.line));
+        let start = run.map_or_else(|| Position::start_of(node), |run| run.start);
         let (before, own) = self.source.text.split_at_checked(node.start_byte()).unwrap_or_default();
         self.preamble = if language::is_attribute(node.kind()) {
-            Some(Preamble { byte, line, reach: usize::MAX })
+            Some(Preamble { start, reach: usize::MAX })
         } else {
             // A comment at the end of a line is about that line, and these two are about the whole file.
             let leads = line_start(before).is_some() && !own.starts_with("//!") && !own.starts_with("#!");
-            (leads || run.is_some()).then(|| Preamble { byte, line, reach: last_line(node) + 1 })
+            (leads || run.is_some()).then(|| Preamble { start, reach: last_line(node) + 1 })
         };
     }
 
@@ -186,9 +201,10 @@ impl<'a> Walk<'a> {
         let parts = definition.receiver.into_iter().chain([definition.name]);
         let name: Vec<_> = parts.filter_map(|part| text.get(part)).flat_map(name::segments).collect();
         let parent = frame.scope.map(|parent| &self.symbols[parent]);
-        // As in `typedef struct cart {…} cart`.
+        // `typedef struct cart {…} cart` is one symbol, not two.
         let repeats = |outer: &Symbol| outer.name == name && outer.last_line == last_line(frame.node);
-        if name.is_empty() || frame.node.kind().ends_with("_specifier") && parent.is_some_and(repeats) {
+        let is_repeat = frame.node.kind().ends_with("_specifier") && parent.is_some_and(repeats);
+        if name.is_empty() || is_repeat {
             return None;
         }
         let depth = parent.map_or(0, |parent| parent.depth + 1);
@@ -197,8 +213,7 @@ impl<'a> Walk<'a> {
             return None;
         }
         let whole = frame.whole;
-        let (start, first_line) =
-            frame.preamble.map_or((whole.start_byte(), first_line(whole)), |preamble| (preamble.byte, preamble.line));
+        let start = frame.preamble.map_or_else(|| Position::start_of(whole), |preamble| preamble.start);
         let end = whole.end_byte() + usize::from(text.get(whole.end_byte()..)?.starts_with(';'));
         self.symbols.push(Symbol {
             kind: definition.kind,
@@ -207,9 +222,9 @@ impl<'a> Walk<'a> {
             depth,
             local: frame.local,
             signature: String::new(),
-            first_line,
+            first_line: start.line,
             last_line: last_line(whole),
-            bytes: line_start(text.get(..start)?).unwrap_or(start)..end,
+            bytes: line_start(text.get(..start.byte)?).unwrap_or(start.byte)..end,
         });
         self.heads.push(whole.start_byte()..definition.signature_end);
         Some(self.symbols.len() - 1)
@@ -236,7 +251,10 @@ fn line_start(before: &str) -> Option<usize> {
 fn signature(text: &str, head: Range<usize>, asides: &[Range<usize>], name: &str) -> String {
     let inside = asides[asides.partition_point(|aside| aside.start < head.start)..].iter();
     let gaps = inside.take_while(|aside| aside.end <= head.end).cloned().chain(std::iter::once(head.end..head.end));
-    let (mut kept, mut at, enough) = (String::new(), head.start, 8 * SIGNATURE_BYTES);
+    // Indentation is removed afterwards, so more is read than will be shown.
+    let enough = 8 * SIGNATURE_BYTES;
+    let mut kept = String::new();
+    let mut at = head.start;
     for gap in gaps.take(enough) {
         kept += text::head(text.get(at..gap.start).unwrap_or_default(), enough.saturating_sub(kept.len()));
         at = gap.end;
