@@ -16,8 +16,8 @@ fail() {
 
 dpkg-deb --extract "$package" "$work"
 usr=$work/usr
-for file in bin/memward{,d} lib/systemd/system/memward@.{service,socket} \
-    share/man/man1/memward{,-search,-token-create}.1.gz share/man/man8/memwardd.8.gz \
+for file in bin/memward{,d,-code} lib/systemd/system/memward@.{service,socket} \
+    share/man/man1/memward{,-code,-search,-token-create}.1.gz share/man/man8/memwardd.8.gz \
     share/{bash-completion/completions/memward,fish/vendor_completions.d/memward.fish,zsh/vendor-completions/_memward} \
     share/doc/memward/{copyright,examples/{config.toml,policy.toml,provider.conf}}; do
     [[ -s $usr/$file ]] || fail "the package lacks /usr/$file"
@@ -26,6 +26,8 @@ if dpkg-deb --contents "$package" | grep -vE '^(-rw-r--r--|[-d]rwxr-xr-x) root/r
     fail "those entries have the wrong owner or mode"
 fi
 [[ $(dpkg-deb --field "$package" Depends) == *libc6* ]] || fail "the package names no libraries"
+[[ $("$usr/bin/memward-code" --version) == "memward-code $("$usr/bin/memward" --version | cut -d' ' -f2)" ]] ||
+    fail "memward-code does not run, or is of another release"
 bash -n "$usr/share/bash-completion/completions/memward"
 
 # That page is not generated, because most of what it says is not in --help.

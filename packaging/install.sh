@@ -1,5 +1,5 @@
 #!/bin/sh
-# Builds memward, installs both programs and runs `memward setup` with this script's arguments.
+# Builds memward, installs its programs and runs `memward setup` with this script's arguments.
 # They go to $CARGO_INSTALL_ROOT/bin, else $CARGO_HOME/bin, else ~/.cargo/bin.
 set -eu
 

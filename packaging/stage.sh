@@ -18,7 +18,7 @@ put() {
     install -m "$mode" "$@" "$folder"
 }
 
-put 755 bin "$binaries/memward" "$binaries/memwardd"
+put 755 bin "$binaries/memward" "$binaries/memwardd" "$binaries/memward-code"
 
 if [ "$(uname -s)" = Linux ]; then
     sed "s|=/usr/bin/|=$prefix/bin/|" "$packaging/systemd/memward@.service" >"$generated/memward@.service"
@@ -27,6 +27,7 @@ fi
 
 cargo run --quiet --locked --manifest-path "$manifest" --example manual -- "$generated"
 sed "s|/usr/share/|$prefix/share/|" "$packaging/memwardd.8" >"$generated/memwardd.8"
+cp "$packaging/memward-code.1" "$generated"
 gzip -9n "$generated"/*.[18]
 put 644 share/man/man1 "$generated"/*.1.gz
 put 644 share/man/man8 "$generated"/*.8.gz
