@@ -26,6 +26,7 @@ mod privacy;
 mod projects;
 mod recall;
 mod records;
+mod released;
 mod search;
 mod service;
 mod settings;

@@ -10,6 +10,7 @@ pub mod npm;
 mod processes;
 pub mod provider;
 mod release;
+pub mod released;
 mod run;
 mod sandbox;
 mod session;

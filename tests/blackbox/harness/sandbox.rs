@@ -55,6 +55,10 @@ impl Sandbox {
                 Some(folder) => Path::new(folder).join(name),
                 None => built.with_file_name(name),
             };
+            // 0.1.0 had no such program.
+            if chosen.is_some() && name == "memward-code" && !source.exists() {
+                continue;
+            }
             let target = self.bin.join(name);
             let _ = fs::remove_file(&target);
             if fs::hard_link(source, &target).is_err() {

@@ -61,7 +61,17 @@ pub struct StandIn {
 
 impl StandIn {
     pub fn new(answer: impl Fn(&Received) -> Reply + Send + Sync + 'static) -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        Self::on_port(0, answer)
+    }
+
+    /// Waits for the port if another run of the tests has it.
+    pub fn on_port(port: u16, answer: impl Fn(&Received) -> Reply + Send + Sync + 'static) -> Self {
+        let mut listener = None;
+        super::eventually("the stand-in's port is free", || {
+            listener = TcpListener::bind(("127.0.0.1", port)).ok();
+            listener.is_some()
+        });
+        let listener = listener.unwrap();
         let stand_in = Self { address: listener.local_addr().unwrap(), received: Arc::default() };
         let (answer, log) = (Arc::new(answer), Arc::downgrade(&stand_in.received));
         thread::spawn(move || {
