@@ -98,7 +98,8 @@ enum Command {
     /// Handle one hook event from an agent, with its payload on standard input
     Hook {
         /// claude-code, codex or gemini
-        agent: hook::Agent,
+        #[arg(value_parser = memward_agents::find)]
+        agent: &'static dyn memward_agents::Agent,
     },
     /// Serve MCP on standard input and output
     Mcp,
@@ -162,7 +163,7 @@ fn run(options: &crate::options::Options, command: Command) -> anyhow::Result<()
         Command::Config(command) => config::run(options, command),
         Command::Daemon(command) => daemon::run(command),
         Command::Hook { agent } => {
-            hook::main(agent.as_str());
+            hook::main(agent.id());
             Ok(())
         }
         Command::Secret(command) => secret::run(options, command),

@@ -2,20 +2,14 @@
 //!
 //! It knows no SQL, no ranking and no database key. It does what the daemon must not: it reads the working tree.
 
-mod agent_json;
-mod claude_files;
 mod cli;
 mod clock;
 mod commands;
 mod connection;
-mod credentials;
 mod demo;
 mod doctor;
-mod exclusion;
-mod freshness;
 mod hook;
 mod instructions;
-mod kin;
 mod mcp;
 mod options;
 mod pause;
@@ -23,16 +17,17 @@ mod records;
 mod service;
 mod settings;
 mod setup;
-mod shell;
 mod terminal;
-mod transcript;
 mod transfer;
 mod viewer;
 mod worker;
-mod workspace;
+mod worktree;
 
 use connection as api;
 use connection::{launch, spool, transport, troubles};
-use records::context;
+
+use memward_agents::claude_code::{self as claude_files, transcript};
+use memward_agents::{json as agent_json, shell};
+use worktree::{self as exclusion, self as workspace, freshness, moved_project as kin};
 
 pub use cli::{Cli, main};

@@ -2,7 +2,7 @@
 //! own Claude Code on it, and hands back what that printed. It never reads Claude Code's login.
 
 use crate::api::{Api, ApiError, Done};
-use crate::{launch, setup};
+use crate::launch;
 use anyhow::{Context, Result, bail};
 use memward_config::{Home, Policy, TokenName, owned};
 use memward_protocol::compression::{Lease, LeaseWish, Provider, Question, WorkerReport};
@@ -126,7 +126,7 @@ fn destinations() -> Vec<String> {
 }
 
 fn ask_claude(home: &Home, question: Question) -> Result<WorkerReport> {
-    let Some(program) = setup::on_path("claude").filter(|program| program.is_absolute()) else {
+    let Some(program) = memward_agents::environment::on_path("claude").filter(|program| program.is_absolute()) else {
         return Ok(WorkerReport::NotInstalled);
     };
     let policy = Policy::load()?;

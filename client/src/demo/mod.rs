@@ -12,9 +12,10 @@ use memward_protocol::text::counted;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::setup::{Invocation, Rehearsal};
+use crate::setup::Rehearsal;
 use crate::terminal::say;
 use crate::{viewer, workspace::Workspace};
+use memward_agents::setup::Invocation;
 
 /// Leaves room for the daemon's socket, whose path must fit in about 100 bytes.
 const TEMPORARY_PATH_BYTES: usize = 50;

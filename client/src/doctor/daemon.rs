@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use memward_config::{Home, TokenName};
 use memward_protocol::{status::Status, text::counted, version};
 
-use super::{Finding, Level, Patient, or_well};
+use super::{Finding, Subject, or_ok};
 use crate::api::{self, Api, ApiError};
 use crate::{spool, troubles};
 
@@ -27,63 +27,59 @@ fn is_token_refusal(fault: &ApiError) -> bool {
     matches!(fault, ApiError::Refused(problem) if matches!(problem.status, 401 | 403))
 }
 
-pub fn answers(patient: &Patient) -> Vec<Finding> {
-    let status = match &patient.status {
+pub fn answers(subject: &Subject) -> Vec<Finding> {
+    let status = match &subject.status {
         Ok(status) => status,
-        Err(fault) if is_token_refusal(fault) => return vec![Level::Ok.because("answers")],
-        Err(fault) => return vec![Level::Fail.because(fault)],
+        Err(fault) if is_token_refusal(fault) => return vec![Finding::ok("answers")],
+        Err(fault) => return vec![Finding::fail(fault)],
     };
     let Status { version: running, pid, .. } = status;
     let mut findings = vec![if version::is_newer(version::current(), running) {
-        Level::Warn.because(format_args!("release {running} is older than this program: run `memward daemon stop`"))
+        Finding::warn(format_args!("release {running} is older than this program: run `memward daemon stop`"))
     } else {
-        Level::Ok.because(format_args!("release {running} answers (pid {pid})"))
+        Finding::ok(format_args!("release {running} answers (pid {pid})"))
     }];
-    findings.extend(status.troubles.iter().map(|trouble| Level::Fail.because(&trouble.message)));
+    findings.extend(status.troubles.iter().map(|trouble| Finding::fail(&trouble.message)));
     findings
 }
 
-pub fn tokens(Patient { home, status }: &Patient) -> Vec<Finding> {
+pub fn tokens(Subject { home, status }: &Subject) -> Vec<Finding> {
     if status.as_ref().is_err_and(|fault| !is_token_refusal(fault)) {
         return Vec::new();
     }
     let faults = TokenName::ALL.iter().filter_map(|&name| {
         Some(match api(home, name).get::<Status>("/v1/status", &()).err()? {
-            fault if is_token_refusal(&fault) => Level::Fail.because(format_args!(
+            fault if is_token_refusal(&fault) => Finding::fail(format_args!(
                 "the daemon refuses the token in {}: run `memward daemon stop` to have it issued again",
                 home.token(name).display()
             )),
-            fault => Level::Fail.because(fault),
+            fault => Finding::fail(fault),
         })
     });
-    or_well(faults, "the daemon accepts the agent's and the administrator's")
+    or_ok(faults, "the daemon accepts the agent's and the administrator's")
 }
 
-pub fn spool(patient: &Patient) -> Vec<Finding> {
-    let remedy = if patient.status.is_ok() { "run `memward flush`" } else { "mend the failures above" };
-    vec![match spool::waiting(&patient.home).len() {
-        0 => Level::Ok.because("no event waits to be delivered"),
-        count => Level::Warn.because(format_args!("{} not delivered yet: {remedy}", counted(count, "event"))),
+pub fn spool(subject: &Subject) -> Vec<Finding> {
+    let remedy = if subject.status.is_ok() { "run `memward flush`" } else { "mend the failures above" };
+    vec![match spool::waiting(&subject.home).len() {
+        0 => Finding::ok("no event waits to be delivered"),
+        count => Finding::warn(format_args!("{} not delivered yet: {remedy}", counted(count, "event"))),
     }]
 }
 
-pub fn capture(patient: &Patient) -> Vec<Finding> {
-    let troubles = troubles::local(&patient.home).into_iter();
-    or_well(troubles.map(|trouble| Level::Warn.because(trouble.message)), "not paused, and no loss is noted")
+pub fn capture(subject: &Subject) -> Vec<Finding> {
+    let troubles = troubles::local(&subject.home).into_iter();
+    or_ok(troubles.map(|trouble| Finding::warn(trouble.message)), "not paused, and no loss is noted")
 }
 
-pub fn observed(patient: &Patient) -> Vec<Finding> {
-    let Some(status) = patient.status.as_ref().ok().filter(|status| !status.locked) else { return Vec::new() };
+pub fn observed(subject: &Subject) -> Vec<Finding> {
+    let Some(status) = subject.status.as_ref().ok().filter(|status| !status.locked) else { return Vec::new() };
     let Some(event) = status.last_event_at else {
-        return vec![
-            Level::Warn.because("no event has arrived from an agent yet: start a new session, then look again"),
-        ];
+        return vec![Finding::warn("no event has arrived from an agent yet: start a new session, then look again")];
     };
     let injection = match status.last_injection_at {
-        Some(at) => Level::Ok.because(format_args!("context was last injected {}", clock::moment(at))),
-        None => {
-            Level::Warn.because("no context has been injected yet: start a second session in a project you worked in")
-        }
+        Some(at) => Finding::ok(format_args!("context was last injected {}", clock::moment(at))),
+        None => Finding::warn("no context has been injected yet: start a second session in a project you worked in"),
     };
-    vec![Level::Ok.because(format_args!("an event last arrived {}", clock::moment(event))), injection]
+    vec![Finding::ok(format_args!("an event last arrived {}", clock::moment(event))), injection]
 }

@@ -7,11 +7,11 @@ use std::process::Command;
 use memward_config::{TokenName, owned};
 use memward_protocol::version;
 
-use super::{Finding, Level, Patient, or_well};
-use crate::setup::on_path;
+use super::{Finding, Subject, or_ok};
 use crate::{launch, mcp};
+use memward_agents::environment::on_path;
 
-pub fn programs(_: &Patient) -> Vec<Finding> {
+pub fn programs(_: &Subject) -> Vec<Finding> {
     let daemon = launch::daemon_program();
     let release = version::current();
     let folder = daemon.parent().unwrap_or(&daemon).display();
@@ -24,9 +24,9 @@ pub fn programs(_: &Patient) -> Vec<Finding> {
         }
         Some(_) => None,
     };
-    let failures = faults.into_iter().flatten().map(|fault| Level::Fail.because(fault));
-    let findings = failures.chain(warning.map(|warning| Level::Warn.because(warning)));
-    or_well(findings, format_args!("memward, memwardd and memward-code {release} in {folder}"))
+    let failures = faults.into_iter().flatten().map(Finding::fail);
+    let findings = failures.chain(warning.map(Finding::warn));
+    or_ok(findings, format_args!("memward, memwardd and memward-code {release} in {folder}"))
 }
 
 /// Why `program` is not a working one of this release, with the remedy.
@@ -42,12 +42,12 @@ fn fault_of(program: &Path) -> Option<String> {
     Some(format!("{} {fault}: run packaging/install.sh again", program.display()))
 }
 
-pub fn home(Patient { home, .. }: &Patient) -> Vec<Finding> {
+pub fn home(Subject { home, .. }: &Subject) -> Vec<Finding> {
     if let Err(fault) = home.prepare() {
-        return vec![Level::Fail.because(fault)];
+        return vec![Finding::fail(fault)];
     }
     let mut files = vec![home.database(), home.database_key(), home.token_hashes(), home.spool_key()];
     files.extend(TokenName::ALL.iter().map(|name| home.token(*name)));
-    let faults = files.iter().filter_map(|file| owned::open(file).err()).map(|fault| Level::Fail.because(fault));
-    or_well(faults, format_args!("{} is yours and closed to other users", home.root().display()))
+    let faults = files.iter().filter_map(|file| owned::open(file).err()).map(Finding::fail);
+    or_ok(faults, format_args!("{} is yours and closed to other users", home.root().display()))
 }

@@ -1,25 +1,30 @@
 //! Whether Claude Code, started in this folder, would lose an AGENTS.md.
 
+use anyhow::Result;
+use memward_agents::claude_code::instructions::{self, Diagnosis};
 use memward_protocol::text::counted;
 
-use super::{Finding, Level, Patient, or_well};
-use crate::instructions::{self, Diagnosis};
+use super::{Finding, Subject, or_ok};
+use crate::worktree::Workspace;
 
-/// One CLAUDE.md can shadow a whole monorepo's files.
+/// Only this many losses are shown, because one CLAUDE.md can shadow a whole monorepo's files.
 const SHOWN: usize = 3;
 
-pub fn check(_: &Patient) -> Vec<Finding> {
-    let diagnosis = std::env::current_dir().map_err(Into::into).and_then(|launch| instructions::diagnose(&launch));
-    let Diagnosis { loaded, mut losses } = match diagnosis {
+pub fn check(_: &Subject) -> Vec<Finding> {
+    let Diagnosis { loaded, mut losses } = match diagnose_here() {
         Ok(diagnosis) => diagnosis,
-        Err(fault) => return vec![Level::Warn.because(fault.context("cannot tell which load in this folder"))],
+        Err(fault) => return vec![Finding::warn(fault.context("cannot tell which load in this folder"))],
     };
     if losses.len() > SHOWN {
         let more = losses.split_off(SHOWN).len();
         losses.push(format!("and {more} more: run `memward instructions`"));
     }
-    or_well(
-        losses.into_iter().map(|loss| Level::Warn.because(loss)),
+    or_ok(
+        losses.into_iter().map(Finding::warn),
         format_args!("no AGENTS.md is shadowed here; Claude Code would load {}", counted(loaded, "file")),
     )
+}
+
+fn diagnose_here() -> Result<Diagnosis> {
+    instructions::diagnose(&Workspace::folders(&std::env::current_dir()?))
 }

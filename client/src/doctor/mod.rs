@@ -7,18 +7,20 @@ mod instructions;
 mod protections;
 mod settings;
 
+use std::fmt::Display;
+
 use anyhow::{Result, ensure};
 use memward_config::Home;
 use memward_protocol::status::Status;
 use memward_protocol::{named_enum, text};
 use serde_json::json;
 
-use crate::api;
+use crate::connection;
 use crate::options::Options;
 
-type Check = fn(&Patient) -> Vec<Finding>;
+type Check = fn(&Subject) -> Vec<Finding>;
 
-/// In the order in which one fault causes the next. A check that depends on a broken link finds nothing.
+/// The checks run in the order in which one fault causes the next. One that depends on a broken link finds nothing.
 const CHECKS: &[(&str, Check)] = &[
     ("programs", installation::programs),
     ("home", installation::home),
@@ -35,11 +37,11 @@ const CHECKS: &[(&str, Check)] = &[
     ("observed", daemon::observed),
 ];
 
-/// What the checks share.
-struct Patient {
+/// What the checks examine.
+struct Subject {
     home: Home,
     /// The daemon's answer to the hooks' token.
-    status: api::Result<Status>,
+    status: connection::Result<Status>,
 }
 
 named_enum! {
@@ -52,37 +54,53 @@ struct Finding {
     message: String,
 }
 
-impl Level {
-    fn because(self, message: impl std::fmt::Display) -> Finding {
-        Finding { level: self, message: text::one_line(&format!("{message:#}")) }
+impl Finding {
+    fn new(level: Level, message: impl Display) -> Self {
+        Self { level, message: text::one_line(&format!("{message:#}")) }
+    }
+
+    fn ok(message: impl Display) -> Self {
+        Self::new(Level::Ok, message)
+    }
+
+    fn warn(message: impl Display) -> Self {
+        Self::new(Level::Warn, message)
+    }
+
+    fn fail(message: impl Display) -> Self {
+        Self::new(Level::Fail, message)
     }
 }
 
-/// `faults`, or if there are none, one finding that says what is well.
-fn or_well(faults: impl IntoIterator<Item = Finding>, well: impl std::fmt::Display) -> Vec<Finding> {
+/// Returns `faults`, or if there are none, one finding that says what is in order.
+fn or_ok(faults: impl IntoIterator<Item = Finding>, in_order: impl Display) -> Vec<Finding> {
     let faults = Vec::from_iter(faults);
-    if faults.is_empty() { vec![Level::Ok.because(well)] } else { faults }
+    if faults.is_empty() { vec![Finding::ok(in_order)] } else { faults }
 }
 
 pub fn run(options: &Options) -> Result<()> {
+    let mut findings = Vec::new();
     let mut protections = None;
-    let findings = match Home::locate() {
+    match Home::locate() {
         Ok(home) => {
-            let patient = Patient { status: daemon::status(&home), home };
-            protections = patient.status.as_ref().ok().map(|status| status.protections.clone());
-            CHECKS.iter().flat_map(|(name, check)| check(&patient).into_iter().map(|found| (*name, found))).collect()
+            let subject = Subject { status: daemon::status(&home), home };
+            for &(name, check) in CHECKS {
+                findings.extend(check(&subject).into_iter().map(|finding| (name, finding)));
+            }
+            protections = subject.status.ok().map(|status| status.protections);
         }
-        Err(fault) => vec![("home", Level::Fail.because(fault))],
-    };
-    let failures = findings.iter().filter(|(_, found)| found.level == Level::Fail).count();
-    let checks =
-        findings.iter().map(|(name, found)| json!({"name": name, "status": found.level, "message": found.message}));
-    let lines = findings.iter().map(|(name, found)| format!("{:<6}{name:<14}{}", found.level, found.message));
-    let (version, checks) = (memward_protocol::version::current(), Vec::from_iter(checks));
-    options.report(
-        &json!({"ok": failures == 0, "version": version, "protections": protections, "checks": checks}),
-        Vec::from_iter(lines).join("\n"),
-    )?;
+        Err(fault) => findings.push(("home", Finding::fail(fault))),
+    }
+    let mut checks = Vec::new();
+    let mut lines = Vec::new();
+    for (name, Finding { level, message }) in &findings {
+        checks.push(json!({"name": name, "status": level, "message": message}));
+        lines.push(format!("{level:<6}{name:<14}{message}"));
+    }
+    let failures = findings.iter().filter(|(_, finding)| finding.level == Level::Fail).count();
+    let version = memward_protocol::version::current();
+    let report = json!({"ok": failures == 0, "version": version, "protections": protections, "checks": checks});
+    options.report(&report, lines.join("\n"))?;
     ensure!(failures == 0, "{} failed: start with the first", text::counted(failures, "check"));
     Ok(())
 }

@@ -5,25 +5,25 @@ use std::env;
 use memward_config::{Home, Layer, Spec, TABLE, TokenName, Write};
 use memward_protocol::settings::{Setting, SettingList, Source};
 
-use super::{Finding, Level, Patient, daemon, or_well};
+use super::{Finding, Subject, daemon, or_ok};
 
-pub fn check(Patient { home, status }: &Patient) -> Vec<Finding> {
-    let mut findings = Vec::from_iter(Layer::from_file(&home.config()).err().map(|fault| Level::Fail.because(fault)));
+pub fn check(Subject { home, status }: &Subject) -> Vec<Finding> {
+    let mut findings = Vec::from_iter(Layer::from_file(&home.config()).err().map(Finding::fail));
     let names = env::vars_os().filter(|(_, value)| !value.is_empty()).filter_map(|(name, _)| name.into_string().ok());
-    findings.extend(names.filter_map(|name| idle_variable(&name)).map(|warning| Level::Warn.because(warning)));
+    findings.extend(names.filter_map(|name| idle_variable(&name)).map(Finding::warn));
     if status.is_ok()
         && let Ok(SettingList { settings }) = daemon::api(home, TokenName::Admin).get("/v1/settings/sources", &())
     {
         let (variables, _) = Layer::from_environment(Spec::follows_the_client);
         let warnings = settings.iter().filter_map(|setting| idle_line(setting, &variables));
-        findings.extend(warnings.map(|warning| Level::Warn.because(warning)));
+        findings.extend(warnings.map(Finding::warn));
     }
     if crate::transport::Transport::of(home).is_system() {
         let file = Layer::from_file(&home.config()).unwrap_or_default();
         let unread = file.values().keys().filter(|key| Spec::find(key).is_ok_and(|spec| spec.write != Write::File));
-        findings.extend(unread.map(|key| Level::Warn.because(format_args!("{key} in config.toml has no effect, because the system service does not read your home: use `memward config set`"))));
+        findings.extend(unread.map(|key| Finding::warn(format_args!("{key} in config.toml has no effect, because the system service does not read your home: use `memward config set`"))));
     }
-    or_well(findings, "valid, and each one has effect")
+    or_ok(findings, "valid, and each one has effect")
 }
 
 /// Names the variable and never its value, which may be a key.

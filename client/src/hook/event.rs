@@ -1,69 +1,103 @@
-//! From an adapter's report to the event that may leave the client.
+//! From an agent's report to the event that may leave the client.
 
-use super::{Agent, report::Report};
-use crate::credentials;
-use crate::workspace::{self, Workspace};
+use std::path::Path;
+
+use memward_agents::{Agent, Report};
 use memward_config::{Layer, Write};
 use memward_protocol::event::{Action, Event, ToolCall, ToolClass};
 use memward_protocol::{fingerprint, limits, private, text};
-use std::path::Path;
 
-pub fn build(
-    agent: Agent,
-    report: Report,
-    workspace: &Workspace,
-    hash: impl Fn(&str) -> Option<String>,
-) -> Option<Event> {
+use crate::worktree::{Exclusion, Workspace, credentials, freshness, resolve};
+
+/// When the reported event happened.
+#[derive(Clone, Copy)]
+pub enum Time {
+    Now,
+    /// What the files held then is not known, so they get no hashes: today's would vouch for an old record.
+    Past,
+}
+
+/// The launch folder decides the project. If the agent has since entered another worktree of it, paths and the
+/// branch are that worktree's.
+pub fn workspace(report: &Report) -> Workspace {
+    let launched = Workspace::of(&report.launch);
+    if report.cwd == launched.root {
+        return launched;
+    }
+    let entered = Workspace::of(&report.cwd);
+    if entered.folder == launched.folder { entered } else { launched }
+}
+
+pub fn is_excluded(report: &Report, workspace: &Workspace, exclusion: &Exclusion) -> bool {
+    let folders = [&*report.cwd, &workspace.root, Path::new(&workspace.folder)];
+    if folders.iter().any(|folder| exclusion.covers(folder)) {
+        return true;
+    }
+    let Some(Action::Tool(call)) = &report.action else { return false };
+    let cwd = &report.cwd;
+    let lists_paths = matches!(call.class, ToolClass::Search | ToolClass::Shell);
+    call.files.keys().any(|path| exclusion.covers(&resolve(&cwd.join(path))))
+        || (call.class != ToolClass::Edit && exclusion.is_named_in_command(&call.input, cwd))
+        || (lists_paths && exclusion.is_named_in_output(&call.output, cwd))
+}
+
+/// Returns `None` if the report has nothing to record.
+pub fn build(agent: &dyn Agent, report: Report, workspace: &Workspace, time: Time) -> Option<Event> {
     let mut action = report.action?;
     for text in action.texts_mut() {
         *text = text::both_ends(&private::strip(text), limits::LOOSE_TEXT_BYTES).into();
     }
     if let Action::Tool(call) = &mut action {
-        // Once for the names that the agent used, and once for the files that links led to.
+        // Credentials are withheld twice: by the names that the agent used, and by the files that links led to.
         credentials::withhold(call);
-        locate_files(call, &report.cwd, workspace, hash);
+        locate_files(call, &report.cwd, workspace, time);
         credentials::withhold(call);
+        // memward's JSON and its exports have no fence by which they could be known as memory.
         if call.class == ToolClass::Shell && runs_memward(&call.input) {
             call.output.clear();
         }
     }
+    let (overrides, _) = Layer::from_environment(|spec| spec.key.starts_with("capture.") && spec.write == Write::Api);
     Some(Event {
-        id: identity(report.id.as_deref(), &report.event_name, &mut action),
+        id: event_id(report.id.as_deref(), &report.event_name, &mut action),
         folder: workspace.folder.clone(),
         session: report.session,
-        agent: agent.to_string(),
+        agent: agent.id().into(),
         branch: workspace.branch.clone(),
         at: jiff::Timestamp::now(),
-        overrides: Layer::from_environment(|spec| spec.key.starts_with("capture.") && spec.write == Write::Api)
-            .0
-            .values()
-            .clone(),
+        overrides: overrides.values().clone(),
         action,
     })
 }
 
-/// A call's id names one event. A prompt's id is shared by all that its turn says, so those add what they said.
-fn identity(id: Option<&str>, event_name: &str, action: &mut Action) -> String {
-    hex::encode(match (id, action) {
+/// A call's id names one event. A prompt's id is shared by all that its turn says, so those events add their text.
+fn event_id(agents_id: Option<&str>, event_name: &str, action: &mut Action) -> String {
+    hex::encode(match (agents_id, action) {
         (None, _) => memward_protocol::random(),
         (Some(id), Action::Tool(_)) => fingerprint(&[id]),
         (Some(id), action) => fingerprint(&[id, event_name, action.texts_mut().first().map_or("", |text| text)]),
     })
 }
 
-fn locate_files(call: &mut ToolCall, cwd: &Path, workspace: &Workspace, hash: impl Fn(&str) -> Option<String>) {
-    let names = std::mem::take(&mut call.files).into_keys().filter(|path| path.len() <= limits::PATH_BYTES);
-    let names = names.map(|path| workspace.name(&workspace::resolve(&cwd.join(&*private::strip(&path)))));
-    let names = names.filter(|name| !name.is_empty() && name.len() <= limits::PATH_BYTES).take(limits::EVENT_FILES);
-    call.files = names.map(|name| (name.clone(), hash(&name))).collect();
+/// Replaces the paths that the agent gave with the names that records use, and hashes the files.
+fn locate_files(call: &mut ToolCall, cwd: &Path, workspace: &Workspace, time: Time) {
+    let names = std::mem::take(&mut call.files)
+        .into_keys()
+        .filter(|path| path.len() <= limits::PATH_BYTES)
+        .map(|path| workspace.name(&resolve(&cwd.join(&*private::strip(&path)))))
+        .filter(|name| !name.is_empty() && name.len() <= limits::PATH_BYTES)
+        .take(limits::EVENT_FILES);
+    for name in names {
+        let hash = match time {
+            Time::Now => freshness::hash(&workspace.root, &name),
+            Time::Past => None,
+        };
+        call.files.insert(name, hash);
+    }
 }
 
-/// Its JSON and its exports have no fence by which to know them.
 fn runs_memward(command: &str) -> bool {
-    let program = |part: &str| {
-        part.split_whitespace()
-            .find(|word| !word.contains('='))
-            .map(|word| Path::new(word.trim_matches(['"', '\''])).ends_with("memward"))
-    };
-    command.split(['|', ';', '&', '\n', '(', '`']).any(|part| program(part) == Some(true))
+    let parts = command.split(['|', ';', '&', '\n', '(', '`']);
+    let mut programs = parts.filter_map(|part| part.split_whitespace().find(|word| !word.contains('=')));
+    programs.any(|program| Path::new(program.trim_matches(['"', '\''])).ends_with("memward"))
 }

@@ -52,7 +52,7 @@ pub fn serve() -> anyhow::Result<()> {
     let launch_folder = code::enter(launch.as_deref().unwrap_or(".".as_ref()).as_ref());
     let server = Server {
         session: Arc::new(Session { home: Home::locate()?, workspace, launch_folder }),
-        tools: if crate::setup::plugin_stands_down() {
+        tools: if memward_agents::plugin_stands_down() {
             Vec::new()
         } else {
             memory::TOOLS.iter().chain(code::TOOLS).collect()

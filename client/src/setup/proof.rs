@@ -1,16 +1,18 @@
 //! Setup's last step: an event goes in through the hook command and comes back as context.
 
 use anyhow::{Context, Result, ensure};
+use memward_agents::claude_code::rehearsal::{edit, prompt};
+use memward_agents::setup::Invocation;
 use memward_config::Home;
-use serde_json::json;
 
-use super::{Invocation, Rehearsal};
+use super::Rehearsal;
 use crate::connection::{as_admin, launch};
-use crate::{api, terminal::say};
+use crate::pause;
+use crate::terminal::say;
 
 pub fn run(invocation: Invocation) -> Result<()> {
     let home = Home::locate()?;
-    ensure!(!crate::pause::is_on(&home), "capture is paused, so no event can go in: run `memward resume`");
+    ensure!(!pause::is_on(&home), "capture is paused, so no event can go in: run `memward resume`");
     let pid = launch::start_with_settings(&home)?.pid;
     say(format_args!("\nThe daemon is running (pid {pid}), with its files in {}.", home.root().display()))?;
 
@@ -20,7 +22,7 @@ pub fn run(invocation: Invocation) -> Result<()> {
     let scratch = tempfile::tempdir().context("cannot create a temporary folder: set TMPDIR to a writable one")?;
     let rehearsal = Rehearsal::new(invocation, &scratch.path().join(&name))?;
     let recalled = round_trip(&rehearsal, &marker);
-    let erased = as_admin()?.delete(&format!("/v1/projects/{}", api::segment(&name)));
+    let erased = as_admin()?.forget_project(&name);
     let recalled = recalled.context("the probe did not come back")?;
     erased.with_context(|| format!("the probe came back, but its project {name} could not be erased"))?;
     say(format_args!("  went in through the hook:  a session that fixed probe {marker}"))?;
@@ -30,15 +32,10 @@ pub fn run(invocation: Invocation) -> Result<()> {
 
 /// The first line of the next session's context that holds `marker`.
 fn round_trip(rehearsal: &Rehearsal, marker: &str) -> Result<String> {
-    let edit = json!({"file_path": "probe.txt", "old_string": "untested", "new_string": "tested"});
-    for payload in [
-        json!({"hook_event_name": "UserPromptSubmit", "prompt": format!("Fix probe {marker} for setup")}),
-        json!({"hook_event_name": "PostToolUse", "tool_name": "Edit", "tool_input": edit, "tool_response": {}}),
-    ] {
-        rehearsal.fire(marker, payload)?;
-    }
+    rehearsal.fire(marker, prompt(&format!("Fix probe {marker} for setup")))?;
+    rehearsal.fire(marker, edit("probe.txt", "untested", "tested"))?;
     // The turn is left open and nothing is flushed, so that no model is sent the probe.
-    // Not the session-start hook: `doctor` would then report an injection that no agent received.
+    // The session-start hook is not used here, or `doctor` would report an injection that no agent received.
     let context = rehearsal.memward(&["context"])?;
     let line = context.lines().find(|line| line.contains(&format!("probe {marker}")));
     Ok(line.context("run `memward doctor`, and check that capture.exclude does not cover TMPDIR")?.trim().into())

@@ -1,12 +1,12 @@
 //! Setup's one question: which model, if any, compresses memory.
 
-use super::on_path;
 use crate::api::Done;
 use crate::connection::as_admin;
 use crate::settings;
 use crate::terminal::{self, ask, say};
 use crate::worker;
 use anyhow::{Context, Result};
+use memward_agents::environment::on_path;
 use memward_config::{Compression, Home, Layer, Spec};
 use memward_protocol::compression::{Provider, Secrets};
 use serde_json::Value;

@@ -5,12 +5,14 @@ use std::io::ErrorKind;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
+use memward_agents::{AGENTS, Agent};
 use memward_config::{Home, TokenName, owned};
 
-use super::show_changes;
-use crate::hook::Agent;
+use super::{entries, show_changes};
+use crate::connection::transport::Transport;
+use crate::connection::{launch, spool};
+use crate::service;
 use crate::terminal::{confirm, say};
-use crate::{launch, service, spool, transport::Transport};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -33,24 +35,8 @@ pub fn run(options: &Options) -> Result<()> {
         confirm(&format!("Delete all memory in {folder} for good?"), options.yes)?;
     }
     let mut faults = Vec::new();
-    for agent in Agent::ALL.iter().map(|agent| agent.integration()) {
-        let mut removed = Vec::new();
-        for file in agent.edits(None) {
-            match file.and_then(|file| file.save().map(|()| file)) {
-                Ok(file) => removed.push(file),
-                Err(fault) => faults.push(format!("{fault:#}")),
-            }
-        }
-        if removed.iter().any(|file| !file.changes().is_empty()) {
-            say(format_args!("Removed from {}, for the sessions that start from now:", agent.name()))?;
-            removed.iter().try_for_each(show_changes)?;
-        }
-        if agent.registration().is_ok_and(|found| found.plugin) {
-            say(format_args!(
-                "The plugin goes on recording: remove it in {} (in Claude Code, `/plugin uninstall memward`).",
-                agent.name()
-            ))?;
-        }
+    for &agent in AGENTS {
+        faults.extend(unregister(agent)?);
     }
     if service::uninstall(&home)? {
         say("The service is removed.")?;
@@ -70,7 +56,30 @@ pub fn run(options: &Options) -> Result<()> {
     say("`cargo uninstall memward` removes the programs.")
 }
 
-/// Goes by name and never by folder, because MEMWARD_HOME may be a folder that the user keeps other things in.
+/// Removes memward's entries from the agent's files. Returns what went wrong with each file that had to be left alone.
+fn unregister(agent: &dyn Agent) -> Result<Vec<String>> {
+    let mut saved = Vec::new();
+    let mut faults = Vec::new();
+    for file in agent.edits(&entries(None)) {
+        match file.and_then(|file| file.save().map(|()| file)) {
+            Ok(file) => saved.push(file),
+            Err(fault) => faults.push(format!("{fault:#}")),
+        }
+    }
+    let name = agent.name();
+    if saved.iter().any(|file| !file.changes().is_empty()) {
+        say(format_args!("Removed from {name}, for the sessions that start from now:"))?;
+        show_changes(&saved)?;
+    }
+    if agent.registration().is_ok_and(|found| found.plugin) {
+        say(format_args!(
+            "The plugin goes on recording: remove it in {name} (in Claude Code, `/plugin uninstall memward`)."
+        ))?;
+    }
+    Ok(faults)
+}
+
+/// Deletes memward's files one by one, because MEMWARD_HOME may be a folder that the user keeps other things in.
 fn purge(home: &Home) -> Result<()> {
     // In a folder that memward has never used, a config.toml is another program's.
     let used = home.root().ends_with(".memward") || home.token_hashes().exists() || home.database().exists();
@@ -90,15 +99,14 @@ fn purge(home: &Home) -> Result<()> {
     files.extend([home.shadow_note(), home.viewer_link(), home.past_pauses()]);
     files.extend(home.logs());
     for file in files {
-        match fs::remove_file(&file) {
-            Err(cause) if cause.kind() != ErrorKind::NotFound => {
-                return Err(owned::failed("remove", &file)(cause).into());
-            }
-            _ => {}
+        if let Err(cause) = fs::remove_file(&file)
+            && cause.kind() != ErrorKind::NotFound
+        {
+            return Err(owned::failed("remove", &file)(cause).into());
         }
     }
     for folder in home.folders().into_iter().chain([home.root().into()]) {
-        // It fails for a folder that still holds something, which is then not memward's.
+        // Removal fails for a folder that still holds something, which is then not memward's.
         let _ = fs::remove_dir(folder);
     }
     Ok(())

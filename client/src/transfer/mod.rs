@@ -6,7 +6,6 @@ pub mod claude_mem;
 pub mod export;
 mod file;
 mod markdown;
-mod replay;
 mod transcripts;
 
 use crate::options::Options;

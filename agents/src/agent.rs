@@ -1,0 +1,73 @@
+//! The interface that each agent's folder implements.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde_json::Value;
+
+use crate::answer::Answer;
+use crate::report::Report;
+use crate::settings_file::SettingsFile;
+use crate::setup::{Entries, Registration};
+
+/// What the hook, `setup`, `uninstall` and `doctor` need to know about one agent.
+pub trait Agent: Sync {
+    /// The agent's name on the command line and in stored events, such as `claude-code`.
+    fn id(&self) -> &'static str;
+
+    /// The agent's name in a sentence, such as "Claude Code".
+    fn name(&self) -> &'static str;
+
+    /// Reads a hook's payload. Returns `None` for an event that memward does not use.
+    fn read(&self, payload: &Value) -> Option<Report>;
+
+    /// The JSON that a hook prints in answer to the named event, if there is anything to print.
+    fn answer(&self, event_name: &str, answer: &Answer) -> Option<Value>;
+
+    fn is_installed(&self) -> bool;
+
+    /// The agent's settings files, edited to agree with `entries` but not yet saved.
+    fn edits(&self, entries: &Entries) -> Vec<Result<SettingsFile>>;
+
+    fn registration(&self) -> Result<Registration>;
+
+    /// The settings, each with its file, that keep the agent from running registered hooks in the current folder.
+    fn obstacles(&self) -> Vec<String>;
+
+    /// A step that the agent reserves for the user whenever its hooks change. memward never takes it for them.
+    fn manual_step(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// Whether the agent's files show that the user has taken the manual step.
+    fn manual_step_is_taken(&self) -> bool {
+        true
+    }
+
+    /// Whether this agent started the current process on behalf of memward's plugin.
+    fn is_plugin_host(&self) -> bool {
+        false
+    }
+
+    /// A warning for the start of a session, if the agent will ignore instructions that were written for it.
+    fn instructions_notice(&self, _folders: &Folders) -> Option<Notice> {
+        None
+    }
+}
+
+/// Where a session runs. All three paths are resolved, and outside git they are the same.
+pub struct Folders {
+    /// The folder in which the agent is started.
+    pub launch: PathBuf,
+    /// The top of the working tree that holds it.
+    pub worktree: PathBuf,
+    /// The repository's main working tree.
+    pub repository: PathBuf,
+}
+
+/// A warning that the user should hear once.
+pub struct Notice {
+    pub text: String,
+    /// Two notices with the same subject are the same warning. It holds paths, so it must not be stored in the clear.
+    pub subject: Vec<u8>,
+}

@@ -1,0 +1,66 @@
+//! Claude Code.
+
+mod files;
+pub mod instructions;
+mod payload;
+pub mod rehearsal;
+pub mod replay;
+mod setup;
+pub mod transcript;
+
+use anyhow::Result;
+use serde_json::Value;
+
+use crate::agent::{Agent, Folders, Notice};
+use crate::answer::Answer;
+use crate::report::Report;
+use crate::settings_file::SettingsFile;
+use crate::setup::{Entries, Registration};
+
+pub use files::ClaudeFiles;
+
+const ID: &str = "claude-code";
+
+pub struct ClaudeCode;
+
+impl Agent for ClaudeCode {
+    fn id(&self) -> &'static str {
+        ID
+    }
+
+    fn name(&self) -> &'static str {
+        "Claude Code"
+    }
+
+    fn read(&self, payload: &Value) -> Option<Report> {
+        payload::read(payload)
+    }
+
+    fn answer(&self, event_name: &str, answer: &Answer) -> Option<Value> {
+        answer.hook_specific_output(event_name)
+    }
+
+    fn is_installed(&self) -> bool {
+        setup::is_installed()
+    }
+
+    fn edits(&self, entries: &Entries) -> Vec<Result<SettingsFile>> {
+        setup::edits(entries)
+    }
+
+    fn registration(&self) -> Result<Registration> {
+        setup::registration()
+    }
+
+    fn obstacles(&self) -> Vec<String> {
+        setup::obstacles()
+    }
+
+    fn is_plugin_host(&self) -> bool {
+        setup::is_plugin_host()
+    }
+
+    fn instructions_notice(&self, folders: &Folders) -> Option<Notice> {
+        instructions::notice(folders)
+    }
+}

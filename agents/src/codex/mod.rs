@@ -1,0 +1,67 @@
+//! Codex.
+
+mod patch;
+mod payload;
+mod setup;
+mod shell;
+
+use anyhow::Result;
+use serde_json::Value;
+
+use crate::agent::Agent;
+use crate::answer::Answer;
+use crate::report::Report;
+use crate::settings_file::SettingsFile;
+use crate::setup::{Entries, Registration};
+
+const ID: &str = "codex";
+
+pub struct Codex;
+
+impl Agent for Codex {
+    fn id(&self) -> &'static str {
+        ID
+    }
+
+    fn name(&self) -> &'static str {
+        "Codex"
+    }
+
+    fn read(&self, payload: &Value) -> Option<Report> {
+        payload::read(payload)
+    }
+
+    fn answer(&self, event_name: &str, answer: &Answer) -> Option<Value> {
+        answer.hook_specific_output(event_name)
+    }
+
+    fn is_installed(&self) -> bool {
+        setup::is_installed()
+    }
+
+    fn edits(&self, entries: &Entries) -> Vec<Result<SettingsFile>> {
+        setup::edits(entries)
+    }
+
+    fn registration(&self) -> Result<Registration> {
+        setup::registration()
+    }
+
+    fn obstacles(&self) -> Vec<String> {
+        setup::obstacles()
+    }
+
+    fn manual_step(&self) -> Option<&'static str> {
+        Some(
+            "Codex skips a new or changed hook until you have reviewed it: start `codex`, type /hooks, and trust memward's",
+        )
+    }
+
+    fn manual_step_is_taken(&self) -> bool {
+        setup::start_hook_is_trusted() == Some(true)
+    }
+
+    fn is_plugin_host(&self) -> bool {
+        setup::is_plugin_host()
+    }
+}

@@ -1,0 +1,88 @@
+//! memward's entries in Codex's user settings. Codex runs tools that are marked read-only without asking.
+
+use std::env;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+
+use super::ID;
+use crate::environment;
+use crate::settings_file::{JSON, SettingsFile, TOML};
+use crate::setup::{Entries, Hook, Registration, TIMEOUT_SECONDS, has_plugin, our_invocation, registered_hooks};
+
+const HOOKS: [Hook; 7] = [
+    Hook { event: "SessionStart", timeout: TIMEOUT_SECONDS },
+    Hook { event: "UserPromptSubmit", timeout: TIMEOUT_SECONDS },
+    Hook { event: "PostToolUse", timeout: TIMEOUT_SECONDS },
+    Hook { event: "Stop", timeout: TIMEOUT_SECONDS },
+    Hook { event: "SubagentStart", timeout: TIMEOUT_SECONDS },
+    Hook { event: "SubagentStop", timeout: TIMEOUT_SECONDS },
+    // Codex allows no more than three seconds for this event.
+    Hook { event: "SessionEnd", timeout: 3 },
+];
+
+fn folder() -> Result<PathBuf> {
+    match environment::path_in("CODEX_HOME") {
+        Some(folder) => Ok(folder),
+        None => Ok(env::home_dir().context("cannot find Codex's settings: set HOME")?.join(".codex")),
+    }
+}
+
+fn hooks_file() -> Result<SettingsFile> {
+    SettingsFile::read(&folder()?.join("hooks.json"), JSON)
+}
+
+fn config_file() -> Result<SettingsFile> {
+    SettingsFile::read(&folder()?.join("config.toml"), TOML)
+}
+
+pub fn is_installed() -> bool {
+    environment::on_path("codex").is_some() || folder().is_ok_and(|folder| folder.is_dir())
+}
+
+/// Codex names a plugin's folder in both of these variables, and only for that plugin's hooks and servers.
+pub fn is_plugin_host() -> bool {
+    environment::path_in("CLAUDE_PLUGIN_ROOT").is_some_and(|root| environment::path_in("PLUGIN_ROOT") == Some(root))
+}
+
+pub fn edits(entries: &Entries) -> Vec<Result<SettingsFile>> {
+    vec![edit_hooks(entries), edit_config(entries)]
+}
+
+fn edit_hooks(entries: &Entries) -> Result<SettingsFile> {
+    let mut file = hooks_file()?;
+    entries.edit_hooks(&mut file, ID, &HOOKS)?;
+    Ok(file)
+}
+
+fn edit_config(entries: &Entries) -> Result<SettingsFile> {
+    let mut file = config_file()?;
+    entries.edit_server(&mut file, "mcp_servers")?;
+    Ok(file)
+}
+
+pub fn registration() -> Result<Registration> {
+    let plugin = has_plugin(&config_file()?.get("plugins")?, |plugin| plugin["enabled"] != false);
+    Ok(Registration { hooks: registered_hooks(&hooks_file()?, ID)?, plugin })
+}
+
+pub fn obstacles() -> Vec<String> {
+    let Ok(file) = config_file() else { return Vec::new() };
+    let features = file.get("features").unwrap_or_default();
+    let switched_off = ["hooks", "codex_hooks"].into_iter().filter(|key| features[key] == false);
+    switched_off.map(|key| format!("`features.{key} = false` in {}", file.path().display())).collect()
+}
+
+/// Codex notes each hook that the user has trusted, by its file, its event and its place there.
+pub fn start_hook_is_trusted() -> Option<bool> {
+    let file = hooks_file().ok()?;
+    let hooks = file.get("hooks").ok()?;
+    let (group, handler) = hooks["SessionStart"].as_array()?.iter().enumerate().find_map(|(index, group)| {
+        let handlers = group["hooks"].as_array()?;
+        let ours = handlers.iter().position(|handler| our_invocation(handler, ID).is_some())?;
+        Some((index, ours))
+    })?;
+    let key = format!("{}:session_start:{group}:{handler}", file.path().display());
+    let reviews = config_file().ok()?.get("hooks").ok()?;
+    Some(reviews["state"][key]["trusted_hash"].is_string())
+}

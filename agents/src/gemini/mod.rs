@@ -1,0 +1,51 @@
+//! Gemini CLI.
+
+mod payload;
+mod setup;
+
+use anyhow::Result;
+use serde_json::Value;
+
+use crate::agent::Agent;
+use crate::answer::Answer;
+use crate::report::Report;
+use crate::settings_file::SettingsFile;
+use crate::setup::{Entries, Registration};
+
+const ID: &str = "gemini";
+
+pub struct Gemini;
+
+impl Agent for Gemini {
+    fn id(&self) -> &'static str {
+        ID
+    }
+
+    fn name(&self) -> &'static str {
+        "Gemini CLI"
+    }
+
+    fn read(&self, payload: &Value) -> Option<Report> {
+        payload::read(payload)
+    }
+
+    fn answer(&self, event_name: &str, answer: &Answer) -> Option<Value> {
+        answer.hook_specific_output(event_name)
+    }
+
+    fn is_installed(&self) -> bool {
+        setup::is_installed()
+    }
+
+    fn edits(&self, entries: &Entries) -> Vec<Result<SettingsFile>> {
+        setup::edits(entries)
+    }
+
+    fn registration(&self) -> Result<Registration> {
+        setup::registration()
+    }
+
+    fn obstacles(&self) -> Vec<String> {
+        setup::obstacles()
+    }
+}

@@ -1,0 +1,125 @@
+//! Gemini CLI's hook payloads. It gives no id to a prompt or a call.
+
+use memward_protocol::event::{Action, ToolCall, ToolClass};
+use memward_protocol::private;
+use serde_json::Value;
+
+use crate::fields::{flatten, label, string};
+use crate::report::Report;
+use crate::{diff, tool};
+
+/// In a prompt, this line is followed by the files that the user named with `@`.
+const ATTACHMENTS: &str = "--- Content from referenced files ---";
+/// A command's exit code is within this many lines of the end of its output.
+const TRAILER_LINES: usize = 4;
+/// Tools that only steer Gemini CLI itself.
+const BOOKKEEPING: &[&str] = &[
+    "write_todos",
+    "ask_user",
+    "activate_skill",
+    "get_internal_docs",
+    "enter_plan_mode",
+    "exit_plan_mode",
+    "complete_task",
+    "update_topic",
+    "save_memory",
+    "list_mcp_resources",
+];
+
+pub fn read(payload: &Value) -> Option<Report> {
+    let mut report = Report::from_shared_fields(payload)?;
+    report.action = match report.event_name.as_str() {
+        "SessionStart" => Some(Action::SessionStart { resumed: payload["source"] == "resume" }),
+        "BeforeAgent" => Some(Action::Prompt { text: typed(string(payload, "prompt")) }),
+        "AfterTool" => tool_call(payload).map(Action::Tool),
+        "AfterAgent" => Some(Action::TurnEnd {
+            message: string(payload, "prompt_response").replace("[no response text]", ""),
+            files: Default::default(),
+        }),
+        "SessionEnd" => Some(Action::SessionEnd),
+        _ => return None,
+    };
+    Some(report)
+}
+
+/// What the user typed. The prompt also brings their attachments, and the context that hooks gave, ours included.
+fn typed(prompt: &str) -> String {
+    let public = private::strip(prompt);
+    let without_context = private::without_element(&public, "hook_context");
+    without_context.split(ATTACHMENTS).next().unwrap_or_default().trim().into()
+}
+
+fn tool_call(payload: &Value) -> Option<ToolCall> {
+    let name = label(payload, "tool_name")?;
+    let input = &payload["tool_input"];
+    let response = &payload["tool_response"];
+    let mut call = match label(&payload["mcp_context"], "server_name") {
+        Some(server) if tool::is_our_server(&server) => return None,
+        Some(server) => {
+            ToolCall { server: Some(server), ..tool::call(&name, ToolClass::Mcp, flatten(input), model_text(response)) }
+        }
+        None => built_in_call(&name, input, response),
+    };
+    if response["error"].is_object() && !call.failed {
+        call.failed = true;
+        call.output = flatten(&response["error"]["message"]);
+    }
+    if matches!(call.class, ToolClass::Read | ToolClass::Edit)
+        && let Some(path) = input["file_path"].as_str()
+    {
+        call.files.insert(path.into(), None);
+    }
+    Some(call)
+}
+
+fn built_in_call(name: &str, input: &Value, response: &Value) -> ToolCall {
+    let call = |class, input, output| tool::call(name, class, input, output);
+    let original = string(&response["returnDisplay"], "originalContent");
+    match name {
+        // Only a string is taken, because an image comes as an object with its bytes.
+        "read_file" => call(ToolClass::Read, String::new(), string(response, "llmContent").into()),
+        "replace" => call(ToolClass::Edit, replacement(original, input), String::new()),
+        "write_file" => call(ToolClass::Edit, diff::rewrite(original, string(input, "content")), String::new()),
+        "run_shell_command" => {
+            let result = model_text(response);
+            let command = string(input, "command").into();
+            ToolCall { failed: exited_with_error(&result), ..call(ToolClass::Shell, command, shell_output(&result)) }
+        }
+        "grep_search" | "search_file_content" | "glob" | "list_directory" => {
+            call(ToolClass::Search, flatten(input), model_text(response))
+        }
+        // A pattern can take in a credential file, so the contents are left out.
+        "read_many_files" => call(ToolClass::Search, flatten(input), String::new()),
+        "web_fetch" | "google_web_search" => call(ToolClass::Web, flatten(input), model_text(response)),
+        _ if is_bookkeeping(name) => call(ToolClass::Internal, flatten(input), String::new()),
+        _ => call(ToolClass::Unknown, flatten(input), model_text(response)),
+    }
+}
+
+fn is_bookkeeping(name: &str) -> bool {
+    BOOKKEEPING.contains(&name) || name.starts_with("tracker_")
+}
+
+/// What the model was shown of a tool's response, without Gemini CLI's fence.
+fn model_text(response: &Value) -> String {
+    flatten(&response["llmContent"]).replace("<untrusted_context>\n", "").replace("\n</untrusted_context>", "")
+}
+
+fn replacement(original: &str, input: &Value) -> String {
+    let old = string(input, "old_string");
+    if diff::edits_private_text(original, old) {
+        return String::new();
+    }
+    diff::replacement(old, string(input, "new_string"))
+}
+
+/// Gemini CLI gives the exit code only when it is not 0.
+fn exited_with_error(result: &str) -> bool {
+    let trailer = result.lines().rev().take(TRAILER_LINES);
+    trailer.filter_map(|line| line.strip_prefix("Exit Code: ")).any(|code| code != "0")
+}
+
+fn shell_output(result: &str) -> String {
+    let body = result.strip_prefix("Output: ").unwrap_or(result);
+    body.rsplit_once("\nProcess Group PGID: ").map_or(result, |(output, _)| output).into()
+}

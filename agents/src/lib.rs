@@ -1,0 +1,28 @@
+//! What memward knows about each coding agent: its hook payloads and answers, its transcripts, what setup registers
+//! with it, and its instruction files.
+//!
+//! Each agent has one folder, which implements [`Agent`], and one line in [`AGENTS`]. No agent imports another: what
+//! they share lies in the modules beside the folders. The crate knows nothing of the daemon or the terminal.
+
+pub mod claude_code;
+mod codex;
+mod gemini;
+
+mod agent;
+mod answer;
+mod diff;
+pub mod environment;
+mod fields;
+pub mod json;
+mod list;
+mod report;
+mod settings_file;
+pub mod setup;
+pub mod shell;
+mod tool;
+
+pub use agent::{Agent, Folders, Notice};
+pub use answer::Answer;
+pub use list::{AGENTS, UnknownAgent, find, plugin_stands_down};
+pub use report::Report;
+pub use settings_file::SettingsFile;

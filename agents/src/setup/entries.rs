@@ -1,0 +1,169 @@
+//! memward's entries in an agent's settings: its hooks, its MCP server, and permission for the tools that only read.
+
+use anyhow::{Context, Result, ensure};
+use memward_config::Home;
+use serde_json::{Map, Value, json};
+
+use super::invocation::{Invocation, is_memward};
+use crate::settings_file::SettingsFile;
+
+const SERVER: &str = "memward";
+
+/// What an agent's settings should hold.
+pub struct Entries<'a> {
+    /// How the agent is to start memward. Without one, the entries are removed.
+    pub invocation: Option<&'a Invocation>,
+    /// The MCP tools that the agent may call without asking.
+    pub read_only_tools: Vec<&'static str>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Hook {
+    pub event: &'static str,
+    /// The timeout is in the agent's own unit.
+    pub timeout: u32,
+}
+
+/// Where an agent lists the tools that need no approval, and how it spells ours.
+pub(crate) struct Permissions {
+    /// The top-level member of the settings.
+    pub member: &'static str,
+    /// The list inside that member.
+    pub list: &'static str,
+    /// What comes before a tool's name.
+    pub prefix: &'static str,
+}
+
+impl Entries<'_> {
+    pub(crate) fn edit_hooks(&self, file: &mut SettingsFile, agent_id: &str, wanted: &[Hook]) -> Result<()> {
+        let Some(invocation) = self.invocation else {
+            return file.edit("hooks", "memward's hooks".into(), |hooks| {
+                remove_handlers(hooks, |_, handler| our_invocation(handler, agent_id).is_some());
+                Ok(())
+            });
+        };
+        let command = invocation.hook_command(agent_id);
+        let description = format!("hooks for {} events: {command}", wanted.len());
+        file.edit("hooks", description, |hooks| set_handlers(hooks, agent_id, &command, wanted))
+    }
+
+    pub(crate) fn edit_permissions(&self, file: &mut SettingsFile, place: &Permissions) -> Result<()> {
+        let Permissions { member, list, prefix } = *place;
+        let rules = Vec::from_iter(self.read_only_tools.iter().map(|tool| json!(format!("{prefix}{tool}"))));
+        let description = format!("permission for the read-only tools: {}", self.read_only_tools.join(", "));
+        file.edit(member, description, |permissions| {
+            if self.invocation.is_none() {
+                prune_object(permissions, |key, allowed| {
+                    key == list && prune_array(allowed, |rule| rules.contains(rule))
+                });
+                return Ok(());
+            }
+            let allowed = object(permissions, member)?.entry(list).or_insert(Value::Null);
+            let allowed = array(allowed, list)?;
+            for rule in rules {
+                if !allowed.contains(&rule) {
+                    allowed.push(rule);
+                }
+            }
+            Ok(())
+        })
+    }
+
+    /// `member` is the top-level member that holds the agent's MCP servers.
+    pub(crate) fn edit_server(&self, file: &mut SettingsFile, member: &str) -> Result<()> {
+        let Some(invocation) = self.invocation else {
+            return file.edit(member, format!("the MCP server \"{SERVER}\""), |servers| {
+                prune_object(servers, |name, server| name == SERVER && is_our_server(server));
+                Ok(())
+            });
+        };
+        file.edit(member, format!("the MCP server \"{SERVER}\": {} mcp", invocation.program), |servers| {
+            let fresh = json!({"command": invocation.program, "args": ["mcp"]});
+            let server = object(servers, member)?.entry(SERVER).or_insert(fresh);
+            ensure!(is_our_server(server), "another MCP server is named \"{SERVER}\": rename or remove it");
+            server["command"] = json!(invocation.program);
+            if let Some(home) = &invocation.home {
+                object(&mut server["env"], "env")?.insert(Home::VARIABLE.into(), json!(home));
+            } else if let Some(variables) = server.get_mut("env").and_then(Value::as_object_mut) {
+                variables.shift_remove(Home::VARIABLE);
+            }
+            Ok(())
+        })
+    }
+}
+
+/// Leaves exactly one of our handlers on each wanted event, in the place of the first that was there.
+fn set_handlers(hooks: &mut Value, agent_id: &str, command: &str, wanted: &[Hook]) -> Result<()> {
+    let handler_for = |hook: Hook| json!({"type": "command", "command": command, "timeout": hook.timeout});
+    let mut missing = wanted.to_vec();
+    remove_handlers(hooks, |event, handler| {
+        if our_invocation(handler, agent_id).is_none() {
+            return false;
+        }
+        let Some(index) = missing.iter().position(|hook| hook.event == event) else { return true };
+        *handler = handler_for(missing.remove(index));
+        false
+    });
+    for hook in missing {
+        let groups = object(hooks, "hooks")?.entry(hook.event).or_insert(Value::Null);
+        array(groups, hook.event)?.push(json!({"hooks": [handler_for(hook)]}));
+    }
+    Ok(())
+}
+
+/// `should_remove` is given each handler with its event, and may change a handler that it keeps.
+fn remove_handlers(hooks: &mut Value, mut should_remove: impl FnMut(&str, &mut Value) -> bool) {
+    prune_object(hooks, |event, groups| {
+        prune_array(groups, |group| {
+            let Some(handlers) = group.get_mut("hooks") else { return false };
+            prune_array(handlers, |handler| should_remove(event, handler))
+        })
+    });
+}
+
+/// What the hooks that setup registered in `file` run.
+pub(crate) fn registered_hooks(file: &SettingsFile, agent_id: &str) -> Result<Option<Invocation>> {
+    let hooks = file.get("hooks")?;
+    let groups = hooks.as_object().into_iter().flat_map(Map::values).filter_map(Value::as_array).flatten();
+    let mut handlers = groups.filter_map(|group| group["hooks"].as_array()).flatten();
+    Ok(handlers.find_map(|handler| our_invocation(handler, agent_id)))
+}
+
+pub(crate) fn our_invocation(handler: &Value, agent_id: &str) -> Option<Invocation> {
+    Invocation::from_hook_command(handler["command"].as_str()?, agent_id)
+}
+
+fn is_our_server(server: &Value) -> bool {
+    server["command"].as_str().is_some_and(is_memward) && server["args"] == json!(["mcp"])
+}
+
+fn object<'a>(value: &'a mut Value, key: &str) -> Result<&'a mut Map<String, Value>> {
+    if value.is_null() {
+        *value = json!({});
+    }
+    value.as_object_mut().with_context(|| format!("\"{key}\" is not an object: correct it"))
+}
+
+fn array<'a>(value: &'a mut Value, key: &str) -> Result<&'a mut Vec<Value>> {
+    if value.is_null() {
+        *value = json!([]);
+    }
+    value.as_array_mut().with_context(|| format!("\"{key}\" is not a list: correct it"))
+}
+
+/// Removes the items that `should_remove` picks, and returns whether that emptied the list. A list that was empty
+/// before belongs to the user.
+fn prune_array(value: &mut Value, mut should_remove: impl FnMut(&mut Value) -> bool) -> bool {
+    let Some(items) = value.as_array_mut().filter(|items| !items.is_empty()) else { return false };
+    items.retain_mut(|item| !should_remove(item));
+    items.is_empty()
+}
+
+/// Removes the members that `should_remove` picks, and the object itself if that emptied it.
+fn prune_object(value: &mut Value, mut should_remove: impl FnMut(&str, &mut Value) -> bool) {
+    let Some(members) = value.as_object_mut().filter(|members| !members.is_empty()) else { return };
+    members.retain(|key, member| !should_remove(key, member));
+    if members.is_empty() {
+        *value = Value::Null;
+    }
+}

@@ -1,0 +1,70 @@
+//! The context that a hook gives the model, and the status line that it gives the user.
+
+use memward_agents::Answer;
+use memward_protocol::event::{Action, Event, ToolClass};
+use memward_protocol::layout::Layout;
+use memward_protocol::recall::{Ask, Injection, Moment, MomentName, Recall};
+use memward_protocol::text::counted;
+
+use crate::connection::{Api, Result, troubles};
+use crate::records::context;
+use crate::worktree::{Workspace, moved_project};
+
+/// The moment that an event marks, if it is one at which every agent takes context in answer.
+pub fn moment_of(event: &Event) -> Option<Moment> {
+    match &event.action {
+        Action::SessionStart { resumed: true } => Some(Moment::Resume),
+        Action::SessionStart { resumed: false } => Some(Moment::Start),
+        Action::Prompt { text } => Some(Moment::Prompt(text.clone())),
+        Action::Tool(call) if matches!(call.class, ToolClass::Read | ToolClass::Shell) && !call.failed => {
+            call.files.keys().next().cloned().map(Moment::File)
+        }
+        _ => None,
+    }
+}
+
+pub fn answer(api: &mut Api, workspace: &Workspace, ask: Ask) -> Result<Answer> {
+    let (recall, Layout { text, shown, listed }) = context::recall(api, workspace, &ask)?;
+    let moment = ask.moment.name();
+    let mut answer = Answer { context: text, status_line: None };
+    if moment == MomentName::Start {
+        answer.status_line = Some(status_line(api, workspace, &recall, shown.len() + listed.len()));
+        // The status line has now told the user of any event that was lost.
+        troubles::forget_loss(&api.home);
+    }
+    if !answer.context.is_empty() {
+        let injection = Injection {
+            folder: workspace.folder.clone(),
+            session: ask.session.unwrap_or_default(),
+            subagent: ask.subagent,
+            moment,
+            shown,
+            listed,
+            bytes: answer.context.len(),
+        };
+        // The agent is better off with the context and no note of it than with neither.
+        let _ = api.note_injection(&injection);
+    }
+    Ok(answer)
+}
+
+fn status_line(api: &Api, workspace: &Workspace, recall: &Recall, records_given: usize) -> String {
+    let mut parts = vec![match &recall.project {
+        Some(project) if records_given > 0 => {
+            format!("memward: recalled {} for {project}", counted(records_given, "record"))
+        }
+        _ => "memward: nothing new to recall here".into(),
+    }];
+    if recall.held_back > 0 {
+        let held_back = counted(recall.held_back, "record");
+        parts.push(format!("{held_back} held back until approved (`memward search --origin external`)"));
+    }
+    for trouble in troubles::local(&api.home).iter().chain(&recall.troubles).chain(&api.trouble()) {
+        parts.push(trouble.message.clone());
+    }
+    // Over TCP the projects' folders are those of another machine.
+    if api.transport.is_own() || api.transport.is_system() {
+        parts.extend(moved_project::offer(workspace, &recall.projects));
+    }
+    parts.join("; ")
+}
