@@ -1,9 +1,11 @@
 //! The times in which the user wanted nothing recorded.
 
+use std::io::Write;
+use std::ops::Range;
+
 use anyhow::Result;
 use jiff::Timestamp;
 use memward_config::{Home, owned};
-use std::io::Write;
 
 pub fn is_on(home: &Home) -> bool {
     home.pause_marker().exists()
@@ -29,10 +31,17 @@ fn began(home: &Home) -> Option<Timestamp> {
     home.pause_marker().metadata().and_then(|marker| marker.modified()).ok()?.try_into().ok()
 }
 
-/// The past ones, and the one that may be going on.
-pub fn all(home: &Home) -> Result<Vec<std::ops::Range<Timestamp>>> {
+/// The past pauses, and the one that may be going on.
+pub fn all(home: &Home) -> Result<Vec<Range<Timestamp>>> {
     let past = String::from_utf8(owned::read(&home.past_pauses())?.unwrap_or_default())?;
-    let past = past.lines().filter_map(|line| line.split_once(' '));
-    let past = past.filter_map(|(began, ended)| Some(began.parse().ok()?..ended.parse().ok()?));
-    Ok(past.chain(began(home).map(|began| began..Timestamp::MAX)).collect())
+    let mut pauses = Vec::from_iter(past.lines().filter_map(parse));
+    if let Some(began) = began(home) {
+        pauses.push(began..Timestamp::MAX);
+    }
+    Ok(pauses)
+}
+
+fn parse(line: &str) -> Option<Range<Timestamp>> {
+    let (began, ended) = line.split_once(' ')?;
+    Some(began.parse().ok()?..ended.parse().ok()?)
 }

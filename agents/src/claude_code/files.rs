@@ -5,22 +5,24 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
+use crate::environment;
+
 /// Claude Code cuts a longer folder name here, and adds a hash of the whole path.
 const NAME_LENGTH: usize = 200;
 
 pub struct ClaudeFiles {
     /// `CLAUDE_CONFIG_DIR`, or `~/.claude`.
     pub folder: PathBuf,
-    /// Holds hooks and permissions.
+    /// The file that holds hooks and permissions.
     pub settings: PathBuf,
-    /// Holds the MCP servers of user scope and each project's approvals, among much else.
+    /// The file that holds the MCP servers of user scope and each project's approvals, among much else.
     pub state: PathBuf,
 }
 
 impl ClaudeFiles {
     pub fn locate() -> Result<Self> {
-        let (folder, state_folder) = match env::var_os("CLAUDE_CONFIG_DIR").filter(|folder| !folder.is_empty()) {
-            Some(folder) => (PathBuf::from(&folder), PathBuf::from(folder)),
+        let (folder, state_folder) = match environment::path_in("CLAUDE_CONFIG_DIR") {
+            Some(folder) => (folder.clone(), folder),
             None => {
                 let home = env::home_dir().context("cannot find Claude Code's settings: set HOME")?;
                 (home.join(".claude"), home)
@@ -33,12 +35,12 @@ impl ClaudeFiles {
         Ok(Self { settings: folder.join("settings.json"), folder, state })
     }
 
-    /// Holds one folder of transcripts for each launch folder.
+    /// The folder that holds one folder of transcripts for each launch folder.
     pub fn projects(&self) -> PathBuf {
         self.folder.join("projects")
     }
 
-    /// Two launch folders can share it (`a/b` and `a-b`), so a reader checks each transcript's `cwd`.
+    /// Two launch folders can share this folder (`a/b` and `a-b`), so a reader checks each transcript's `cwd`.
     pub fn transcripts(&self, launch: &Path) -> PathBuf {
         self.projects().join(folder_name(launch))
     }
@@ -54,7 +56,7 @@ pub fn managed_folder() -> &'static Path {
     Path::new(if cfg!(target_os = "macos") { "/Library/Application Support/ClaudeCode" } else { "/etc/claude-code" })
 }
 
-/// Goes by UTF-16 units, as JavaScript does: an emoji becomes two dashes.
+/// The name is made from UTF-16 units, as in JavaScript, so an emoji becomes two dashes.
 fn folder_name(launch: &Path) -> String {
     let units = Vec::from_iter(launch.to_string_lossy().encode_utf16());
     let plain = |unit: &u16| u8::try_from(*unit).ok().filter(u8::is_ascii_alphanumeric).map_or('-', char::from);
@@ -63,9 +65,18 @@ fn folder_name(launch: &Path) -> String {
         return name;
     }
     let hash = units.iter().fold(0_i32, |hash, &unit| hash.wrapping_mul(31).wrapping_add(unit.into()));
-    let rests = std::iter::successors(Some(hash.unsigned_abs()), |rest| (*rest >= 36).then_some(rest / 36));
-    let digits = Vec::from_iter(rests.filter_map(|rest| char::from_digit(rest % 36, 36)));
-    format!("{name}-{}", String::from_iter(digits.iter().rev()))
+    format!("{name}-{}", base_36(hash.unsigned_abs()))
+}
+
+fn base_36(mut number: u32) -> String {
+    let mut digits = Vec::new();
+    loop {
+        digits.extend(char::from_digit(number % 36, 36));
+        number /= 36;
+        if number == 0 {
+            return digits.iter().rev().collect();
+        }
+    }
 }
 
 #[cfg(test)]

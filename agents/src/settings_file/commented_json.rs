@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use jsonc_parser::ParseOptions;
-use jsonc_parser::cst::{CstInputValue, CstNode, CstObject, CstRootNode};
+use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode};
 use serde_json::Value;
 
 fn parse(text: &str) -> Result<(CstRootNode, CstObject)> {
@@ -25,7 +25,8 @@ fn parse(text: &str) -> Result<(CstRootNode, CstObject)> {
 }
 
 pub fn get(text: &str, key: &str) -> Result<Value> {
-    Ok(parse(text)?.1.get(key).and_then(|member| member.to_serde_value()).unwrap_or_default())
+    let (_root, object) = parse(text)?;
+    Ok(object.get(key).and_then(|member| member.to_serde_value()).unwrap_or_default())
 }
 
 pub fn set(text: &str, key: &str, value: &Value) -> Result<String> {
@@ -36,36 +37,53 @@ pub fn set(text: &str, key: &str, value: &Value) -> Result<String> {
 
 fn set_member(object: &CstObject, key: &str, value: Option<&Value>) {
     match (object.get(key), value) {
-        (Some(member), None) => member.remove(),
-        (Some(member), Some(value)) if !member.value().is_some_and(|node| update(&node, value)) => {
-            member.set_value(input(value))
+        (None, None) => {}
+        (None, Some(value)) => {
+            object.append(key, input(value));
         }
-        (None, Some(value)) => drop(object.append(key, input(value))),
-        _ => {}
+        (Some(member), None) => member.remove(),
+        (Some(member), Some(value)) => {
+            let is_updated = member.value().is_some_and(|node| update(&node, value));
+            if !is_updated {
+                member.set_value(input(value));
+            }
+        }
     }
 }
 
-/// Returns whether `node` could be made `wanted` in its place.
+/// Changes `node` in place to equal `wanted`. Returns false if it has to be replaced instead.
 fn update(node: &CstNode, wanted: &Value) -> bool {
-    match (node.as_object().zip(wanted.as_object()), node.as_array().zip(wanted.as_array())) {
-        _ if node.to_serde_value().as_ref() == Some(wanted) => {}
-        (Some((object, members)), _) => {
-            let names = object.properties().into_iter().filter_map(|member| member.decoded_name());
-            names.chain(members.keys().cloned()).for_each(|name| set_member(&object, &name, members.get(&name)));
-        }
-        (_, Some((array, items))) => {
-            let mut missing = Vec::from_iter(items);
-            for element in array.elements() {
-                match missing.iter().position(|item| element.to_serde_value().as_ref() == Some(item)) {
-                    Some(index) => drop(missing.remove(index)),
-                    None => element.remove(),
-                }
-            }
-            missing.into_iter().for_each(|item| drop(array.append(input(item))));
-        }
-        _ => return false,
+    if node.to_serde_value().as_ref() == Some(wanted) {
+        return true;
     }
-    true
+    if let Some((object, members)) = node.as_object().zip(wanted.as_object()) {
+        let present = object.properties().into_iter().filter_map(|member| member.decoded_name());
+        for name in present.chain(members.keys().cloned()) {
+            set_member(&object, &name, members.get(&name));
+        }
+        return true;
+    }
+    if let Some((array, items)) = node.as_array().zip(wanted.as_array()) {
+        update_array(&array, items);
+        return true;
+    }
+    false
+}
+
+/// Keeps the elements that are wanted where they stand, and appends the missing ones.
+fn update_array(array: &CstArray, wanted: &[Value]) {
+    let mut missing = Vec::from_iter(wanted);
+    for element in array.elements() {
+        match missing.iter().position(|item| element.to_serde_value().as_ref() == Some(item)) {
+            Some(index) => {
+                missing.remove(index);
+            }
+            None => element.remove(),
+        }
+    }
+    for item in missing {
+        array.append(input(item));
+    }
 }
 
 fn input(value: &Value) -> CstInputValue {

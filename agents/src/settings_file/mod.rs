@@ -32,14 +32,14 @@ pub struct SettingsFile {
     path: PathBuf,
     format: Format,
     original: String,
-    /// Without its byte-order mark.
+    /// The edited text, without its byte-order mark.
     text: String,
     changes: Vec<String>,
 }
 
 impl SettingsFile {
     /// A missing or blank file has no members.
-    pub fn read(path: &Path, format: Format) -> Result<Self> {
+    pub(crate) fn read(path: &Path, format: Format) -> Result<Self> {
         let original = read_or_empty(path)?;
         let text = original.trim_start_matches(BYTE_ORDER_MARK).into();
         Ok(Self { path: path.to_owned(), format, original, text, changes: Vec::new() })
@@ -49,20 +49,25 @@ impl SettingsFile {
         &self.path
     }
 
-    /// What saving would do, in words. Empty when the file is already as wanted.
+    /// What saving would do, in words. The list is empty when the file is already as wanted.
     pub fn changes(&self) -> &[String] {
         &self.changes
     }
 
     /// A top-level member, or `Null` without one.
-    pub fn get(&self, key: &str) -> Result<Value> {
+    pub(crate) fn get(&self, key: &str) -> Result<Value> {
         (self.format.get)(&self.text, key).map_err(|cause| {
             anyhow!("{} is not {} ({cause}) and was left alone: correct it", self.path.display(), self.format.name)
         })
     }
 
     /// Lets `edit` change a top-level member, where `Null` stands for none. `change` describes the edit.
-    pub fn edit(&mut self, key: &str, change: String, edit: impl FnOnce(&mut Value) -> Result<()>) -> Result<()> {
+    pub(crate) fn edit(
+        &mut self,
+        key: &str,
+        change: String,
+        edit: impl FnOnce(&mut Value) -> Result<()>,
+    ) -> Result<()> {
         let before = self.get(key)?;
         let mut after = before.clone();
         edit(&mut after).map_err(|error| anyhow!("{} was left alone: {error}", self.path.display()))?;
@@ -89,11 +94,13 @@ impl SettingsFile {
             draft.as_file().set_permissions(old.permissions()).with_context(failed)?;
         }
         let mark = if self.original.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK } else { "" };
-        write!(draft, "{mark}{}", self.text).and_then(|()| draft.as_file().sync_all()).with_context(failed)?;
+        write!(draft, "{mark}{}", self.text).with_context(failed)?;
+        draft.as_file().sync_all().with_context(failed)?;
         if read_or_empty(&self.path)? != self.original {
             bail!("another program changed {} just now, so it was left alone: try again", self.path.display());
         }
-        draft.persist(&target).map(drop).with_context(failed)
+        draft.persist(&target).with_context(failed)?;
+        Ok(())
     }
 }
 

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, anyhow};
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Map, Value};
 use toml_edit::{DocumentMut, Item, Table, TableLike, ser::ValueSerializer};
 
 pub fn get(text: &str, key: &str) -> Result<Value> {
@@ -19,28 +19,27 @@ pub fn set(text: &str, key: &str, value: &Value) -> Result<String> {
 }
 
 fn set_member(table: &mut dyn TableLike, key: &str, before: &Value, after: &Value) -> Result<()> {
-    match after {
-        _ if before == after => {}
-        Value::Null => drop(table.remove(key)),
-        Value::Object(members) => {
-            let mut fresh = Table::new();
-            fresh.set_implicit(true);
-            if !table.contains_key(key) {
-                table.insert(key, Item::Table(fresh));
-            }
-            let inner = table
-                .get_mut(key)
-                .and_then(Item::as_table_like_mut)
-                .ok_or_else(|| anyhow!("`{key}` is not a table"))?;
-            let gone = before
-                .as_object()
-                .into_iter()
-                .flatten()
-                .map(|(name, _)| name)
-                .filter(|name| !members.contains_key(*name));
-            gone.chain(members.keys()).try_for_each(|name| set_member(inner, name, &before[name], &after[name]))?;
-        }
-        _ => drop(table.insert(key, after.serialize(ValueSerializer::new())?.into())),
+    if before == after {
+        return Ok(());
+    }
+    if after.is_null() {
+        table.remove(key);
+        return Ok(());
+    }
+    let Value::Object(members) = after else {
+        table.insert(key, after.serialize(ValueSerializer::new())?.into());
+        return Ok(());
+    };
+    if !table.contains_key(key) {
+        let mut fresh = Table::new();
+        fresh.set_implicit(true);
+        table.insert(key, Item::Table(fresh));
+    }
+    let inner =
+        table.get_mut(key).and_then(Item::as_table_like_mut).ok_or_else(|| anyhow!("`{key}` is not a table"))?;
+    let removed = before.as_object().into_iter().flat_map(Map::keys).filter(|name| !members.contains_key(*name));
+    for name in removed.chain(members.keys()) {
+        set_member(inner, name, &before[name], &after[name])?;
     }
     Ok(())
 }

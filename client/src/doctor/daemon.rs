@@ -1,26 +1,25 @@
 //! The daemon, the way to it, and what it has seen.
 
-use crate::clock;
 use std::time::{Duration, Instant};
 
 use memward_config::{Home, TokenName};
 use memward_protocol::{status::Status, text::counted, version};
 
 use super::{Finding, Subject, or_ok};
-use crate::api::{self, Api, ApiError};
-use crate::{spool, troubles};
+use crate::clock;
+use crate::connection::{self, Api, ApiError, spool, troubles};
 
-/// Longer than any hook waits, and short enough that a frozen daemon does not make doctor look frozen too.
-const PATIENCE: Duration = Duration::from_secs(10);
+/// This is longer than any hook waits, and short enough that a frozen daemon does not make doctor look frozen too.
+const TIMEOUT: Duration = Duration::from_secs(10);
 
 pub fn api(home: &Home, token: TokenName) -> Api {
     let mut api = Api::new(home.clone(), token);
-    api.until(Instant::now() + PATIENCE);
+    api.until(Instant::now() + TIMEOUT);
     api
 }
 
-pub fn status(home: &Home) -> api::Result<Status> {
-    api(home, TokenName::Agent).get("/v1/status", &())
+pub fn status(home: &Home) -> connection::Result<Status> {
+    api(home, TokenName::Agent).status()
 }
 
 fn is_token_refusal(fault: &ApiError) -> bool {
@@ -34,11 +33,13 @@ pub fn answers(subject: &Subject) -> Vec<Finding> {
         Err(fault) => return vec![Finding::fail(fault)],
     };
     let Status { version: running, pid, .. } = status;
-    let mut findings = vec![if version::is_newer(version::current(), running) {
-        Finding::warn(format_args!("release {running} is older than this program: run `memward daemon stop`"))
+    let mut findings = Vec::new();
+    if version::is_newer(version::current(), running) {
+        findings
+            .push(Finding::warn(format!("release {running} is older than this program: run `memward daemon stop`")));
     } else {
-        Finding::ok(format_args!("release {running} answers (pid {pid})"))
-    }];
+        findings.push(Finding::ok(format!("release {running} answers (pid {pid})")));
+    }
     findings.extend(status.troubles.iter().map(|trouble| Finding::fail(&trouble.message)));
     findings
 }
@@ -47,15 +48,17 @@ pub fn tokens(Subject { home, status }: &Subject) -> Vec<Finding> {
     if status.as_ref().is_err_and(|fault| !is_token_refusal(fault)) {
         return Vec::new();
     }
-    let faults = TokenName::ALL.iter().filter_map(|&name| {
-        Some(match api(home, name).get::<Status>("/v1/status", &()).err()? {
-            fault if is_token_refusal(&fault) => Finding::fail(format_args!(
+    let mut faults = Vec::new();
+    for &name in TokenName::ALL {
+        match api(home, name).status() {
+            Ok(_) => {}
+            Err(fault) if is_token_refusal(&fault) => faults.push(Finding::fail(format!(
                 "the daemon refuses the token in {}: run `memward daemon stop` to have it issued again",
                 home.token(name).display()
-            )),
-            fault => Finding::fail(fault),
-        })
-    });
+            ))),
+            Err(fault) => faults.push(Finding::fail(fault)),
+        }
+    }
     or_ok(faults, "the daemon accepts the agent's and the administrator's")
 }
 

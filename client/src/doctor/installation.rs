@@ -4,29 +4,23 @@ use std::env;
 use std::path::Path;
 use std::process::Command;
 
+use memward_agents::environment::on_path;
 use memward_config::{TokenName, owned};
 use memward_protocol::version;
 
 use super::{Finding, Subject, or_ok};
-use crate::{launch, mcp};
-use memward_agents::environment::on_path;
+use crate::connection::launch;
+use crate::mcp;
 
 pub fn programs(_: &Subject) -> Vec<Finding> {
     let daemon = launch::daemon_program();
-    let release = version::current();
-    let folder = daemon.parent().unwrap_or(&daemon).display();
-    let faults = [&daemon, &mcp::code::program()].map(|program| fault_of(program));
-    let this = env::current_exe().and_then(|path| path.canonicalize()).ok();
-    let warning = match on_path("memward") {
-        None => Some(format!("memward is not on the PATH: add {folder} to run it by name")),
-        Some(first) if first.canonicalize().ok() != this => {
-            Some(format!("the PATH leads to another copy, {}: remove one of the two", first.display()))
-        }
-        Some(_) => None,
-    };
-    let failures = faults.into_iter().flatten().map(Finding::fail);
-    let findings = failures.chain(warning.map(Finding::warn));
-    or_ok(findings, format_args!("memward, memwardd and memward-code {release} in {folder}"))
+    let folder = daemon.parent().unwrap_or(&daemon);
+    let mut findings = Vec::new();
+    for program in [&daemon, &mcp::code::program()] {
+        findings.extend(fault_of(program).map(Finding::fail));
+    }
+    findings.extend(path_warning(folder).map(Finding::warn));
+    or_ok(findings, format!("memward, memwardd and memward-code {} in {}", version::current(), folder.display()))
 }
 
 /// Why `program` is not a working one of this release, with the remedy.
@@ -40,6 +34,18 @@ fn fault_of(program: &Path) -> Option<String> {
         Err(cause) => format!("cannot be run ({cause})"),
     };
     Some(format!("{} {fault}: run packaging/install.sh again", program.display()))
+}
+
+/// Warns unless the name `memward` leads to this program, which is installed in `folder`.
+fn path_warning(folder: &Path) -> Option<String> {
+    let Some(first) = on_path("memward") else {
+        return Some(format!("memward is not on the PATH: add {} to run it by name", folder.display()));
+    };
+    let this = env::current_exe().and_then(|path| path.canonicalize()).ok();
+    if first.canonicalize().ok() == this {
+        return None;
+    }
+    Some(format!("the PATH leads to another copy, {}: remove one of the two", first.display()))
 }
 
 pub fn home(Subject { home, .. }: &Subject) -> Vec<Finding> {

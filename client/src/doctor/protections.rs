@@ -1,9 +1,10 @@
 //! The protections that the daemon found to be in force when it tried them.
 
-use super::{Finding, Subject};
-use crate::transport;
 use memward_config::Policy;
-use memward_protocol::status::Service;
+use memward_protocol::status::{Service, Status};
+
+use super::{Finding, Subject};
+use crate::connection::transport;
 
 pub fn service(subject: &Subject) -> Vec<Finding> {
     let Ok(status) = &subject.status else { return Vec::new() };
@@ -32,35 +33,58 @@ pub fn policy(subject: &Subject) -> Vec<Finding> {
 
 pub fn check(subject: &Subject) -> Vec<Finding> {
     let Ok(status) = &subject.status else { return Vec::new() };
+    let mut findings = sandbox(status);
+    findings.push(key(status));
+    findings.push(port(status));
+    findings
+}
+
+/// One of the limits that the daemon puts on itself.
+struct Restriction {
+    is_enforced: bool,
+    name: &'static str,
+    /// What the system must offer for it to be enforced.
+    needs: &'static str,
+}
+
+fn sandbox(status: &Status) -> Vec<Finding> {
     let found = &status.protections;
-    let needs_network = status.compression.provider.is_remote();
-    let protections = [
-        (found.files_confined, "its own files only", "Landlock (Linux 5.13)"),
-        (found.programs_denied, "no programs", "seccomp (Linux)"),
-        (
-            found.network_denied || needs_network,
-            if needs_network { "the network for its provider" } else { "no network" },
-            "seccomp (Linux)",
-        ),
-        (found.core_dumps_off, "no core dumps", "a core limit of 0"),
-        (found.tracing_off, "no tracing", "Linux"),
-    ];
-    let held = Vec::from_iter(protections.iter().filter(|(holds, ..)| *holds).map(|(_, what, _)| *what));
-    let missing = protections
-        .iter()
-        .filter(|(holds, ..)| !holds)
-        .map(|(_, what, needs)| Finding::warn(format_args!("not enforced: {what}; it needs {needs}")));
-    let key = Finding::ok(if found.passphrase {
-        "a passphrase wraps the key"
+    let network = if status.compression.provider.is_remote() {
+        Restriction { is_enforced: true, name: "the network for its provider", needs: "seccomp (Linux)" }
     } else {
-        "the key has no passphrase (`memward key passphrase` sets one)"
-    });
-    let port = match found.port {
-        None => Finding::ok("no port is open"),
-        Some(port) if found.tls => Finding::ok(format_args!("127.0.0.1:{port} is open, with TLS")),
-        Some(port) => Finding::warn(format_args!(
-            "127.0.0.1:{port} is open without TLS, so whoever takes it while the daemon is down sees scripts' tokens: set listen.tls"
-        )),
+        Restriction { is_enforced: found.network_denied, name: "no network", needs: "seccomp (Linux)" }
     };
-    [Finding::ok(format_args!("in force: {}", held.join(", ")))].into_iter().chain(missing).chain([key, port]).collect()
+    let restrictions = [
+        Restriction { is_enforced: found.files_confined, name: "its own files only", needs: "Landlock (Linux 5.13)" },
+        Restriction { is_enforced: found.programs_denied, name: "no programs", needs: "seccomp (Linux)" },
+        network,
+        Restriction { is_enforced: found.core_dumps_off, name: "no core dumps", needs: "a core limit of 0" },
+        Restriction { is_enforced: found.tracing_off, name: "no tracing", needs: "Linux" },
+    ];
+    let (enforced, missing): (Vec<_>, Vec<_>) = restrictions.iter().partition(|restriction| restriction.is_enforced);
+    let names = Vec::from_iter(enforced.iter().map(|restriction| restriction.name));
+    let mut findings = vec![Finding::ok(format!("in force: {}", names.join(", ")))];
+    for Restriction { name, needs, .. } in missing {
+        findings.push(Finding::warn(format!("not enforced: {name}; it needs {needs}")));
+    }
+    findings
+}
+
+fn key(status: &Status) -> Finding {
+    if status.protections.passphrase {
+        Finding::ok("a passphrase wraps the key")
+    } else {
+        Finding::ok("the key has no passphrase (`memward key passphrase` sets one)")
+    }
+}
+
+fn port(status: &Status) -> Finding {
+    match status.protections.port {
+        None => Finding::ok("no port is open"),
+        Some(port) if status.protections.tls => Finding::ok(format!("127.0.0.1:{port} is open, with TLS")),
+        Some(port) => Finding::warn(format!(
+            "127.0.0.1:{port} is open without TLS, so whoever takes it while the daemon is down sees scripts' tokens: \
+             set listen.tls"
+        )),
+    }
 }

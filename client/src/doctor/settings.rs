@@ -6,27 +6,37 @@ use memward_config::{Home, Layer, Spec, TABLE, TokenName, Write};
 use memward_protocol::settings::{Setting, SettingList, Source};
 
 use super::{Finding, Subject, daemon, or_ok};
+use crate::connection::transport::Transport;
 
 pub fn check(Subject { home, status }: &Subject) -> Vec<Finding> {
-    let mut findings = Vec::from_iter(Layer::from_file(&home.config()).err().map(Finding::fail));
+    let mut findings = Vec::new();
+    let file = match Layer::from_file(&home.config()) {
+        Ok(file) => file,
+        Err(fault) => {
+            findings.push(Finding::fail(fault));
+            Layer::default()
+        }
+    };
     let names = env::vars_os().filter(|(_, value)| !value.is_empty()).filter_map(|(name, _)| name.into_string().ok());
     findings.extend(names.filter_map(|name| idle_variable(&name)).map(Finding::warn));
     if status.is_ok()
-        && let Ok(SettingList { settings }) = daemon::api(home, TokenName::Admin).get("/v1/settings/sources", &())
+        && let Ok(SettingList { settings }) = daemon::api(home, TokenName::Admin).setting_sources()
     {
         let (variables, _) = Layer::from_environment(Spec::follows_the_client);
-        let warnings = settings.iter().filter_map(|setting| idle_line(setting, &variables));
-        findings.extend(warnings.map(Finding::warn));
+        findings.extend(settings.iter().filter_map(|setting| idle_line(setting, &variables)).map(Finding::warn));
     }
-    if crate::transport::Transport::of(home).is_system() {
-        let file = Layer::from_file(&home.config()).unwrap_or_default();
-        let unread = file.values().keys().filter(|key| Spec::find(key).is_ok_and(|spec| spec.write != Write::File));
-        findings.extend(unread.map(|key| Finding::warn(format_args!("{key} in config.toml has no effect, because the system service does not read your home: use `memward config set`"))));
+    if Transport::of(home).is_system() {
+        for key in file.values().keys().filter(|key| Spec::find(key).is_ok_and(|spec| spec.write != Write::File)) {
+            findings.push(Finding::warn(format!(
+                "{key} in config.toml has no effect, because the system service does not read your home: \
+                 use `memward config set`"
+            )));
+        }
     }
     or_ok(findings, "valid, and each one has effect")
 }
 
-/// Names the variable and never its value, which may be a key.
+/// Warns of a variable that has no effect. The warning never quotes its value, which may be a key.
 fn idle_variable(name: &str) -> Option<String> {
     if let Some(spec) = TABLE.iter().find(|spec| spec.claude_mem == Some(name)) {
         let ours = spec.variable();
@@ -44,7 +54,7 @@ fn idle_line(setting: &Setting, variables: &Layer) -> Option<String> {
     let source =
         if variables.values().contains_key(key) { setting.source.max(Source::Environment) } else { setting.source };
     let in_file = setting.source == Source::File || setting.shadows.contains(&Source::File);
-    // The policy adds to the excluded folders.
+    // Excluded folders from all sources add up, so that line always has effect.
     (in_file && source != Source::File && key != "capture.exclude")
         .then(|| format!("{key} in config.toml has no effect, because the {source} value wins: remove one of the two"))
 }

@@ -36,11 +36,13 @@ impl Manager {
     }
 
     pub fn files(self, program: &Path, home: &Path) -> Result<Vec<(PathBuf, String)>> {
-        let (program, home) = (self.escape(program)?, self.escape(home)?);
+        let program = self.escape(program)?;
+        let home = self.escape(home)?;
         let templates: &[&str] = match self {
             Self::Systemd => &[include_str!("memward.socket"), include_str!("memward.service")],
             Self::Launchd => &[include_str!("memward.daemon.plist")],
         };
+        // The template is split first, so that a path which holds a placeholder is not filled in again.
         let fill = |template: &&str| {
             Vec::from_iter(template.split("{home}").map(|part| part.replace("{program}", &program))).join(&home)
         };
@@ -48,7 +50,7 @@ impl Manager {
     }
 
     fn escape(self, path: &Path) -> Result<String> {
-        // systemd refuses these in a program's path however they are written.
+        // systemd refuses these characters in a program's path however they are written.
         let plain = |text: &&str| !text.contains(|c: char| c.is_control() || "\"'\\$".contains(c));
         let text = path.to_str().filter(plain).with_context(|| {
             format!("a service cannot name {}: move it to a path without quotes, backslashes or $", path.display())
@@ -59,7 +61,7 @@ impl Manager {
         })
     }
 
-    /// Succeeds if the user has a manager to talk to.
+    /// A command that succeeds if the user has a manager to talk to.
     pub fn probe(self) -> Vec<String> {
         match self {
             Self::Systemd => words("systemctl --user daemon-reload"),

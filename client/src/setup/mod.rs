@@ -62,7 +62,7 @@ pub fn run(options: &Options) -> Result<()> {
     }
     proof::run(invocation)?;
     offer_import(options)?;
-    provider::choose(options.provider, options.yes)
+    provider::choose(options)
 }
 
 /// What an agent's settings should hold for it to run `invocation`, or with none, to be rid of memward.

@@ -1,27 +1,46 @@
 //! Setup's one question: which model, if any, compresses memory.
 
-use crate::api::Done;
-use crate::connection::as_admin;
-use crate::settings;
-use crate::terminal::{self, ask, say};
-use crate::worker;
+use std::env;
+
 use anyhow::{Context, Result};
 use memward_agents::environment::on_path;
 use memward_config::{Compression, Home, Layer, Spec};
-use memward_protocol::compression::{Provider, Secrets};
-use serde_json::Value;
+use memward_protocol::compression::Provider;
+
+use crate::connection::as_admin;
+use crate::terminal::{self, ask, say};
+use crate::{settings, worker};
 
 const KEY: &str = "compression.provider";
+const ATTEMPTS: usize = 3;
+/// The settings for which other programs' variables are offered, each with those variables.
+const CONVENTIONAL_VARIABLES: [(&str, &[&str]); 2] =
+    [("compression.proxy", &["HTTPS_PROXY", "https_proxy"]), ("compression.ca_file", &["SSL_CERT_FILE"])];
 
-/// `named` is from `--provider`. With `yes`, nothing is asked, and nothing is enabled that was not named.
-pub fn choose(named: Option<Provider>, yes: bool) -> Result<()> {
-    let (home, asking) = (Home::locate()?, !yes && terminal::has_person());
-    offer_variables(&home, asking, yes)?;
-    let decided = Layer::from_file(&home.config())?.values().contains_key(KEY);
-    let provider = match named {
+/// Who answers setup's questions.
+#[derive(Clone, Copy, PartialEq)]
+enum Answers {
+    Person,
+    /// `--yes` was given. Nothing is asked, and no provider is enabled that was not named.
+    Assumed,
+    Nobody,
+}
+
+pub fn choose(options: &super::Options) -> Result<()> {
+    let home = Home::locate()?;
+    let answers = if options.yes {
+        Answers::Assumed
+    } else if terminal::has_person() {
+        Answers::Person
+    } else {
+        Answers::Nobody
+    };
+    offer_variables(&home, answers)?;
+    let is_decided = Layer::from_file(&home.config())?.values().contains_key(KEY);
+    let provider = match options.provider {
         Some(provider) => provider,
-        None if asking && !decided => ask_which()?,
-        None if decided => return Ok(()),
+        None if is_decided => return Ok(()),
+        None if answers == Answers::Person => ask_which()?,
         None => {
             return say(
                 "Records are made offline, and nothing leaves this machine. `memward setup --provider P` adds a model.",
@@ -32,59 +51,72 @@ pub fn choose(named: Option<Provider>, yes: bool) -> Result<()> {
     if provider == Provider::Offline {
         return say("Nothing leaves this machine.");
     }
-    for (key, question, missing) in [
-        (
-            "compression.base_url",
-            "The server's address, ending in /v1:",
-            provider.is_remote() && settings()?.url().is_none(),
-        ),
-        ("compression.model", "The model's name:", settings()?.model_name().is_none()),
-    ] {
-        match (missing, asking) {
-            (false, _) => {}
-            (true, true) => settings::set(key, &ask(question)?)?,
-            (true, false) => {
-                return say(format_args!(
-                    "To finish, run `memward config set {key} VALUE`. Records are made offline until then."
-                ));
-            }
+    configure(provider, answers)
+}
+
+/// Asks for whatever the provider still lacks, and then tests it.
+fn configure(provider: Provider, answers: Answers) -> Result<()> {
+    for (key, question) in missing_settings(provider)? {
+        if answers != Answers::Person {
+            return say_unfinished(&format!("memward config set {key} VALUE"));
         }
+        settings::set(key, &ask(question)?)?;
     }
-    let settings = settings()?;
-    let destination = settings
-        .url()
-        .filter(|_| provider.is_remote())
-        .unwrap_or("Anthropic, through your Claude Code and on your allowance");
+    let compression = compression_settings()?;
+    let destination = match compression.url() {
+        Some(url) if provider.is_remote() => url,
+        _ => "Anthropic, through your Claude Code and on your allowance",
+    };
     say(format_args!(
         "From now on each turn's prompt, diffs, commands, file reads and closing message go, redacted, to {destination}."
     ))?;
 
-    let Secrets { secrets } = as_admin()?.get("/v1/secrets", &())?;
-    if provider.is_remote() && provider != Provider::Ollama && !secrets.iter().any(|secret| secret.provider == provider)
-    {
-        let optional = if provider.needs_key() { "" } else { " (Enter for none)" };
-        match if asking { terminal::ask_secret(&format!("Key for {provider}{optional}:"))? } else { String::new() } {
-            key if !key.trim().is_empty() => settings::set_secret(provider, key)?,
-            _ if provider.needs_key() => {
-                return say(format_args!(
-                    "To finish, run `memward secret set {provider}`. Records are made offline until then."
-                ));
-            }
-            _ => {}
+    let has_key = as_admin()?.secrets()?.secrets.iter().any(|secret| secret.provider == provider);
+    if provider.is_remote() && provider != Provider::Ollama && !has_key {
+        match ask_key(provider, answers)? {
+            Some(key) => settings::set_secret(provider, key)?,
+            None if provider.needs_key() => return say_unfinished(&format!("memward secret set {provider}")),
+            None => {}
         }
     }
     say("Testing it with one call on sample text…")?;
-    let tested = if provider.is_remote() {
-        as_admin()?.patient().post::<Done>("/v1/compression/test", &()).map(drop).map_err(Into::into)
-    } else {
-        worker::run_and_wait(true)
-    };
-    tested.context("the test call failed, so records are made offline for now")?;
-    say(format_args!("{} answered.", settings.model_name().unwrap_or_default()))
+    test(provider).context("the test call failed, so records are made offline for now")?;
+    say(format_args!("{} answered.", compression.model_name().unwrap_or_default()))
 }
 
-fn settings() -> Result<Compression> {
-    Ok(serde_json::from_value(as_admin()?.get::<Value>("/v1/settings", &())?["compression"].take())?)
+/// Each setting that the provider needs and lacks, with the question that asks for it.
+fn missing_settings(provider: Provider) -> Result<Vec<(&'static str, &'static str)>> {
+    let compression = compression_settings()?;
+    let mut missing = Vec::new();
+    if provider.is_remote() && compression.url().is_none() {
+        missing.push(("compression.base_url", "The server's address, ending in /v1:"));
+    }
+    if compression.model_name().is_none() {
+        missing.push(("compression.model", "The model's name:"));
+    }
+    Ok(missing)
+}
+
+fn say_unfinished(command: &str) -> Result<()> {
+    say(format_args!("To finish, run `{command}`. Records are made offline until then."))
+}
+
+fn ask_key(provider: Provider, answers: Answers) -> Result<Option<String>> {
+    if answers != Answers::Person {
+        return Ok(None);
+    }
+    let optional = if provider.needs_key() { "" } else { " (Enter for none)" };
+    let key = terminal::ask_secret(&format!("Key for {provider}{optional}:"))?;
+    Ok((!key.trim().is_empty()).then_some(key))
+}
+
+fn test(provider: Provider) -> Result<()> {
+    if provider.is_remote() { Ok(as_admin()?.patient().test_provider()?) } else { worker::run_and_wait(true) }
+}
+
+fn compression_settings() -> Result<Compression> {
+    let mut settings = as_admin()?.settings()?;
+    Ok(serde_json::from_value(settings["compression"].take())?)
 }
 
 fn ask_which() -> Result<Provider> {
@@ -97,7 +129,7 @@ fn ask_which() -> Result<Provider> {
          ollama, openai-compatible       to a server that you name, which can be this machine\n  \
          offline            no model: nothing is sent anywhere\n",
     )?;
-    for _ in 0..3 {
+    for _ in 0..ATTEMPTS {
         match ask(&format!("Which? [{default}]"))?.as_str() {
             "" => return Ok(default),
             typed => match typed.parse() {
@@ -109,26 +141,31 @@ fn ask_which() -> Result<Provider> {
     Ok(Provider::Offline)
 }
 
-/// A daemon that a hook starts inherits nothing, so a variable would hold only some of the time.
-fn offer_variables(home: &Home, asking: bool, yes: bool) -> Result<()> {
-    let mut found =
-        Layer::from_environment(|spec| !spec.follows_the_client() && (asking || spec.key != KEY)).0.values().clone();
-    for (key, names) in
-        [("compression.proxy", &["HTTPS_PROXY", "https_proxy"][..]), ("compression.ca_file", &["SSL_CERT_FILE"])]
-    {
-        let value = names.iter().find_map(|name| Spec::find(key).ok()?.shape.accept(&std::env::var(name).ok()?.into()));
-        found.extend(value.filter(|_| !found.contains_key(key)).map(|value| (key.into(), value)));
+/// Offers to save the settings that this shell gives in variables. A daemon that a hook starts inherits nothing, so a
+/// variable would hold only some of the time.
+fn offer_variables(home: &Home, answers: Answers) -> Result<()> {
+    let is_offered = |spec: &Spec| !spec.follows_the_client() && (answers == Answers::Person || spec.key != KEY);
+    let (variables, _) = Layer::from_environment(is_offered);
+    let mut found = variables.values().clone();
+    for (key, names) in CONVENTIONAL_VARIABLES {
+        let value = names.iter().find_map(|name| Spec::find(key).ok()?.shape.accept(&env::var(name).ok()?.into()));
+        if let Some(value) = value {
+            found.entry(key.to_string()).or_insert(value);
+        }
     }
     let saved = Layer::from_file(&home.config())?;
     found.retain(|key, _| !saved.values().contains_key(key));
-    if found.is_empty() || !(asking || yes) {
+    if found.is_empty() || answers == Answers::Nobody {
         return Ok(());
     }
     say("\nThese come from variables in this shell, which a daemon started by an agent does not see:")?;
-    found.iter().try_for_each(|(key, value)| say(format_args!("  {key} = {value}")))?;
-    if asking && !terminal::agrees("Save them in config.toml?")? {
+    for (key, value) in &found {
+        say(format_args!("  {key} = {value}"))?;
+    }
+    if answers == Answers::Person && !terminal::agrees("Save them in config.toml?")? {
         return Ok(());
     }
-    settings::write_file(home, &Vec::from_iter(found.iter().map(|(key, value)| (key.as_str(), value.clone()))))?;
+    let changes = Vec::from_iter(found.iter().map(|(key, value)| (key.as_str(), value.clone())));
+    settings::write_file(home, &changes)?;
     say(format_args!("Saved in {}.", home.config().display()))
 }

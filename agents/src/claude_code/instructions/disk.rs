@@ -12,10 +12,10 @@ use memward_config::paths::{open_regular, resolve};
 
 /// Claude Code skips a larger instruction file.
 pub const DOCUMENT_BYTES: u64 = 4 << 20;
-pub const SUBFOLDERS: usize = 20_000;
+const SUBFOLDERS: usize = 20_000;
 const RULE_ENTRIES: usize = 2_000;
 const GITIGNORE_BYTES: u64 = 256 << 10;
-/// Git's and Claude Code's own, and dependencies, whose instructions are not this project's.
+/// These are git's and Claude Code's own folders, and dependencies, whose instructions are not this project's.
 const SKIPPED_FOLDERS: [&str; 3] = [".git", ".claude", "node_modules"];
 
 #[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
@@ -59,46 +59,58 @@ pub fn entries(folder: &Path, extension: &str) -> Vec<PathBuf> {
 
 /// The Markdown files below a `rules` folder. Claude Code follows links there, and keeps the file system's order.
 pub fn rule_files(folder: &Path) -> Vec<PathBuf> {
-    let (mut found, mut entered, mut pending) = (Vec::new(), HashSet::new(), vec![folder.to_path_buf()]);
-    let mut room = RULE_ENTRIES;
+    let mut found = Vec::new();
+    let mut entered = HashSet::new();
+    let mut pending = vec![folder.to_path_buf()];
+    let mut entries_left = RULE_ENTRIES;
     while let Some(path) = pending.pop() {
         if !path.is_dir() {
-            found.extend(path.extension().is_some_and(|extension| extension == "md").then_some(path.clone()));
+            if path.extension().is_some_and(|extension| extension == "md") {
+                found.push(path);
+            }
         } else if entered.insert(resolve(&path)) {
-            let inside = Vec::from_iter(listing(&path).take(room).map(|entry| entry.path()));
-            room -= inside.len();
+            let inside = Vec::from_iter(listing(&path).take(entries_left).map(|entry| entry.path()));
+            entries_left -= inside.len();
             pending.extend(inside.into_iter().rev());
         }
     }
     found
 }
 
-/// The folders below `launch` that git does not ignore, parents first, and whether that is all of them.
+pub struct Subfolders {
+    /// Parents come before their children.
+    pub paths: Vec<PathBuf>,
+    /// The limit was met, so there are more.
+    pub partial: bool,
+}
+
+/// The folders below `launch` that git does not ignore.
 ///
-/// Not `ignore`'s own walker, which would wait for ever on a `.gitignore` that is a FIFO.
-pub fn subfolders(launch: &Path, worktree: &Path) -> (Vec<PathBuf>, bool) {
+/// `ignore`'s own walker is not used, because it would wait for ever on a `.gitignore` that is a FIFO.
+pub fn subfolders(launch: &Path, worktree: &Path) -> Subfolders {
     let above = launch.ancestors().skip(1).take_while(|folder| folder.starts_with(worktree));
     let mut folders = vec![(launch.to_path_buf(), Vec::from_iter(above.filter_map(gitignore)))];
-    // Level by level, so that the limit costs the deepest folders and not whole branches.
+    // The walk goes level by level, so that the limit costs the deepest folders and not whole branches.
     let mut next = 0;
     while folders.len() <= SUBFOLDERS
         && let Some((folder, inherited)) = folders.get(next)
     {
-        let lists = Vec::from_iter(gitignore(folder).into_iter().chain(inherited.iter().cloned()));
-        let ignored = |path: &PathBuf| {
-            let verdict = lists.iter().map(|list| list.matched(path, true)).find(|verdict| !verdict.is_none());
-            verdict.is_some_and(|verdict| verdict.is_ignore())
-                || SKIPPED_FOLDERS.iter().any(|name| path.ends_with(name))
-        };
+        let gitignores = Vec::from_iter(gitignore(folder).into_iter().chain(inherited.iter().cloned()));
         let inside = listing(folder).filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
-        let kept = inside.map(|entry| entry.path()).filter(|path| !ignored(path)).take(SUBFOLDERS);
-        folders.extend(kept.map(|path| (path, lists.clone())));
+        let kept = inside.map(|entry| entry.path()).filter(|path| !is_skipped(path, &gitignores)).take(SUBFOLDERS);
+        folders.extend(kept.map(|path| (path, gitignores.clone())));
         next += 1;
     }
-    let whole = next == folders.len();
-    let mut found = Vec::from_iter(folders.into_iter().skip(1).take(SUBFOLDERS).map(|(folder, _)| folder));
-    found.sort();
-    (found, whole)
+    let partial = next < folders.len();
+    let mut paths = Vec::from_iter(folders.into_iter().skip(1).take(SUBFOLDERS).map(|(folder, _)| folder));
+    paths.sort();
+    Subfolders { paths, partial }
+}
+
+/// `gitignores` has the nearest first, and the first that mentions the folder decides.
+fn is_skipped(folder: &Path, gitignores: &[Rc<Gitignore>]) -> bool {
+    let verdict = gitignores.iter().map(|list| list.matched(folder, true)).find(|verdict| !verdict.is_none());
+    verdict.is_some_and(|verdict| verdict.is_ignore()) || SKIPPED_FOLDERS.iter().any(|name| folder.ends_with(name))
 }
 
 fn gitignore(folder: &Path) -> Option<Rc<Gitignore>> {

@@ -6,17 +6,17 @@ use pulldown_cmark::{Event, Parser, Tag, TagEnd, TextMergeStream};
 
 #[derive(Debug, Default)]
 pub struct Document {
-    /// Nothing but front matter, comments and white space.
+    /// The file holds nothing but front matter, comments and white space.
     pub blank: bool,
     /// The front matter's `paths`: a rule that has some loads only once a matching file is read.
     pub paths: Vec<String>,
-    /// As written, without the `@`.
+    /// The imported paths as they are written, without the `@`.
     pub imports: Vec<String>,
 }
 
 pub fn parse(text: &str) -> Document {
     let (front_matter, body) = split_front_matter(text);
-    let blank = outside_comments(body).all(|part| part.trim().is_empty());
+    let blank = has_only_comments(body);
     // Most files import nothing, and a session's start need not parse those.
     let imports = if body.contains('@') { imports(body) } else { Vec::new() };
     Document { blank, paths: paths(front_matter), imports }
@@ -40,18 +40,18 @@ fn paths(front_matter: &str) -> Vec<String> {
         .collect()
 }
 
-fn outside_comments(text: &str) -> impl Iterator<Item = &str> {
-    let mut rest = Some(text);
-    std::iter::from_fn(move || {
-        let text = rest.take()?;
-        let comment = text.split_once("<!--").and_then(|(before, inside)| Some((before, inside.split_once("-->")?.1)));
-        rest = comment.map(|(_, after)| after);
-        Some(comment.map_or(text, |(before, _)| before))
-    })
+fn has_only_comments(mut text: &str) -> bool {
+    while let Some(inside) = text.trim_start().strip_prefix("<!--")
+        && let Some((_, after)) = inside.split_once("-->")
+    {
+        text = after;
+    }
+    text.trim().is_empty()
 }
 
 fn imports(body: &str) -> Vec<String> {
-    let (mut found, mut in_code) = (Vec::new(), false);
+    let mut found = Vec::new();
+    let mut in_code = false;
     for event in TextMergeStream::new(Parser::new(body)) {
         match event {
             Event::Start(Tag::CodeBlock(_)) => in_code = true,
@@ -73,8 +73,10 @@ fn mentions(text: &str) -> Vec<String> {
 
 /// The file that `target` names from `folder`. Dots are resolved by the letter, not through links.
 pub fn locate(target: &str, folder: &Path, home: Option<&Path>) -> PathBuf {
-    let joined =
-        target.strip_prefix("~/").zip(home).map_or_else(|| folder.join(target), |(rest, home)| home.join(rest));
+    let joined = match (target.strip_prefix("~/"), home) {
+        (Some(rest), Some(home)) => home.join(rest),
+        _ => folder.join(target),
+    };
     let mut path = PathBuf::new();
     for part in joined.components() {
         if part == Component::ParentDir {

@@ -24,7 +24,7 @@ const NEAR_MISSES: [(&str, &str); 6] = [
     ("claude.md", "CLAUDE.md"),
 ];
 pub const IMPORT_HOPS: usize = 4;
-/// These two keep a tree that is built to be slow from holding up a session's start.
+/// These two limits keep a tree that is built to be slow from holding up a session's start.
 const IMPORTS: usize = 5_000;
 const TOTAL_BYTES: usize = 16 << 20;
 
@@ -40,6 +40,7 @@ named_enum! {
     }
 }
 
+/// Whether only the files that load at the start are wanted, or those of the subfolders too.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Depth {
     Start,
@@ -62,7 +63,7 @@ impl Trigger {
 }
 
 pub struct Loaded {
-    /// Without links, so that a CLAUDE.md that points at AGENTS.md shows as what it is.
+    /// The path is resolved, so that a CLAUDE.md that points at AGENTS.md shows as what it is.
     pub path: PathBuf,
     /// The name by which it was found, if that is another.
     pub link: Option<PathBuf>,
@@ -98,12 +99,13 @@ impl Prediction {
 
 pub fn predict(settings: &Settings, depth: Depth) -> Prediction {
     let mut loader = Loader { settings, found: Prediction::default(), taken: HashSet::new(), imports: 0, bytes: 0 };
-    let (managed, own) = (managed_folder(), resolve(&settings.files.folder));
+    let managed = managed_folder();
     let start = Pass { kind: Kind::Managed, trigger: None, barred: None };
     loader.load(&managed.join("CLAUDE.md"), &start);
     loader.load_rules(&managed.join(".claude/rules"), &start);
 
-    let start = Pass { kind: Kind::User, barred: bar(settings, &[Mode::ManagedOnly]), ..start };
+    let own = resolve(&settings.files.folder);
+    let start = Pass { kind: Kind::User, barred: barring_mode(settings, &[Mode::ManagedOnly]), ..start };
     loader.load(&own.join("CLAUDE.md"), &start);
     loader.load_rules(&own.join("rules"), &start);
 
@@ -121,43 +123,44 @@ pub fn predict(settings: &Settings, depth: Depth) -> Prediction {
     );
 
     if depth == Depth::Subfolders {
-        let (subfolders, whole) = disk::subfolders(&settings.launch, &settings.worktree);
-        loader.found.partial |= !whole;
-        for folder in &subfolders {
-            // A subfolder's CLAUDE.md shadows that folder alone.
-            let shadows = [loader.shadows_in(folder), shadows.clone()].concat();
-            let pass = Pass { kind: Kind::Project, trigger: Some(Trigger::Folder(folder.clone())), barred: None };
-            loader.load_folder(folder, &pass, &shadows);
-        }
-        for (folder, (name, right)) in ancestors.iter().flat_map(|folder| NEAR_MISSES.map(|miss| (folder, miss))) {
-            if folder.join(name).is_file() {
-                loader.ignore(&folder.join(name), Cause::Misnamed(right));
-            }
+        loader.load_subfolders(&shadows);
+        for folder in ancestors {
+            loader.note_near_misses(folder);
         }
     }
     loader.finish()
 }
 
 /// The mode as a cause, if it is one of `modes`.
-fn bar(settings: &Settings, modes: &[Mode]) -> Option<Cause> {
-    let applies = modes.contains(&settings.mode) && !settings.too_old && settings.plugin_off.is_none();
-    settings.mode_source.clone().filter(|_| applies).map(|source| Cause::Mode(settings.mode, source))
+fn barring_mode(settings: &Settings, modes: &[Mode]) -> Option<Cause> {
+    let modes_exist = !settings.too_old && settings.plugin_off.is_none();
+    if !modes_exist || !modes.contains(&settings.mode) {
+        return None;
+    }
+    Some(Cause::Mode(settings.mode, settings.mode_source.clone()?))
 }
 
+/// What keeps an AGENTS.md from loading, in a folder where these CLAUDE.md files apply.
 fn bar_on_agents_md(settings: &Settings, shadows: &[PathBuf]) -> Option<Cause> {
-    let shadowed = settings.mode == Mode::Either && !shadows.is_empty();
-    (settings.plugin_off.clone().map(Cause::SwitchedOff))
-        .or_else(|| settings.too_old.then_some(Cause::TooOld))
-        .or_else(|| bar(settings, &[Mode::ClaudeMd, Mode::ManagedOnly]))
-        .or_else(|| shadowed.then(|| Cause::Shadowed(shadows.into())))
+    if let Some(source) = &settings.plugin_off {
+        return Some(Cause::SwitchedOff(source.clone()));
+    }
+    if settings.too_old {
+        return Some(Cause::TooOld);
+    }
+    if settings.mode == Mode::Either && !shadows.is_empty() {
+        return Some(Cause::Shadowed(shadows.into()));
+    }
+    barring_mode(settings, &[Mode::ClaudeMd, Mode::ManagedOnly])
 }
 
 /// How the files of one place are taken.
 #[derive(Clone)]
 struct Pass {
     kind: Kind,
-    /// `None` at a session's start.
+    /// There is no trigger for the files that load at a session's start.
     trigger: Option<Trigger>,
+    /// What keeps all of these files from loading, if anything does.
     barred: Option<Cause>,
 }
 
@@ -172,15 +175,35 @@ struct Loader<'a> {
 
 impl Loader<'_> {
     fn load_folder(&mut self, folder: &Path, pass: &Pass, shadows: &[PathBuf]) {
-        let [plain, tucked, local] = CLAUDE_FILES.map(|name| folder.join(name));
+        let [plain, in_dot_claude, local] = CLAUDE_FILES.map(|name| folder.join(name));
         let project = Pass { kind: Kind::Project, ..pass.clone() };
         self.load(&plain, &project);
-        self.load(&tucked, &project);
+        self.load(&in_dot_claude, &project);
         self.load_rules(&folder.join(".claude/rules"), &project);
         self.load(&local, &Pass { kind: Kind::Local, ..pass.clone() });
         let agents = Pass { kind: Kind::Agents, barred: bar_on_agents_md(self.settings, shadows), ..project };
         for name in AGENTS_FILES {
             self.load(&folder.join(name), &agents);
+        }
+    }
+
+    fn load_subfolders(&mut self, shadows_above: &[PathBuf]) {
+        let subfolders = disk::subfolders(&self.settings.launch, &self.settings.worktree);
+        self.found.partial |= subfolders.partial;
+        for folder in &subfolders.paths {
+            // A subfolder's CLAUDE.md shadows that folder alone.
+            let mut shadows = self.shadows_in(folder);
+            shadows.extend_from_slice(shadows_above);
+            let pass = Pass { kind: Kind::Project, trigger: Some(Trigger::Folder(folder.clone())), barred: None };
+            self.load_folder(folder, &pass, &shadows);
+        }
+    }
+
+    fn note_near_misses(&mut self, folder: &Path) {
+        for (name, right) in NEAR_MISSES {
+            if folder.join(name).is_file() {
+                self.ignore(&folder.join(name), Cause::Misnamed(right));
+            }
         }
     }
 
@@ -212,20 +235,26 @@ impl Loader<'_> {
         if self.taken.contains(&real) {
             return;
         }
-        let document = match (self.open(path, pass.kind), &pass.barred) {
-            (Err(None), _) => return,
-            (Err(Some(cause)), _) => return self.ignore(path, cause),
-            (Ok(_), Some(cause)) => return self.ignore(path, cause.clone()),
-            (Ok(document), None) => document,
+        let document = match self.open(path, pass.kind) {
+            Ok(document) => document,
+            Err(None) => return,
+            Err(Some(cause)) => return self.ignore(path, cause),
         };
+        if let Some(cause) = &pass.barred {
+            return self.ignore(path, cause.clone());
+        }
         self.taken.insert(real.clone());
-        let (link, imported_by) = ((real != path).then(|| path.into()), importer.map(PathBuf::from));
+        let link = (real != path).then(|| path.into());
+        let imported_by = importer.map(PathBuf::from);
         let file = Loaded { path: real.clone(), link, kind: pass.kind, imported_by };
         match &pass.trigger {
             None => self.found.loaded.push(file),
             Some(trigger) => self.found.later.push((file, trigger.clone())),
         }
-        for target in document.imports.iter().filter(|_| pass.kind != Kind::AutoMemory) {
+        if pass.kind == Kind::AutoMemory {
+            return;
+        }
+        for target in &document.imports {
             self.imports += 1;
             if self.imports > IMPORTS {
                 self.found.partial = true;
@@ -238,7 +267,8 @@ impl Loader<'_> {
     fn import(&mut self, target: &str, importer: &Path, pass: &Pass, hops: usize) {
         let settings = self.settings;
         let locate = |target| imports::locate(target, importer.parent().unwrap_or(importer), settings.home.as_deref());
-        let (path, by) = (locate(target), importer.to_path_buf());
+        let path = locate(target);
+        let by = importer.to_path_buf();
         if !path.exists() {
             // Most such words are a person's handle or a package's scope, and were never meant as imports.
             let meant = locate(target.trim_end_matches(['.', ',', ';', ':', '!', '?', ')']));
@@ -267,14 +297,18 @@ impl Loader<'_> {
             self.found.partial = true;
             return Err(None);
         }
-        let text = disk::text(path, disk::DOCUMENT_BYTES)
-            .map_err(|fault| (fault != Unusable::Absent).then_some(Cause::Unusable(fault)))?;
+        let text = match disk::text(path, disk::DOCUMENT_BYTES) {
+            Ok(text) => text,
+            Err(Unusable::Absent) => return Err(None),
+            Err(fault) => return Err(Some(Cause::Unusable(fault))),
+        };
         self.bytes += text.len();
-        let exclusion = self.settings.exclusion_of(path);
-        if let Some(source) = exclusion.filter(|_| !matches!(kind, Kind::Managed | Kind::AutoMemory)) {
+        let can_be_excluded = !matches!(kind, Kind::Managed | Kind::AutoMemory);
+        if can_be_excluded && let Some(source) = self.settings.exclusion_of(path) {
             return Err(Some(Cause::Excluded(source.clone())));
         }
-        Some(imports::parse(&text)).filter(|document| !document.blank).ok_or(Some(Cause::Blank))
+        let document = imports::parse(&text);
+        if document.blank { Err(Some(Cause::Blank)) } else { Ok(document) }
     }
 
     fn ignore(&mut self, path: &Path, cause: Cause) {

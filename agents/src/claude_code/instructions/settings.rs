@@ -38,7 +38,7 @@ named_enum! {
 #[derive(Clone, Debug)]
 pub struct Source {
     pub scope: Scope,
-    /// `None` for JSON on the command line.
+    /// There is no file for JSON on the command line.
     pub file: Option<PathBuf>,
     pub key: String,
 }
@@ -69,6 +69,11 @@ struct Layer {
     values: Value,
 }
 
+struct Switch {
+    is_on: bool,
+    source: Source,
+}
+
 impl Layer {
     fn source(&self, key: impl Into<String>) -> Source {
         Source { scope: self.scope, file: self.file.clone(), key: key.into() }
@@ -78,7 +83,7 @@ impl Layer {
         self.file.as_ref().map_or("--settings".into(), |file| file.display().to_string())
     }
 
-    /// The mode that this layer asks for: `None` inside if Claude Code does not know the value.
+    /// The mode that this layer asks for, if it asks for any. The mode is `None` if Claude Code does not know the value.
     fn mode(&self) -> Option<(Option<Mode>, Source)> {
         let options = PLUGIN_NAMES.iter().flat_map(|name| [(name, "instructionFiles"), (name, "projectInstructions")]);
         options.into_iter().find_map(|(name, option)| {
@@ -94,14 +99,16 @@ impl Layer {
         })
     }
 
-    fn plugin_switch(&self) -> Option<(bool, Source)> {
+    fn plugin_switch(&self) -> Option<Switch> {
         PLUGIN_NAMES.iter().find_map(|name| {
-            Some((self.values["enabledPlugins"][name].as_bool()?, self.source(format!("enabledPlugins[\"{name}\"]"))))
+            let is_on = self.values["enabledPlugins"][name].as_bool()?;
+            Some(Switch { is_on, source: self.source(format!("enabledPlugins[\"{name}\"]")) })
         })
     }
 
-    fn auto_memory_switch(&self) -> Option<(bool, Source)> {
-        Some((self.values["autoMemoryEnabled"].as_bool()?, self.source("autoMemoryEnabled")))
+    fn auto_memory_switch(&self) -> Option<Switch> {
+        let is_on = self.values["autoMemoryEnabled"].as_bool()?;
+        Some(Switch { is_on, source: self.source("autoMemoryEnabled") })
     }
 }
 
@@ -120,15 +127,12 @@ impl Settings {
         }
         layers.sort_by_key(|layer| layer.scope);
         let (mode, mode_source) = chosen_mode(&layers, &mut warnings);
-        let off = |switch: fn(&Layer) -> Option<(bool, Source)>| {
-            layers.iter().find_map(switch).and_then(|(on, source)| (!on).then_some(source))
-        };
         Ok(Self {
             launch: folders.launch.clone(),
             worktree: folders.worktree.clone(),
             home: env::home_dir().map(|home| resolve(&home)),
-            plugin_off: off(Layer::plugin_switch),
-            auto_memory_off: off(Layer::auto_memory_switch),
+            plugin_off: switched_off(&layers, Layer::plugin_switch),
+            auto_memory_off: switched_off(&layers, Layer::auto_memory_switch),
             exclusions: exclusions(&layers, &mut warnings),
             outside_imports_approved: OnceCell::new(),
             too_old: false,
@@ -144,7 +148,7 @@ impl Settings {
         self.exclusions.iter().find(|(pattern, _)| pattern.is_match(path)).map(|(_, source)| source)
     }
 
-    /// Read on demand, because the state file can be large and few projects import from outside.
+    /// This is read on demand, because the state file can be large and few projects import from outside.
     pub fn outside_imports_approved(&self) -> bool {
         *self.outside_imports_approved.get_or_init(|| {
             let state = read_object(&self.files.state, STATE_BYTES).ok().flatten().unwrap_or_default();
@@ -153,7 +157,8 @@ impl Settings {
     }
 }
 
-/// Strongest first. The shared file counts only in the launch folder, the local one at the repository's top too.
+/// The settings files, strongest first. The shared file counts only in the launch folder, and the local one at the
+/// repository's top too.
 fn settings_files(files: &ClaudeFiles, launch: &Path, repository: &Path) -> Vec<(Scope, PathBuf)> {
     let managed = managed_folder();
     let mut drop_ins = disk::entries(&managed.join("managed-settings.d"), "json");
@@ -201,9 +206,16 @@ fn parse_object(text: &str) -> Result<Value, String> {
     }
 }
 
+/// Where a switch is turned off, if the strongest layer that sets it turns it off.
+fn switched_off(layers: &[Layer], switch_in: fn(&Layer) -> Option<Switch>) -> Option<Source> {
+    let switch = layers.iter().find_map(switch_in)?;
+    (!switch.is_on).then_some(switch.source)
+}
+
 fn chosen_mode(layers: &[Layer], warnings: &mut Vec<String>) -> (Mode, Option<Source>) {
     let mut chosen = None;
-    for (layer, (mode, source)) in layers.iter().filter_map(|layer| Some((layer, layer.mode()?))) {
+    for layer in layers {
+        let Some((mode, source)) = layer.mode() else { continue };
         let setting = format!("{} in {}", source.key, layer.place());
         if matches!(layer.scope, Scope::Project | Scope::Local) {
             warnings.push(format!("{setting} has no effect in a project's settings: move it to your user settings"));
@@ -239,8 +251,11 @@ fn exclusions(layers: &[Layer], warnings: &mut Vec<String>) -> Vec<(GlobSet, Sou
     found
 }
 
-/// A set of one, because a lone glob's matcher panics where a set reports that a pattern is too complex.
+/// The pattern becomes a set of one, because a lone glob's matcher panics where a set reports that a pattern is too complex.
 fn compile(pattern: &str) -> Option<GlobSet> {
-    let pattern = Some(pattern).filter(|pattern| pattern.len() <= limits::PATH_BYTES)?;
-    GlobSetBuilder::new().add(GlobBuilder::new(pattern).literal_separator(true).build().ok()?).build().ok()
+    if pattern.len() > limits::PATH_BYTES {
+        return None;
+    }
+    let glob = GlobBuilder::new(pattern).literal_separator(true).build().ok()?;
+    GlobSetBuilder::new().add(glob).build().ok()
 }

@@ -22,14 +22,15 @@ pub struct Session {
     pub transcript: PathBuf,
     pub version: Option<String>,
     pub at: Option<Timestamp>,
-    /// `None` if the transcript does not say.
+    /// The files that loaded at the start, or `None` if the transcript does not say.
     pub loaded: Option<Vec<PathBuf>>,
+    /// The files that loaded as the agent read or wrote others.
     pub later: Vec<PathBuf>,
 }
 
 pub struct Difference {
     pub path: PathBuf,
-    /// The session had it, against the prediction; or else lacked it.
+    /// Whether the session had the file. The prediction says the opposite.
     pub loaded: bool,
     /// The file was written after the session took its instructions.
     pub changed_since: bool,
@@ -57,25 +58,25 @@ fn modified(path: &Path) -> Option<Timestamp> {
     path.metadata().and_then(|file| file.modified()).ok()?.try_into().ok()
 }
 
-/// `None` for another folder's session, and for one that ended before anything was sent to the model.
+/// Returns `None` for another folder's session, and for one that ended before anything was sent to the model.
 fn read(transcript: &Path, launch: &Path) -> Option<Session> {
     let mut session = Session { transcript: transcript.into(), ..Session::default() };
-    let (mut placed, mut answered) = (false, false);
-    let lines = json::lines(open_regular(transcript)?);
-    for line in
-        lines.filter_map(|line| Line::deserialize(line.value?).ok()).filter(|line| line.is_sidechain != Some(true))
-    {
+    let mut launch_is_checked = false;
+    let mut answered = false;
+    let lines = json::lines(open_regular(transcript)?).filter_map(|line| Line::deserialize(line.value?).ok());
+    for line in lines.filter(|line| line.is_sidechain != Some(true)) {
         // Only the first `cwd` is the launch folder: later ones follow the agent's `cd`.
-        if let Some(cwd) = line.cwd.as_ref().filter(|_| !placed) {
-            placed = resolve(cwd) == launch;
-            if !placed {
+        if !launch_is_checked && let Some(cwd) = &line.cwd {
+            if resolve(cwd) != launch {
                 return None;
             }
+            launch_is_checked = true;
         }
         answered |= line.r#type == "assistant";
         session.take(line);
     }
-    if answered && !session.version.as_ref().is_none_or(|version| is_newer(LISTS_INSTRUCTIONS, version)) {
+    let lists_instructions = session.version.as_ref().is_some_and(|version| !is_newer(LISTS_INSTRUCTIONS, version));
+    if answered && lists_instructions {
         session.loaded.get_or_insert_default();
     }
     (answered || session.loaded.is_some()).then_some(session)
@@ -91,12 +92,14 @@ impl Session {
             Some("instructions") => {
                 self.at = at.or(self.at);
                 // A resumed session lists only what has changed; a compacted one lists everything again.
-                let mut files = self.loaded.take().filter(|_| attachment["changed"] == true).unwrap_or_default();
+                let files = self.loaded.get_or_insert_default();
+                if attachment["changed"] != true {
+                    files.clear();
+                }
                 let mut removed = Vec::new();
                 add(&mut removed, items("removed").filter_map(Value::as_str));
                 files.retain(|file| !removed.contains(file));
-                add(&mut files, items("files").filter_map(|file| file["path"].as_str()));
-                self.loaded = Some(files);
+                add(files, items("files").filter_map(|file| file["path"].as_str()));
             }
             Some("nested_memory") => add(&mut self.later, attachment["path"].as_str()),
             Some("hook_additional_context") if attachment["hookName"] == "tool.call" => {
@@ -112,13 +115,20 @@ impl Session {
         let Some(loaded) = &self.loaded else { return Vec::new() };
         let predicted = Vec::from_iter(prediction.loaded.iter().map(|file| &file.path));
         let is_ignored = |path: &&PathBuf| prediction.ignored.iter().any(|file| file.path == **path);
-        let lacked = predicted.iter().filter(|path| !loaded.contains(path)).map(|path| (*path, false));
-        let extra = loaded.iter().filter(|path| !predicted.contains(path)).chain(self.later.iter().filter(is_ignored));
-        let differences = lacked.chain(extra.map(|path| (path, true))).map(|(path, loaded)| {
-            let changed_since = self.at.is_some_and(|at| modified(path).is_none_or(|written| written > at));
-            Difference { path: path.clone(), loaded, changed_since }
-        });
-        differences.collect()
+        let mut differences = Vec::new();
+        for path in predicted.iter().filter(|path| !loaded.contains(path)) {
+            differences.push(Difference { path: path.into(), loaded: false, changed_since: self.predates(path) });
+        }
+        let unexpected = loaded.iter().filter(|path| !predicted.contains(path));
+        for path in unexpected.chain(self.later.iter().filter(is_ignored)) {
+            differences.push(Difference { path: path.into(), loaded: true, changed_since: self.predates(path) });
+        }
+        differences
+    }
+
+    /// Whether the file was written or removed after the session took its instructions.
+    fn predates(&self, path: &Path) -> bool {
+        self.at.is_some_and(|at| modified(path).is_none_or(|written| written > at))
     }
 }
 
