@@ -1,12 +1,18 @@
 //! From `main` to the first answer, and back down.
 
-use crate::listeners::{self, Listeners, Passed};
+use crate::access::gate::{Gate, Visitor};
+use crate::access::listeners::{self, Listeners, Passed};
+use crate::access::server::{self, Answering, Responder};
+use crate::access::{audit, service, tokens::Tokens};
+use crate::derive::{extraction, model};
+use crate::forget::retention;
 use crate::store::StoreError;
-use crate::{Daemon, audit, compress, log, model, sandbox, server, service, upkeep, vault};
-use crate::{redact::Redactor, settings::LiveSettings, tokens::Tokens};
+use crate::{daemon::Daemon, log, sandbox, settings::LiveSettings, state::State, vault};
 use anyhow::{Context, ensure};
 use clap::Parser;
+use hyper::{Request, body::Incoming};
 use memward_config::{Home, PolicyError, owned};
+use memward_memory::redact::Redactor;
 use memward_protocol::status::{Protections, Service};
 use memward_protocol::{admin::AuditClass, version};
 use nix::sys::stat::{Mode, umask};
@@ -34,14 +40,17 @@ enum Errand {
     ReadClaudeMem { database: std::path::PathBuf },
 }
 
-pub fn main() -> ExitCode {
+/// Takes a request to its route.
+type Router = fn(Arc<Daemon>, Arc<Visitor>, Request<Incoming>) -> Answering;
+
+pub fn main(router: Router) -> ExitCode {
     // The default message can quote the text that was being handled.
     std::panic::set_hook(Box::new(|panic| {
         log::line(format_args!("bug at {:?}", panic.location().map(ToString::to_string)))
     }));
     let arguments = Arguments::parse();
     let explained = |passed: Passed| {
-        run(&arguments, &passed)
+        run(&arguments, &passed, router)
             .inspect_err(|failure| passed.socket.iter().for_each(|socket| service::explain_failure(socket, failure)))
     };
     let outcome = match &arguments.errand {
@@ -57,7 +66,7 @@ pub fn main() -> ExitCode {
     }
 }
 
-fn run(arguments: &Arguments, passed: &Passed) -> anyhow::Result<()> {
+fn run(arguments: &Arguments, passed: &Passed, router: Router) -> anyhow::Result<()> {
     if arguments.detach {
         nix::unistd::setsid().context("cannot leave the caller's session")?;
     }
@@ -90,36 +99,45 @@ fn run(arguments: &Arguments, passed: &Passed) -> anyhow::Result<()> {
     }
     let (at_start, policy) = (settings.current(), settings.layers().policy);
     let redactor = Redactor::new(&policy.rules.redact).map_err(|cause| PolicyError(cause.to_string()))?;
-    let vault = vault::Vault::new(service::credential()?, policy.rules.require_passphrase);
+    let credential = service::credential()?;
     let mut listeners = listeners::open(&home, &at_start.listen, passed)?;
     service::announce_ready();
 
     // No thread has started yet, so all of them will be confined.
     let confined = sandbox::confine(&sandbox::Needs::of(&home, &config, &at_start.compression));
     let port = listeners.port.as_ref().and_then(|port| port.local_addr().ok()).map(|address| address.port());
-    let daemon = Arc::new(Daemon {
+    let state = Arc::new(State {
         home,
-        user,
         protections: Protections { port, tls: listeners.tls.is_some(), service, policy: policy.present, ..confined },
         listener_trouble: listeners.trouble.take(),
-        tokens,
+        tokens: Arc::new(tokens),
         settings,
         redactor,
-        vault,
         store: Default::default(),
         audit: Default::default(),
         backlog: Default::default(),
-        compressor: Default::default(),
-        leave: Default::default(),
+        model_wake: Default::default(),
+        shutdown: Default::default(),
+    });
+    let daemon = Arc::new(Daemon {
+        gate: Arc::new(Gate {
+            user,
+            is_system_service: state.is_system_service(),
+            tokens: Arc::clone(&state.tokens),
+            audit: Arc::clone(&state.audit),
+        }),
+        vault: vault::Vault::new(Arc::clone(&state), credential, policy.rules.require_passphrase),
+        compressor: Arc::new(model::Compressor::new(Arc::clone(&state))),
+        state: Arc::clone(&state),
     });
     let listening = port.map(|port| format!(", port {port}")).unwrap_or_default();
     let started =
         format!("started: release {}, provider {}{listening}", version::current(), at_start.compression.provider);
-    daemon.audit.note(AuditClass::Admin, "daemon", &started);
-    if let Err(problem) = vault::open_unattended(&daemon) {
+    state.audit.note(AuditClass::Admin, "daemon", &started);
+    if let Err(problem) = vault::open_unattended(&daemon.vault) {
         // It goes on, so that every request is told the cause and `key recover` has a daemon to talk to.
         log::line(&problem);
-        daemon.store.close_blocking(StoreError::NoKey(problem.detail));
+        state.store.close_blocking(StoreError::NoKey(problem.detail));
     }
     if arguments.detach {
         nix::unistd::dup2_stderr(fs::File::options().write(true).open("/dev/null")?)?;
@@ -129,26 +147,30 @@ fn run(arguments: &Arguments, passed: &Passed) -> anyhow::Result<()> {
         .enable_all()
         .max_blocking_threads(4)
         .build()?
-        .block_on(serve(daemon, listeners))
+        .block_on(serve(daemon, listeners, router))
 }
 
-async fn serve(daemon: Arc<Daemon>, listeners: Listeners) -> anyhow::Result<()> {
+async fn serve(daemon: Arc<Daemon>, listeners: Listeners, router: Router) -> anyhow::Result<()> {
+    let state = Arc::clone(&daemon.state);
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    tokio::spawn(compress::keep_up(Arc::clone(&daemon)));
-    tokio::spawn(model::keep_up(Arc::clone(&daemon)));
-    tokio::spawn(upkeep::keep_up(Arc::clone(&daemon)));
-    tokio::spawn(audit::keep_up(Arc::clone(&daemon)));
-    let own_socket = (!listeners.inherited).then(|| daemon.home.socket());
+    tokio::spawn(extraction::keep_up(Arc::clone(&state)));
+    tokio::spawn(model::keep_up(Arc::clone(&daemon.compressor)));
+    tokio::spawn(retention::keep_up(Arc::clone(&state)));
+    let audited = Arc::clone(&state);
+    tokio::spawn(async move { audit::keep_up(&audited.audit, &audited.store).await });
+    let own_socket = (!listeners.inherited).then(|| state.home.socket());
     let stop = async {
-        tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {}, () = daemon.leave.notified() => {} }
+        tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {}, () = state.shutdown.notified() => {} }
         // With the name gone, a hook that comes now starts the next daemon instead of waiting for this one.
         let _ = own_socket.map(fs::remove_file);
         // A request that waits for a change would hold up the shutdown.
-        daemon.store.announce();
+        state.store.announce();
     };
-    server::serve(&daemon, listeners, stop).await?;
-    audit::flush(&daemon).await;
-    tokio::task::spawn_blocking(move || daemon.store.close_blocking(StoreError::Closed)).await?;
+    let gate = Arc::clone(&daemon.gate);
+    let responder: Responder = Arc::new(move |visitor, request| router(Arc::clone(&daemon), visitor, request));
+    server::serve(&gate, &responder, listeners, stop).await?;
+    audit::flush(&state.audit, &state.store).await;
+    tokio::task::spawn_blocking(move || state.store.close_blocking(StoreError::Closed)).await?;
     log::line("stopped");
     Ok(())
 }

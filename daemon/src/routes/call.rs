@@ -1,6 +1,6 @@
 //! A request that has passed the gate, and the replies to one.
 
-use crate::{Daemon, store::Reach, tokens::Grant};
+use crate::{access::tokens::Grant, daemon::Daemon, state::State, store::Reach};
 use http_body_util::Full;
 use hyper::header::{self, HeaderValue};
 use hyper::{Response, StatusCode, body::Bytes};
@@ -14,6 +14,7 @@ pub type Reply = Response<Full<Bytes>>;
 
 pub struct Call {
     pub daemon: Arc<Daemon>,
+    pub state: Arc<State>,
     pub grant: Grant,
     pub parameter: String,
     pub query: String,
@@ -51,13 +52,13 @@ impl Call {
     /// Runs work that takes CPU time, such as redaction, off the thread that serves the connections.
     pub async fn compute<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&Daemon) -> Result<T, Problem> + Send + 'static,
+        work: impl FnOnce(&State) -> Result<T, Problem> + Send + 'static,
     ) -> Result<T, Problem> {
         // For a typical event, waking another thread takes longer than the work.
         if self.body.len() < INLINE_BYTES {
-            return work(&self.daemon);
+            return work(&self.state);
         }
-        self.blocking(work).await
+        self.blocking(|daemon| work(&daemon.state)).await
     }
 
     pub async fn blocking<T: Send + 'static>(

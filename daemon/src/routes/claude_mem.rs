@@ -2,9 +2,9 @@
 
 use super::call::{Call, PlainText, no_such_record};
 use super::{records, retrieval};
-use crate::search::{self, Request};
+use crate::retrieve::search::{self, Request};
 use crate::store::{Db, Reach, Result as Stored, StoreError};
-use crate::{compress, recall};
+use crate::{derive::extraction, retrieve::recall};
 use jiff::{Timestamp, tz::TimeZone};
 use memward_protocol::recall::{Ask, Moment};
 use memward_protocol::record::{Kind, Note, Record, Within};
@@ -86,16 +86,16 @@ fn reach(db: &Db, project: Option<String>, limit: Reach) -> Stored<Reach> {
 
 async fn find(call: &Call, project: Option<String>, wanted: Search) -> Result<Vec<Brief>, Problem> {
     let limit = call.limit();
-    compress::catch_up(&call.daemon).await;
+    extraction::catch_up(&call.state).await;
     let find = move |db: &Db| search::run(db, &Request::new(&wanted, reach(db, project, limit)?)?);
-    Ok(call.daemon.store.read(find).await?)
+    Ok(call.state.store.read(find).await?)
 }
 
 /// Those that exist within the token's reach.
 async fn fetch(call: &Call, ids: impl IntoIterator<Item = i64>) -> Result<Vec<Record>, Problem> {
     let (ids, limit) = (Vec::from_iter(ids), call.limit());
     let fetch = move |db: &Db| ids.into_iter().filter_map(|id| db.record(id, limit).transpose()).collect();
-    Ok(call.daemon.store.read(fetch).await?)
+    Ok(call.state.store.read(fetch).await?)
 }
 
 /// The daemon cannot read the user's time zone.
@@ -193,8 +193,8 @@ pub async fn batch(call: Call) -> Result<Vec<Value>, Problem> {
 
 /// claude-mem lists a worktree after its repository. They are one project here, so the first that has memory is it.
 pub async fn context(call: Call) -> Result<PlainText, Problem> {
-    let (Injected { projects }, limit, settings) = (call.query()?, call.limit(), call.daemon.settings.current());
-    compress::catch_up(&call.daemon).await;
+    let (Injected { projects }, limit, settings) = (call.query()?, call.limit(), call.state.settings.current());
+    extraction::catch_up(&call.state).await;
     let read = move |db: &Db| {
         let (within, overrides) = Default::default();
         let ask = Ask { within, session: None, subagent: None, branch: None, moment: Moment::Start, overrides };
@@ -208,16 +208,16 @@ pub async fn context(call: Call) -> Result<PlainText, Problem> {
         }
         Ok(layout::Layout::default())
     };
-    let layout::Layout { text, shown, listed } = call.daemon.store.read(read).await?;
+    let layout::Layout { text, shown, listed } = call.state.store.read(read).await?;
     let given = format!("{} bytes to a script; {}", text.len(), retrieval::told(&shown, &listed));
-    call.daemon.audit.note(AuditClass::Injection, &call.grant.name, given);
+    call.state.audit.note(AuditClass::Injection, &call.grant.name, given);
     Ok(PlainText(text))
 }
 
 pub async fn save(call: Call) -> Result<Value, Problem> {
     let Memory { text, title, project } = call.json()?;
     let (project, limit) = (project.filter(|name| !name.trim().is_empty()), call.limit());
-    let project = call.daemon.store.read(move |db| project.map(|name| name_here(db, name, limit)).transpose()).await?;
+    let project = call.state.store.read(move |db| project.map(|name| name_here(db, name, limit)).transpose()).await?;
     let project = project.or_else(|| (limit == Reach::All).then(|| DEFAULT_PROJECT.into()));
     let saved =
         records::save(&call, Note { within: Within { project, folder: None }, text, title, ..Note::default() }).await?;

@@ -1,8 +1,9 @@
 //! Provider keys, the test call, and leases for the client's worker.
 
 use super::call::{Call, Done};
-use crate::model::{self, keys, queue};
-use crate::{compress, store::Db};
+use crate::derive::extraction;
+use crate::derive::model::{self, queue};
+use crate::store::{Db, provider_keys};
 use memward_protocol::compression::{Lease, LeaseWish, NewSecret, Provider, Secret, Secrets, WorkerReport};
 use memward_protocol::problem::Problem;
 use zeroize::Zeroizing;
@@ -15,7 +16,7 @@ fn provider(call: &Call) -> Result<Provider, Problem> {
 }
 
 pub async fn secrets(call: Call) -> Result<Secrets, Problem> {
-    let stored = call.daemon.store.read(Db::sealed_keys).await?;
+    let stored = call.state.store.read(Db::sealed_keys).await?;
     Ok(Secrets { secrets: stored.into_iter().map(|(provider, origin, _)| Secret { provider, origin }).collect() })
 }
 
@@ -25,14 +26,14 @@ pub async fn set_secret(call: Call) -> Result<Secret, Problem> {
     if key.is_empty() || key.len() > KEY_BYTES || !key.bytes().all(|byte| byte.is_ascii_graphic()) {
         return Err(Problem::invalid("a key is one line of printable ASCII without spaces: give the key alone"));
     }
-    let origin = keys::origin(provider, &call.daemon.settings.current().compression).ok_or_else(|| {
+    let origin = model::origin(provider, &call.state.settings.current().compression).ok_or_else(|| {
         Problem::conflict(
             "a key is bound to its address, so that comes first: run `memward config set compression.base_url URL`",
         )
     })?;
     call.did(format_args!("set the key for {provider} at {origin}"));
     let (key, bound) = (Zeroizing::new(key.to_string()), origin.clone());
-    change_keys(&call, move |db| keys::save(db, db.key(), provider, &bound, &key)).await?;
+    change_keys(&call, move |db| provider_keys::save(db, db.key(), provider, &bound, &key)).await?;
     Ok(Secret { provider, origin })
 }
 
@@ -55,27 +56,29 @@ async fn change_keys(
         ledger.clear_fault();
         db.save_ledger(&ledger)
     };
-    call.daemon.store.write(apply).await?;
-    call.daemon.compressor.wake.notify_one();
-    Ok(call.daemon.store.read(Db::scour).await?)
+    call.state.store.write(apply).await?;
+    call.state.model_wake.notify_one();
+    Ok(call.state.store.read(Db::scour).await?)
 }
 
 pub async fn test(call: Call) -> Result<Done, Problem> {
-    model::test(&call.daemon).await.map(|()| Done {})
+    model::test(&call.daemon.compressor).await.map(|()| Done {})
 }
 
 /// There is one worker at a time, so a new lease ends the last, whose worker has died.
 pub async fn lease(call: Call) -> Result<Lease, Problem> {
-    let (wish, daemon): (LeaseWish, _) = (call.json()?, &call.daemon);
-    if daemon.settings.current().compression.provider != Provider::Claude {
+    let wish: LeaseWish = call.json()?;
+    if call.state.settings.current().compression.provider != Provider::Claude {
         return Ok(Lease::default());
     }
-    compress::catch_up(daemon).await;
-    queue::fill(daemon, None).await?;
-    let Some(job) = model::next_or_why(daemon, wish, call.limit(), &mut 0).await? else { return Ok(Lease::default()) };
+    extraction::catch_up(&call.state).await;
+    queue::fill(&call.state, None).await?;
+    let Some(job) = model::next_or_why(&call.daemon.compressor, wish, call.limit(), &mut 0).await? else {
+        return Ok(Lease::default());
+    };
     let lease =
         Lease { question: Some(job.question.clone()), id: u32::from_le_bytes(memward_protocol::random()).into() };
-    *daemon.compressor.leased.lock().expect("never held across a panic") = Some((lease.id, job));
+    *call.daemon.compressor.leased.lock().expect("never held across a panic") = Some((lease.id, job));
     Ok(lease)
 }
 
@@ -85,7 +88,7 @@ pub async fn hand_back(call: Call) -> Result<Done, Problem> {
     let held =
         call.daemon.compressor.leased.lock().expect("never held across a panic").take_if(|(held, _)| Some(*held) == id);
     let (_, job) = held.ok_or_else(|| Problem::not_found("that lease has ended: take another"))?;
-    queue::conclude(&call.daemon, job, model::read_worker_report(&report))
+    queue::conclude(&call.state, job, model::read_worker_report(&report))
         .await?
         .map_or(Ok(Done {}), |why| Err(Problem::unavailable(why)))
 }

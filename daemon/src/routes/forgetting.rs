@@ -12,7 +12,7 @@ pub async fn matching(call: Call) -> Result<Forgotten, Problem> {
 
 async fn forget_as(call: &Call, wish: Forget) -> Result<Forgotten, Problem> {
     let (confirmed, ids) = (wish.confirmed, wish.ids.iter().take(50).map(|id| format!(" #{id}")).collect::<String>());
-    let forgotten = forget::run(&call.daemon, wish, call.limit()).await?;
+    let forgotten = forget::run(&call.state, wish, call.limit()).await?;
     if confirmed {
         call.did(format_args!(
             "forgot {} and the raw events of {}{ids}",
@@ -35,7 +35,7 @@ pub async fn project(call: Call) -> Result<Done, Problem> {
         Forget { within: Within { project: Some(name.clone()), folder: None }, confirmed: true, ..Forget::default() },
     )
     .await?;
-    call.daemon.store.write(move |db| db.remove_project(db.project_named(&name, limit)?)).await?;
-    let left = call.daemon.store.read(|db| db.scour().and_then(|()| db.project_ids())).await?;
-    call.daemon.tokens.keep_only_for(&left).map(|()| Done {})
+    call.state.store.write(move |db| db.remove_project(db.project_named(&name, limit)?)).await?;
+    let left = call.state.store.read(|db| db.scour().and_then(|()| db.project_ids())).await?;
+    call.state.tokens.keep_only_for(&left).map(|()| Done {})
 }

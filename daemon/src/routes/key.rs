@@ -1,7 +1,7 @@
 //! The database key: locking, the passphrase, rotation and recovery.
 
 use super::call::Call;
-use crate::{audit, vault};
+use crate::{access::audit, vault};
 use memward_protocol::admin::{KeyAction, KeyAnswer};
 use memward_protocol::problem::Problem;
 
@@ -16,6 +16,12 @@ pub async fn act(call: Call) -> Result<KeyAnswer, Problem> {
         KeyAction::ShowRecoveryKey { .. } => "was shown the recovery key",
         KeyAction::Recover { .. } => "used the recovery key",
     });
-    audit::flush(&call.daemon).await;
-    call.blocking(|daemon| vault::act(daemon, action)).await
+    audit::flush(&call.state.audit, &call.state.store).await;
+    let locks = matches!(action, KeyAction::Lock);
+    let answer = call.blocking(|daemon| vault::act(&daemon.vault, action)).await?;
+    if locks {
+        // A leased job holds text of the store that is now locked.
+        call.daemon.compressor.leased.lock().expect("never held across a panic").take();
+    }
+    Ok(answer)
 }

@@ -3,6 +3,7 @@
 mod call;
 mod claude_mem;
 mod compression;
+mod dispatch;
 mod events;
 mod feed;
 mod forgetting;
@@ -17,26 +18,15 @@ mod status;
 mod tokens;
 mod transfer;
 
-pub use call::{Call, Reply, json, refusal};
+pub use dispatch::answer;
 
+use crate::access::gate::Span;
+use call::{Call, Reply, json, refusal};
 use hyper::Method;
 use memward_protocol::{problem::Problem, token::Scope};
 use std::pin::Pin;
 
 type Outcome = Result<Reply, Problem>;
-
-/// What a route concerns, beyond the scope that it needs.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Span {
-    /// Records. The handler keeps to the caller's project, if it is held to one.
-    Project,
-    /// The whole store, so a token that is held to a project is refused.
-    Store,
-    /// Access itself, so only the client's own token is accepted, and only on the socket.
-    Owner,
-    /// The key: as `Owner`, but under the system service only root is accepted.
-    Keeper,
-}
 
 pub struct Route {
     pub method: Method,
@@ -44,7 +34,7 @@ pub struct Route {
     pub path: &'static str,
     pub scope: Scope,
     pub span: Span,
-    pub handler: fn(Call) -> Pin<Box<dyn Future<Output = Outcome> + Send>>,
+    handler: fn(Call) -> Pin<Box<dyn Future<Output = Outcome> + Send>>,
     #[cfg(test)]
     describe: fn(&mut openapi::Operation),
 }

@@ -9,7 +9,7 @@ use serde_json::{Map, Value, json};
 
 /// The types that the table may name after `query` or `body`.
 pub mod inputs {
-    pub use crate::routes::claude_mem::{Around, Batch, Injected, Listing, Memory};
+    pub use super::super::claude_mem::{Around, Batch, Injected, Listing, Memory};
     pub use memward_protocol::{
         admin::*, compression::*, event::*, feed::*, project::*, recall::*, record::*, search::*, transfer::*,
     };

@@ -1,9 +1,9 @@
 //! Saving and amending single records.
 
 use super::call::{Call, no_such_record};
-use crate::extract;
 use crate::store::{Db, Draft, Maker};
 use jiff::{SignedDuration, Timestamp};
+use memward_memory::extract;
 use memward_protocol::record::{Amendment, Content, Note, Origin, Record, Standing};
 use memward_protocol::{limits, private, problem::Problem, token::Scope};
 use std::sync::Arc;
@@ -17,7 +17,7 @@ pub async fn remember(call: Call) -> Result<Record, Problem> {
 
 pub async fn save(call: &Call, mut note: Note) -> Result<Record, Problem> {
     let (limit, now) = (call.limit(), Timestamp::now());
-    note.within.project = note.within.project.map(|name| call.daemon.redactor.text(name).to_string());
+    note.within.project = note.within.project.map(|name| call.state.redactor.text(name).to_string());
     if note.by_user && !call.grant.allows(Scope::Admin) {
         return Err(Problem::forbidden("a note in the user's name needs a token with the `admin` scope"));
     }
@@ -25,7 +25,7 @@ pub async fn save(call: &Call, mut note: Note) -> Result<Record, Problem> {
     if private::strip(&note.text).trim().is_empty() {
         return Err(Problem::invalid("there is nothing to remember: give some text outside <private> tags"));
     }
-    let daemon = Arc::clone(&call.daemon);
+    let daemon = Arc::clone(&call.state);
     let save = move |db: &Db| {
         let project = db.destination(&note.within, limit)?;
         let origin = if note.by_user { Origin::User } else { Origin::Agent };
@@ -61,7 +61,7 @@ pub async fn save(call: &Call, mut note: Note) -> Result<Record, Problem> {
         }
         Ok(db.record(id, limit)?.ok_or_else(no_such_record)?)
     };
-    Ok(call.daemon.store.write(save).await?)
+    Ok(call.state.store.write(save).await?)
 }
 
 fn check_size(
@@ -78,7 +78,7 @@ fn check_size(
 
 pub async fn amend(call: Call) -> Result<Record, Problem> {
     let (id, change, limit, daemon): (_, Amendment, _, _) =
-        (call.id()?, call.json()?, call.limit(), Arc::clone(&call.daemon));
+        (call.id()?, call.json()?, call.limit(), Arc::clone(&call.state));
     check_size(&change.title, change.text.as_ref(), &change.file_hashes)?;
     if change.title.iter().chain(&change.text).any(|text| private::strip(text).trim().is_empty()) {
         return Err(Problem::invalid("a title or a text cannot be empty: `memward forget` removes a record"));
@@ -144,5 +144,5 @@ pub async fn amend(call: Call) -> Result<Record, Problem> {
         }
         Ok(db.record(id, limit)?.ok_or_else(no_such_record)?)
     };
-    Ok(call.daemon.store.write(apply).await?)
+    Ok(call.state.store.write(apply).await?)
 }

@@ -1,7 +1,8 @@
 //! The three layers of retrieval, and recall for injection.
 
 use super::call::{Call, Done, no_such_record};
-use crate::{audit, compress, recall, search};
+use crate::retrieve::{recall, search};
+use crate::{access::audit, derive::extraction};
 use jiff::Timestamp;
 use memward_protocol::admin::{AuditClass, AuditEntry, Given};
 use memward_protocol::recall::{Ask, Injection, MomentName, Recall};
@@ -11,9 +12,9 @@ use memward_protocol::{limits, problem::Problem};
 
 pub async fn search(call: Call) -> Result<Results, Problem> {
     let (within, wanted, limit): (Within, Search, _) = (call.query()?, call.query()?, call.limit());
-    compress::catch_up(&call.daemon).await;
+    extraction::catch_up(&call.state).await;
     let results = call
-        .daemon
+        .state
         .store
         .read(move |db| search::run(db, &search::Request::new(&wanted, db.reach(&within, limit)?)?))
         .await?;
@@ -39,37 +40,38 @@ pub async fn around(
     }
     let read = move |db: &crate::store::Db| {
         let anchor = db.head(anchor, db.reach(&within, limit)?)?.ok_or_else(no_such_record)?;
-        let with_gist =
-            |head: crate::store::Head| Ok(Brief { fragment: search::gist(&db.content(head.brief.id)?), ..head.brief });
+        let with_gist = |head: crate::store::Head| {
+            Ok(Brief { fragment: memward_memory::search::gist(&db.content(head.brief.id)?), ..head.brief })
+        };
         db.around(anchor, before, after)?.into_iter().map(with_gist).collect()
     };
-    Ok(call.daemon.store.read(read).await?)
+    Ok(call.state.store.read(read).await?)
 }
 
 pub async fn record(call: Call) -> Result<Record, Problem> {
     let (id, limit) = (call.id()?, call.limit());
-    call.daemon.store.read(move |db| db.record(id, limit)).await?.ok_or_else(no_such_record)
+    call.state.store.read(move |db| db.record(id, limit)).await?.ok_or_else(no_such_record)
 }
 
 pub async fn recall(call: Call) -> Result<Recall, Problem> {
     let (ask, limit): (Ask, _) = (call.json()?, call.limit());
-    let settings = call.daemon.settings.for_client(&ask.overrides)?;
+    let settings = call.state.settings.for_client(&ask.overrides)?;
     // Only a start reports troubles and waits for the extractor. Later moments are on the path of every prompt and read.
     let starting = ask.moment.name() == MomentName::Start;
     if starting || ask.session.is_none() {
-        compress::catch_up(&call.daemon).await;
+        extraction::catch_up(&call.state).await;
     }
-    let daemon = std::sync::Arc::clone(&call.daemon);
+    let daemon = std::sync::Arc::clone(&call.state);
     let read = move |db: &crate::store::Db| {
         let troubles =
-            if starting { daemon.troubles(crate::model::queue::report(db, &daemon, limit)?.1) } else { vec![] };
+            if starting { daemon.troubles(crate::derive::model::queue::report(db, &daemon, limit)?.1) } else { vec![] };
         Ok(Recall {
             troubles,
             projects: if starting { db.projects(limit)? } else { vec![] },
             ..recall::run(db, &ask, db.reach(&ask.within, limit)?, &settings.context, Timestamp::now())?
         })
     };
-    Ok(call.daemon.store.read(read).await?)
+    Ok(call.state.store.read(read).await?)
 }
 
 pub async fn injected(call: Call) -> Result<Done, Problem> {
@@ -84,7 +86,7 @@ pub async fn injected(call: Call) -> Result<Done, Problem> {
     // The caller chooses the name, and nothing is ever forgotten from the log.
     let is_id =
         session.len() <= 64 && session.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte));
-    let session = if is_id { call.daemon.redactor.text(session.clone()).to_string() } else { "(not an id)".into() };
+    let session = if is_id { call.state.redactor.text(session.clone()).to_string() } else { "(not an id)".into() };
     let action = format!("{bytes} bytes at {moment} to session {session}; {}", told(shown, listed));
     let given =
         Given { project: None, session, moment: *moment, bytes: *bytes, shown: shown.clone(), listed: listed.clone() };
@@ -93,7 +95,7 @@ pub async fn injected(call: Call) -> Result<Done, Problem> {
         let project = db.project_for(&injection.folder, limit)?;
         db.note_injection(project, &injection, entry.at).and_then(|()| db.audit(&entry, Some(project)))
     };
-    call.daemon.store.write(note).await?;
+    call.state.store.write(note).await?;
     Ok(Done {})
 }
 

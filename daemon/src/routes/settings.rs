@@ -6,17 +6,17 @@ use memward_protocol::{problem::Problem, settings::SettingList};
 use serde_json::Value;
 
 pub async fn values(call: Call) -> Result<Value, Problem> {
-    Ok(call.daemon.settings.layers().tree())
+    Ok(call.state.settings.layers().tree())
 }
 
 pub async fn sources(call: Call) -> Result<SettingList, Problem> {
-    Ok(SettingList { settings: call.daemon.settings.layers().explain() })
+    Ok(SettingList { settings: call.state.settings.layers().explain() })
 }
 
 /// A JSON merge patch (RFC 7396): `null` drops the saved value. All of it is saved, or none.
 pub async fn change(call: Call) -> Result<Value, Problem> {
     let changes = flatten(call.json()?);
-    let layers = call.daemon.settings.layers();
+    let layers = call.state.settings.layers();
     for (key, value) in &changes {
         let spec = Spec::find(key).map_err(Problem::invalid)?;
         let value = spec.shape.accept(value).unwrap_or_default();
@@ -42,7 +42,7 @@ pub async fn change(call: Call) -> Result<Value, Problem> {
         let saved = Layer::new(saved).map_err(Problem::invalid)?;
         db.save_settings(&saved).map(|()| saved)
     };
-    call.daemon.settings.set_saved(call.daemon.store.write(save).await?);
-    call.daemon.compressor.wake.notify_one();
+    call.state.settings.set_saved(call.state.store.write(save).await?);
+    call.state.model_wake.notify_one();
     values(call).await
 }

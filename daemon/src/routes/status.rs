@@ -2,38 +2,38 @@
 
 use super::call::Call;
 use crate::store::{Db, StoreError};
-use crate::{audit, model::queue};
+use crate::{access::audit, derive::model::queue};
 use memward_protocol::admin::{AuditLog, AuditQuery};
 use memward_protocol::status::Protections;
 use memward_protocol::{problem::Problem, status::Status, version};
 use std::sync::{Arc, atomic::Ordering};
 
 pub async fn status(call: Call) -> Result<Status, Problem> {
-    let (limit, daemon) = (call.limit(), Arc::clone(&call.daemon));
+    let (limit, daemon) = (call.limit(), Arc::clone(&call.state));
     let read = move |db: &Db| {
         let (compression, trouble) = queue::report(db, &daemon, limit)?;
         Ok((Status { compression, ..db.counts(limit)? }, trouble))
     };
-    let (status, trouble) = match call.daemon.store.read(read).await {
+    let (status, trouble) = match call.state.store.read(read).await {
         Err(StoreError::Locked | StoreError::NeedsPassphrase) => (Status { locked: true, ..Status::default() }, None),
         read => read?,
     };
     let protections = Protections {
         passphrase: call.daemon.vault.has_passphrase.load(Ordering::Relaxed),
         credential: call.daemon.vault.credential().is_some(),
-        ..call.daemon.protections.clone()
+        ..call.state.protections.clone()
     };
     Ok(Status {
         pid: std::process::id(),
         version: version::current().into(),
         protections,
-        troubles: call.daemon.troubles(trouble),
+        troubles: call.state.troubles(trouble),
         ..status
     })
 }
 
 pub async fn audit(call: Call) -> Result<AuditLog, Problem> {
     let AuditQuery { class, limit } = call.query()?;
-    audit::flush(&call.daemon).await;
-    Ok(AuditLog { entries: call.daemon.store.read(move |db| db.audit_log(class, limit.unwrap_or(100))).await? })
+    audit::flush(&call.state.audit, &call.state.store).await;
+    Ok(AuditLog { entries: call.state.store.read(move |db| db.audit_log(class, limit.unwrap_or(100))).await? })
 }

@@ -1,17 +1,17 @@
 //! Creating, listing and ending tokens.
 
 use super::call::{Call, Done};
-use crate::{store::Reach, tokens::Grant};
+use crate::{access::tokens::Grant, store::Reach};
 use jiff::Timestamp;
 use memward_protocol::admin::{Issued, TokenList, TokenTerms};
 use memward_protocol::{limits, problem::Problem, token::Token};
 
 pub async fn list(call: Call) -> Result<TokenList, Problem> {
     let mut tokens = Vec::new();
-    for Grant { name, scopes, project, expires_at, .. } in call.daemon.tokens.list() {
+    for Grant { name, scopes, project, expires_at, .. } in call.state.tokens.list() {
         let project = match project {
             Some(id) => Some(
-                call.daemon
+                call.state
                     .store
                     .read(move |db| db.project_name(id))
                     .await
@@ -36,10 +36,10 @@ pub async fn create(call: Call) -> Result<Issued, Problem> {
         return Err(Problem::invalid("a token needs at least one scope, and any expiry must be in the future"));
     }
     let project = match project {
-        Some(name) => Some(call.daemon.store.read(move |db| db.project_named(&name, Reach::All)).await?),
+        Some(name) => Some(call.state.store.read(move |db| db.project_named(&name, Reach::All)).await?),
         None => None,
     };
-    let (existing, token) = (call.daemon.tokens.list(), Token::generate());
+    let (existing, token) = (call.state.tokens.list(), Token::generate());
     if existing.iter().any(|grant| grant.name.eq_ignore_ascii_case(&name)) || existing.len() >= limits::TOKENS {
         return Err(Problem::conflict(format!(
             "that name is taken, or there are {} tokens already: revoke or rotate one",
@@ -52,11 +52,11 @@ pub async fn create(call: Call) -> Result<Issued, Problem> {
     ));
     let mut grant = Grant::new(name, &token, scopes);
     (grant.project, grant.expires_at) = (project, expires_at);
-    call.daemon.tokens.put(grant).map(|()| Issued { token: token.expose().into() })
+    call.state.tokens.put(grant).map(|()| Issued { token: token.expose().into() })
 }
 
 fn named_token(call: &Call) -> Result<Grant, Problem> {
-    let found = call.daemon.tokens.list().into_iter().find(|grant| grant.name == call.parameter);
+    let found = call.state.tokens.list().into_iter().find(|grant| grant.name == call.parameter);
     found.ok_or_else(|| Problem::not_found("there is no token of that name: `memward token list` shows them"))
 }
 
@@ -66,19 +66,19 @@ pub async fn revoke(call: Call) -> Result<Done, Problem> {
         return Err(Problem::conflict("memward itself needs that token: `memward token rotate` ends the old one"));
     }
     call.did(format_args!("revoked the token {}", grant.name));
-    call.daemon.tokens.revoke(&grant.name).map(|()| Done {})
+    call.state.tokens.revoke(&grant.name).map(|()| Done {})
 }
 
 pub async fn rotate(call: Call) -> Result<Issued, Problem> {
     let (grant, token) = (named_token(&call)?, Token::generate());
     call.did(format_args!("rotated the token {}", grant.name));
-    call.daemon.tokens.rotate(grant, &token).map(|()| Issued { token: token.expose().into() })
+    call.state.tokens.rotate(grant, &token).map(|()| Issued { token: token.expose().into() })
 }
 
 pub async fn end_enrolment(call: Call) -> Result<Done, Problem> {
-    if !call.daemon.is_system_service() {
+    if !call.state.is_system_service() {
         return Err(Problem::conflict("only the system service enrols: `memward token rotate` replaces a token"));
     }
     call.did("ended the user's enrolment");
-    call.daemon.tokens.end_enrolment().map(|()| Done {})
+    call.state.tokens.end_enrolment().map(|()| Done {})
 }

@@ -1,10 +1,11 @@
 //! Export and import, a page or a batch at a time.
 
 use super::call::{Call, Done};
-use crate::redact::{Redacted, Redactor};
 use crate::store::{Db, Draft, Maker};
-use crate::{compress, extract, search::Request};
+use crate::{derive::extraction, retrieve::search::Request};
 use jiff::Timestamp;
+use memward_memory::extract;
+use memward_memory::redact::{Redacted, Redactor};
 use memward_protocol::record::{Origin, Standing, Within};
 use memward_protocol::transfer::{Cursor, ExportPage, Fingerprints, Import, Imported, Part, Portable};
 use memward_protocol::{limits, problem::Problem, search::Search};
@@ -18,7 +19,7 @@ pub async fn export(call: Call) -> Result<ExportPage, Problem> {
     let limit = call.limit();
     if after.is_none() {
         // A full disk is the very time to take a backup.
-        let _ = compress::settle_all(&call.daemon).await;
+        let _ = extraction::settle_all(&call.state).await;
     }
     call.did("exported a page of records");
     let page = move |db: &Db| {
@@ -33,18 +34,18 @@ pub async fn export(call: Call) -> Result<ExportPage, Problem> {
         }
         Ok(page)
     };
-    Ok(call.daemon.store.read(page).await?)
+    Ok(call.state.store.read(page).await?)
 }
 
 pub async fn fingerprints(call: Call) -> Result<Fingerprints, Problem> {
     let Part { part } = call.query()?;
-    Ok(call.daemon.store.read(move |db| db.fingerprints(part)).await?)
+    Ok(call.state.store.read(move |db| db.fingerprints(part)).await?)
 }
 
 pub async fn add_fingerprints(call: Call) -> Result<Done, Problem> {
     let fingerprints = call.json()?;
     call.did("restored what a backup knew to be forgotten or captured");
-    Ok(call.daemon.store.write(move |db| db.add_fingerprints(&fingerprints)).await.map(|()| Done {})?)
+    Ok(call.state.store.write(move |db| db.add_fingerprints(&fingerprints)).await.map(|()| Done {})?)
 }
 
 /// A record that is ready to be stored.
@@ -58,7 +59,7 @@ struct Prepared {
 pub async fn import(call: Call) -> Result<Imported, Problem> {
     let (Import { within, records, own, dry_run }, limit) = (call.json()?, call.limit());
     let destination = |record: &Portable| match record.project.clone().filter(|name| !name.trim().is_empty()) {
-        Some(name) => Within { project: Some(call.daemon.redactor.text(name).to_string()), folder: None },
+        Some(name) => Within { project: Some(call.state.redactor.text(name).to_string()), folder: None },
         None => within.clone(),
     };
     let mut records = Vec::from_iter(records.into_iter().map(|record| (destination(&record), record)));
@@ -70,7 +71,7 @@ pub async fn import(call: Call) -> Result<Imported, Problem> {
         }
         Ok(records)
     };
-    let records = call.daemon.store.read(name_projects).await?;
+    let records = call.state.store.read(name_projects).await?;
     let batch = call
         .compute(move |daemon| {
             let checked = |(position, (within, record)): (usize, (Within, Portable))| {
@@ -100,7 +101,7 @@ pub async fn import(call: Call) -> Result<Imported, Problem> {
         }
         Ok(counts)
     };
-    Ok(call.daemon.store.write(add).await?)
+    Ok(call.state.store.write(add).await?)
 }
 
 fn prepare(redactor: &Redactor, mut record: Portable, within: Within, own: bool) -> Prepared {

@@ -1,24 +1,12 @@
 //! The model's queue, its ledger and its keys, and the expiry of raw events.
 
-use super::{Db, Reach, Result, json, json_at, name_at};
-use crate::model::Ledger;
+use super::{Batch, Db, Reach, Result, json, json_at, name_at};
 use jiff::Timestamp;
+use memward_memory::model::ledger::Ledger;
 use memward_protocol::compression::Provider;
 
 /// Past this the oldest go, and their turns keep their offline records.
 const MOST_BATCHES: i64 = 2_000;
-
-/// The events of one turn, from `first_event` to `last_event`, that are all external or all not.
-#[derive(Clone, Copy, Debug)]
-pub struct Batch {
-    pub id: i64,
-    pub turn: i64,
-    pub external: bool,
-    pub first_event: i64,
-    pub last_event: i64,
-    /// Answers that were of no use.
-    pub attempts: u32,
-}
 
 impl Db {
     /// Turns with events that are in no batch, which have ended, been silent since `quiet_since`, or are within

@@ -1,7 +1,7 @@
 //! Forgetting: taking text out of every table, free page and log.
 
+use super::DatabaseKey;
 use super::{Db, Filter, Head, Maker, ProjectId, Result};
-use crate::keys::DatabaseKey;
 use jiff::Timestamp;
 use memward_protocol::{fingerprint, record::Kind};
 use std::collections::BTreeSet;

@@ -9,7 +9,8 @@
 //! that rebuilds the index.
 
 use super::{Db, ProjectId, Reach, Result};
-use crate::search::terms;
+use memward_memory::search::rank::Posting;
+use memward_memory::terms;
 use memward_protocol::record::{Content, Kind};
 
 const WEIGHT_BITS: u32 = 3;
@@ -35,28 +36,17 @@ impl Shelf {
     }
 }
 
-/// One term's presence in one record.
-#[derive(Clone, Copy)]
-pub struct Posting(i64);
-
-impl Posting {
-    pub fn id(self) -> i64 {
-        (self.0 >> ID_SHIFT) & 0xffff_ffff
+fn posting_of(rowid: i64) -> Posting {
+    let length_step = (rowid >> WEIGHT_BITS) & ((1 << LENGTH_BITS) - 1);
+    Posting {
+        id: (rowid >> ID_SHIFT) & 0xffff_ffff,
+        frequency: WEIGHTS[rowid as usize % WEIGHTS.len()] as f32,
+        length: (length_step as f32 / LENGTH_STEPS).exp(),
     }
+}
 
-    /// How often the term occurs, with occurrences in the title counted more than once.
-    pub fn weight(self) -> f32 {
-        WEIGHTS[self.0 as usize % WEIGHTS.len()] as f32
-    }
-
-    /// The record's length in words.
-    pub fn length(self) -> f32 {
-        (((self.0 >> WEIGHT_BITS) & ((1 << LENGTH_BITS) - 1)) as f32 / LENGTH_STEPS).exp()
-    }
-
-    fn shelf(self) -> Shelf {
-        if (self.0 >> PROMPT_SHIFT) & 1 == 1 { Shelf::Prompts } else { Shelf::Knowledge }
-    }
+fn shelf_of(rowid: i64) -> Shelf {
+    if (rowid >> PROMPT_SHIFT) & 1 == 1 { Shelf::Prompts } else { Shelf::Knowledge }
 }
 
 fn first_rowid(project: ProjectId, shelf: Shelf) -> i64 {
@@ -114,13 +104,12 @@ impl Db {
             Reach::One(project) => (first_rowid(project, shelf), first_rowid(project, shelf) + (1 << PROMPT_SHIFT) - 1),
         };
         let phrase = format!("\"{}\"{}", term.replace('"', "\"\""), if prefix { "*" } else { "" });
-        let mut postings = self.all(
+        let rowids: Vec<i64> = self.column(
             "SELECT rowid FROM postings WHERE postings MATCH ?1 AND rowid BETWEEN ?2 AND ?3",
             (phrase, range.0, range.1),
-            |row| row.get(0).map(Posting),
         )?;
-        postings.retain(|posting| posting.shelf() == shelf);
-        postings.dedup_by_key(|posting| posting.id());
+        let mut postings = Vec::from_iter(rowids.into_iter().filter(|rowid| shelf_of(*rowid) == shelf).map(posting_of));
+        postings.dedup_by_key(|posting| posting.id);
         Ok(postings)
     }
 

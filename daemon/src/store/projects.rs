@@ -1,7 +1,7 @@
 //! Projects, their folders, and how far a request may reach.
 
 use super::{Db, Result, json_at};
-use crate::redact::Redacted;
+use memward_memory::redact::Redacted;
 use memward_protocol::{fingerprint, limits, problem::Problem, project::Project, record::Within, text};
 use rusqlite::types::{FromSql, FromSqlResult, ToSql, ToSqlOutput, ValueRef};
 use serde::{Deserialize, Serialize};

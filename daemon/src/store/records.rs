@@ -1,33 +1,13 @@
 //! Writing records, and reading them whole.
 
 use super::index::Entry;
-use super::{Db, Head, ProjectId, Reach, Result, json, json_at};
-use crate::redact::Redacted;
-use jiff::Timestamp;
-use memward_protocol::record::{Content, Kind, Record, Standing};
-use memward_protocol::{fingerprint, named_enum, text};
+use super::{Db, Draft, Head, Maker, ProjectId, Reach, Result, json, json_at};
+use memward_memory::redact::Redacted;
+use memward_protocol::record::{Content, Kind, Record};
+use memward_protocol::{fingerprint, text};
 
 /// The part of a title that lists show.
 const HEADLINE_BYTES: usize = 160;
-
-named_enum! {
-    /// What wrote a record's text. The extractor revises only its own. `Backup` is an import of the user's own.
-    Maker, "maker" { Extractor = "extractor", Model = "model", Note = "note", Import = "import", Backup = "backup" }
-}
-
-/// A record that has no id yet.
-#[derive(Clone, Debug)]
-pub struct Draft {
-    pub uid: String,
-    pub content: Content,
-    pub standing: Standing,
-    pub session: Option<String>,
-    pub agent: Option<String>,
-    pub branch: Option<String>,
-    pub created_at: Timestamp,
-    pub turn: Option<i64>,
-    pub maker: Maker,
-}
 
 impl Db {
     /// Returns each draft's new id, or `None` where its uid is present already or was forgotten.

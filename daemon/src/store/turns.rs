@@ -1,10 +1,11 @@
 //! Raw events, grouped into turns by their time, so that one that comes late from the spool still finds its place.
 
 use super::{Db, ProjectId, Reach, Result, json, json_at, time_at};
-use crate::capture::Captured;
-use crate::extract::Digest;
-use crate::redact::Redacted;
 use jiff::Timestamp;
+use memward_memory::capture::Captured;
+use memward_memory::redact::Redacted;
+use memward_memory::turn::Digest;
+use memward_memory::turn::{Step, Turn};
 use memward_protocol::{
     event::{Action, Event},
     fingerprint, limits,
@@ -23,34 +24,6 @@ pub enum Arrival {
     Late,
     /// From a transcript, and placed by its time too. Only if `compress` is set may a model see its turn.
     Past { compress: bool },
-}
-
-pub struct Step {
-    pub id: i64,
-    pub at: Timestamp,
-    pub external: bool,
-    pub action: Action,
-}
-
-pub struct Turn {
-    pub uid: String,
-    pub session_id: i64,
-    pub session_uid: String,
-    pub session: String,
-    pub agent: String,
-    pub project: ProjectId,
-    pub branch: Option<String>,
-    /// The prompt that it answers, which an earlier part may hold.
-    pub request: Option<String>,
-    /// It, or an earlier part of it, read external text.
-    pub exposed: bool,
-    /// Some turn of its session read external text.
-    pub session_exposed: bool,
-    pub pending: bool,
-    pub digest: Option<Digest>,
-    /// No turn follows it in its session.
-    pub last: bool,
-    pub steps: Vec<Step>,
 }
 
 /// The turn in which a moment falls.
@@ -244,7 +217,6 @@ impl Db {
                     session_uid: row.get(2)?,
                     session: row.get(3)?,
                     agent: row.get(4)?,
-                    project: row.get(5)?,
                     branch: row.get(6)?,
                     request: row.get(7)?,
                     exposed: row.get(8)?,
@@ -256,6 +228,10 @@ impl Db {
                 })
             },
         )
+    }
+
+    pub fn project_of_session(&self, session: i64) -> Result<ProjectId> {
+        Ok(self.value("SELECT project_id FROM sessions WHERE id = ?1", [session])?.unwrap_or(ProjectId(0)))
     }
 
     /// Notes that the turn's offline records are up to date, and whether the model should see its new events.

@@ -1,0 +1,103 @@
+//! The Unix socket and the optional port, made here or inherited from a service manager.
+
+use anyhow::{Context, Result, ensure};
+use listenfd::ListenFd;
+use memward_config::{Home, Listen, owned};
+use memward_protocol::status::Trouble;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject};
+use std::fs;
+use std::net::{Ipv4Addr, SocketAddr, TcpListener};
+use std::os::unix::{fs::PermissionsExt, net::UnixListener};
+use std::sync::Arc;
+use tokio_rustls::TlsAcceptor;
+
+pub struct Listeners {
+    pub socket: UnixListener,
+    /// The socket's name is a service manager's, and must stay when the daemon goes.
+    pub inherited: bool,
+    pub port: Option<TcpListener>,
+    pub tls: Option<TlsAcceptor>,
+    /// Why the port is not open. Memory works without it.
+    pub trouble: Option<Trouble>,
+}
+
+/// What a service manager has passed.
+#[derive(Default)]
+pub struct Passed {
+    pub socket: Option<UnixListener>,
+    ports: Vec<TcpListener>,
+}
+
+/// It changes the environment, so it must run before any thread starts.
+pub fn inherit() -> Result<Passed> {
+    let (mut descriptors, mut passed) = (ListenFd::from_env(), Passed::default());
+    for index in 0..descriptors.len() {
+        match descriptors.take_tcp_listener(index) {
+            Ok(Some(listener)) => passed.ports.push(listener),
+            _ => {
+                passed.socket = descriptors
+                    .take_unix_listener(index)
+                    .context("an inherited socket is neither a Unix stream socket nor TCP: correct the unit")?
+            }
+        }
+    }
+    Ok(passed)
+}
+
+pub fn open(home: &Home, settings: &Listen, passed: &Passed) -> Result<Listeners> {
+    // The address is built from a constant and a port, so no other can be expressed.
+    let address = settings.port.map(|port| SocketAddr::from((Ipv4Addr::LOCALHOST, port)));
+    let (socket, mut port, mut trouble) =
+        (passed.socket.as_ref().map(UnixListener::try_clone).transpose()?, None, None);
+    for listener in &passed.ports {
+        let bound = listener.local_addr()?;
+        ensure!(
+            Some(bound) == address,
+            "refusing the inherited socket on {bound}: only 127.0.0.1, at the port in listen.port, is served"
+        );
+        port = Some(listener.try_clone()?);
+    }
+    if let Some(address) = address.filter(|_| port.is_none()) {
+        let taken = |cause| {
+            Trouble::new(format_args!(
+                "cannot listen on {address}: {cause}; do not send tokens there, and choose another listen.port"
+            ))
+        };
+        port = TcpListener::bind(address).map_err(|cause| trouble = Some(taken(cause))).ok();
+    }
+    let tls = port.as_ref().filter(|_| settings.tls).map(|_| acceptor(home)).transpose()?;
+    let (inherited, socket) = (socket.is_some(), socket.map_or_else(|| bind(home), Ok)?);
+    socket.set_nonblocking(true)?;
+    port.iter().try_for_each(|port| port.set_nonblocking(true))?;
+    Ok(Listeners { socket, inherited, port, tls, trouble })
+}
+
+fn bind(home: &Home) -> Result<UnixListener> {
+    let path = home.socket();
+    // This process holds the lock, so a socket that is there was left by one that died.
+    let _ = fs::remove_file(&path);
+    let listener = UnixListener::bind(&path).map_err(owned::failed("listen on", &path))?;
+    fs::set_permissions(&path, PermissionsExt::from_mode(0o600))?;
+    Ok(listener)
+}
+
+/// The certificate is its own authority: a client is given it, and trusts nothing else.
+fn acceptor(home: &Home) -> Result<TlsAcceptor> {
+    let (certificate_path, key_path) = (home.listener_certificate(), home.listener_key());
+    if !key_path.exists() || !certificate_path.exists() {
+        let made = rcgen::generate_simple_self_signed(["localhost".into(), "127.0.0.1".into()])?;
+        owned::write(&key_path, made.signing_key.serialize_pem().as_bytes())?;
+        owned::write(&certificate_path, made.cert.pem().as_bytes())?;
+    }
+    let read = |path| owned::read(path).map(|bytes| zeroize::Zeroizing::new(bytes.unwrap_or_default()));
+    let (certificate, key) =
+        (CertificateDer::from_pem_slice(&read(&certificate_path)?), PrivateKeyDer::from_pem_slice(&read(&key_path)?));
+    ensure!(
+        certificate.is_ok() && key.is_ok(),
+        "{} or its key is damaged: delete it, and another is made",
+        certificate_path.display()
+    );
+    let builder = rustls::ServerConfig::builder_with_provider(Arc::new(crate::tls::provider()))
+        .with_protocol_versions(&[&rustls::version::TLS13])?;
+    Ok(TlsAcceptor::from(Arc::new(builder.with_no_client_auth().with_single_cert(vec![certificate?], key?)?)))
+}

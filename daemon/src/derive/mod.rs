@@ -1,0 +1,5 @@
+//! Makes records of what was captured: at once by the extractor, and later by a model if there is one.
+
+pub mod extraction;
+pub mod model;
+mod related;

@@ -1,0 +1,124 @@
+//! The call to a provider: rustls with the system's roots, the user's proxy, and no redirects.
+
+use super::{queue::Job, wire};
+use jiff::{SignedDuration, Timestamp};
+use memward_config::{Compression, is_loopback_url};
+use memward_memory::model::fault::{Fault, Outcome};
+use memward_protocol::compression::Provider;
+use reqwest::{Certificate, Client, Proxy, header::HeaderMap, redirect};
+use std::time::Duration;
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+const REMOTE_TIMEOUT: Duration = Duration::from_secs(120);
+/// A model on this machine may be running on its CPU.
+const LOCAL_TIMEOUT: Duration = Duration::from_secs(300);
+const ANSWER_BYTES: usize = 1024 * 1024;
+
+/// The client, with the settings that it was made for. Loading the roots is slow and takes memory, so it waits for
+/// the first call.
+#[derive(Default)]
+pub struct Caller(Option<(Compression, Client)>);
+
+impl Caller {
+    pub async fn call(&mut self, job: &Job) -> Outcome {
+        let (provider, base_url) = (job.settings.provider, job.settings.url().unwrap_or_default());
+        let client = match self.0.take().filter(|(settings, _)| *settings == job.settings) {
+            Some((_, client)) => client,
+            None => match client(&job.settings, is_loopback_url(base_url)) {
+                Ok(client) => client,
+                Err(fault) => return Outcome::unbilled(fault),
+            },
+        };
+        self.0 = Some((job.settings.clone(), client.clone()));
+
+        let wire::Request { url, headers, body } =
+            wire::request(provider, base_url, job.key.as_deref().map(String::as_str), &job.question);
+        let request = client.post(url).header("content-type", "application/json").body(body.to_string());
+        let request = headers.into_iter().fold(request, |request, (name, value)| request.header(name, value));
+        match receive(request).await {
+            Ok(response) => wire::read(provider, &response),
+            Err(error) if error.is_connect() || error.is_builder() => Outcome::unbilled(unreachable(job, &error)),
+            Err(_) => {
+                Outcome { text: Err(Fault::passing(format!("{provider} did not finish its answer"))), tokens: None }
+            }
+        }
+    }
+}
+
+fn client(settings: &Compression, local: bool) -> Result<Client, Fault> {
+    // It fails only if that was done before.
+    let _ = crate::tls::provider().install_default();
+    let mut builder = Client::builder()
+        .user_agent(format!("memward/{}", memward_protocol::version::current()))
+        .redirect(redirect::Policy::none())
+        .connect_timeout(CONNECT_TIMEOUT)
+        .timeout(if local { LOCAL_TIMEOUT } else { REMOTE_TIMEOUT });
+    if local {
+        // Plain HTTP is allowed here because it stays on the machine, so it must not go to a proxy.
+        builder = builder.no_proxy();
+    } else if let Some(proxy) = &settings.proxy {
+        builder = builder.proxy(
+            Proxy::all(proxy).map_err(|_| Fault::blocked("compression.proxy is not a proxy's address: correct it"))?,
+        );
+    }
+    if let Some(path) = &settings.ca_file {
+        let roots = std::fs::read(path)
+            .ok()
+            .and_then(|pem| Certificate::from_pem_bundle(&pem).ok())
+            .filter(|roots| !roots.is_empty());
+        builder = builder.tls_certs_merge(roots.ok_or_else(|| {
+            Fault::blocked(
+                "compression.ca_file cannot be read as PEM certificates: correct it, then run `memward daemon stop`",
+            )
+        })?);
+    } else if settings.url().is_some_and(|url| url.starts_with("http:")) {
+        builder = builder.tls_certs_only([]);
+    }
+    builder.build().map_err(|_| {
+        Fault::blocked("no root certificates were found: install the system's, or set compression.ca_file")
+    })
+}
+
+async fn receive(request: reqwest::RequestBuilder) -> reqwest::Result<wire::Response> {
+    let (mut response, mut body) = (request.send().await?, Vec::new());
+    while body.len() < ANSWER_BYTES
+        && let Some(chunk) = response.chunk().await?
+    {
+        body.extend(chunk);
+    }
+    Ok(wire::Response {
+        status: response.status().as_u16(),
+        retry_after: retry_after(response.headers()),
+        should_retry: response.headers().get("x-should-retry").and_then(|value| value.to_str().ok()?.parse().ok()),
+        body: String::from_utf8_lossy(&body).into(),
+    })
+}
+
+/// In milliseconds, in seconds, or as a date.
+fn retry_after(headers: &HeaderMap) -> Option<SignedDuration> {
+    let header = |name| headers.get(name)?.to_str().ok();
+    let number =
+        |name, unit: f64| SignedDuration::try_from_secs_f64(header(name)?.trim().parse::<f64>().ok()? * unit).ok();
+    let date = || Some(memward_protocol::when::parse(header("retry-after")?).ok()?.duration_since(Timestamp::now()));
+    number("retry-after-ms", 0.001).or_else(|| number("retry-after", 1.0)).or_else(date)
+}
+
+fn unreachable(job: &Job, error: &reqwest::Error) -> Fault {
+    let provider = job.settings.provider;
+    if format!("{error:?}").contains("Certificate") {
+        Fault::blocked(format!(
+            "{provider}'s certificate is not trusted, so nothing was sent: check compression.base_url, or set compression.ca_file"
+        ))
+    } else {
+        Fault::passing(format!(
+            "{provider} cannot be reached; check the network, compression.base_url and compression.proxy"
+        ))
+    }
+}
+
+/// Where `provider` would be called. `compression.base_url` is for the provider in use, or about to be.
+pub fn origin(provider: Provider, settings: &Compression) -> Option<String> {
+    let given =
+        settings.base_url.as_deref().filter(|_| settings.provider == provider || !settings.provider.is_remote());
+    Some(reqwest::Url::parse(given.or(provider.default_url())?).ok()?.origin().ascii_serialization())
+}

@@ -1,0 +1,119 @@
+//! Compression by a model. The offline records are the floor: whatever fails here, they stay.
+//!
+//! `queue` hands out a batch as a question and takes the outcome back. Between the two, `http` calls a provider, or
+//! the client's worker runs Claude Code.
+
+mod http;
+pub mod queue;
+mod wire;
+
+pub use http::origin;
+pub use wire::read_worker_report;
+
+use crate::state::State;
+use crate::store::Reach;
+use jiff::{SignedDuration, Timestamp};
+use memward_protocol::compression::LeaseWish;
+use memward_protocol::problem::Problem;
+use queue::{Job, Next};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+/// How long somebody who waits is kept waiting for a retry, and how often.
+const SHORT_WAIT: SignedDuration = SignedDuration::from_secs(10);
+const SHORT_WAITS: u32 = 3;
+
+pub struct Compressor {
+    state: Arc<State>,
+    /// One call at a time, and the HTTP client that is made for the first.
+    caller: tokio::sync::Mutex<http::Caller>,
+    /// The job that the client's worker holds.
+    pub leased: Mutex<Option<(i64, Job)>>,
+}
+
+impl Compressor {
+    pub fn new(state: Arc<State>) -> Self {
+        Self { state, caller: Default::default(), leased: Mutex::default() }
+    }
+}
+
+/// Runs for the daemon's life.
+pub async fn keep_up(compressor: Arc<Compressor>) {
+    loop {
+        // In a task of its own, so that a bug costs one round and not the queue.
+        let round = tokio::spawn(round(Arc::clone(&compressor))).await;
+        match round.ok().and_then(Result::ok).unwrap_or(Some(Duration::from_secs(30))) {
+            Some(wait) => drop(tokio::time::timeout(wait, compressor.state.model_wake.notified()).await),
+            None => compressor.state.model_wake.notified().await,
+        }
+    }
+}
+
+/// Works until the queue is empty or must wait, and returns for how long.
+async fn round(compressor: Arc<Compressor>) -> Result<Option<Duration>, Problem> {
+    queue::fill(&compressor.state, None).await?;
+    while compressor.state.settings.provider().is_remote() {
+        let mut caller = compressor.caller.lock().await;
+        match queue::next(&compressor.state, LeaseWish::default(), Reach::All).await? {
+            Next::Job(job) => drop(call(&compressor, &mut caller, *job).await?),
+            // A timer stands still while a laptop sleeps, so a long wait is taken in parts.
+            Next::Wait { until, .. } => return Ok(Some(time_until(until).min(Duration::from_secs(300)))),
+            Next::Nothing => break,
+        }
+    }
+    Ok(None)
+}
+
+fn time_until(moment: Timestamp) -> Duration {
+    moment.duration_since(Timestamp::now()).try_into().unwrap_or_default()
+}
+
+/// Returns what went wrong with the call, if anything did.
+async fn call(compressor: &Compressor, caller: &mut http::Caller, job: Job) -> Result<Option<String>, Problem> {
+    let outcome = caller.call(&job).await;
+    queue::conclude(&compressor.state, job, outcome).await
+}
+
+/// For somebody who waits: the next job, after a short wait if need be, or the reason why there is none now.
+pub async fn next_or_why(
+    compressor: &Compressor,
+    mut wish: LeaseWish,
+    limit: Reach,
+    waits: &mut u32,
+) -> Result<Option<Job>, Problem> {
+    loop {
+        match queue::next(&compressor.state, wish.clone(), limit).await? {
+            Next::Job(job) => return Ok(Some(*job)),
+            Next::Nothing => return Ok(None),
+            Next::Wait { until, .. } if *waits < SHORT_WAITS && until <= Timestamp::now() + SHORT_WAIT => {
+                (*waits, wish.insist) = (*waits + 1, false);
+                tokio::time::sleep(time_until(until)).await;
+            }
+            Next::Wait { why, .. } => return Err(Problem::unavailable(why)),
+        }
+    }
+}
+
+/// Gives the provider its attempts at every batch, or says why that cannot happen now.
+pub async fn flush(compressor: &Compressor, limit: Reach) -> Result<(), Problem> {
+    queue::fill(&compressor.state, Some(limit)).await?;
+    let mut caller = compressor.caller.lock().await;
+    let (mut insist, mut waits) = (true, 0);
+    while compressor.state.settings.provider().is_remote() {
+        let wish = LeaseWish { insist: std::mem::take(&mut insist), ..LeaseWish::default() };
+        let Some(job) = next_or_why(compressor, wish, limit, &mut waits).await? else { break };
+        if call(compressor, &mut caller, job).await?.is_none() {
+            waits = 0;
+        }
+    }
+    Ok(())
+}
+
+/// One call with a fixed sample.
+pub async fn test(compressor: &Compressor) -> Result<(), Problem> {
+    let mut caller = compressor.caller.lock().await;
+    let wish = LeaseWish { test: true, insist: true, folder: None };
+    let job = next_or_why(compressor, wish, Reach::All, &mut 0).await?.filter(|job| job.settings.provider.is_remote());
+    let job = job.ok_or_else(|| Problem::conflict("the daemon calls no provider: see compression.provider"))?;
+    call(compressor, &mut caller, job).await?.map_or(Ok(()), |why| Err(Problem::unavailable(why)))
+}

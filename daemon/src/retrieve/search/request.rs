@@ -1,0 +1,69 @@
+//! A search as the API takes it, checked.
+
+use crate::store::{Filter, Reach};
+use memward_memory::search::Query;
+use memward_protocol::record::Kind;
+use memward_protocol::search::{Order, Search};
+use memward_protocol::{UnknownName, limits, problem::Problem, text, when};
+use std::str::FromStr;
+
+pub struct Request {
+    /// `None` lists records by time.
+    pub query: Option<Query>,
+    pub filter: Filter,
+    pub order: Order,
+    pub offset: usize,
+    pub limit: usize,
+}
+
+impl Request {
+    pub fn new(search: &Search, reach: Reach) -> Result<Self, Problem> {
+        let limit = search.limit.unwrap_or(20);
+        if !(1..=limits::SEARCH_RESULTS).contains(&limit) {
+            return Err(Problem::invalid(format!(
+                "the limit must be from 1 to {}: use an offset for more",
+                limits::SEARCH_RESULTS
+            )));
+        }
+        let mut filter = Self::filter(search, reach)?;
+        if filter.kinds.is_empty() {
+            filter.kinds = vec![Kind::Observation, Kind::Summary];
+        }
+        Ok(Self {
+            query: given(&search.query)
+                .filter(|typed| *typed != "*")
+                .map(|typed| Query::parse(text::head(typed, limits::QUERY_BYTES))),
+            filter,
+            order: search.order.unwrap_or(Order::Relevance),
+            offset: search.offset.unwrap_or(0),
+            limit,
+        })
+    }
+
+    pub fn filter(search: &Search, reach: Reach) -> Result<Filter, Problem> {
+        Ok(Filter {
+            reach,
+            kinds: names(&search.kind)?,
+            types: names(&search.record_type)?,
+            origins: names(&search.origin)?,
+            concepts: items(&search.concept).map(String::from).collect(),
+            file: given(&search.file).map(|path| path.trim_start_matches("./").into()),
+            agent: given(&search.agent).map(String::from),
+            session: given(&search.session).map(String::from),
+            since: given(&search.since).map(when::parse).transpose().map_err(Problem::invalid)?,
+            until: given(&search.until).map(when::parse_end).transpose().map_err(Problem::invalid)?,
+        })
+    }
+}
+
+fn given(value: &Option<String>) -> Option<&str> {
+    value.as_deref().map(str::trim).filter(|value| !value.is_empty())
+}
+
+fn items(list: &Option<String>) -> impl Iterator<Item = &str> {
+    list.iter().flat_map(|list| list.split(',')).map(str::trim).filter(|item| !item.is_empty())
+}
+
+fn names<T: FromStr<Err = UnknownName>>(list: &Option<String>) -> Result<Vec<T>, Problem> {
+    items(list).map(|name| name.parse().map_err(Problem::invalid)).collect()
+}

@@ -1,0 +1,59 @@
+//! What every request and every background task shares.
+
+use crate::access::{audit::Audit, tokens::Tokens};
+use crate::settings::LiveSettings;
+use crate::store::Store;
+use memward_config::Home;
+use memward_memory::redact::Redactor;
+use memward_protocol::status::{Protections, Service, Trouble};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use tokio::sync::Notify;
+
+pub struct State {
+    pub home: Home,
+    pub protections: Protections,
+    pub listener_trouble: Option<Trouble>,
+    pub tokens: Arc<Tokens>,
+    pub audit: Arc<Audit>,
+    pub settings: LiveSettings,
+    pub redactor: Redactor,
+    pub store: Store,
+    pub backlog: Backlog,
+    /// The model may have something new to do: there is a batch, a key or a setting.
+    pub model_wake: Notify,
+    /// Notifying it ends the daemon, as a signal would.
+    pub shutdown: Notify,
+}
+
+impl State {
+    pub fn is_system_service(&self) -> bool {
+        self.protections.service == Service::System
+    }
+
+    /// Everything that stops memory from working. `model` is what holds up the model, if anything does.
+    pub fn troubles(&self, model: Option<Trouble>) -> Vec<Trouble> {
+        let store = self.store.closed().or_else(|| self.store.failure()).map(Trouble::new);
+        [store, self.settings.trouble(), self.listener_trouble.clone(), model].into_iter().flatten().collect()
+    }
+}
+
+/// How capture tells the extractor that there is work.
+#[derive(Default)]
+pub struct Backlog {
+    pub settled: AtomicBool,
+    pub deliveries: AtomicU64,
+    pub grown: Notify,
+    pub turn_ended: Notify,
+}
+
+impl Backlog {
+    pub fn grew(&self, turn_ended: bool) {
+        self.settled.store(false, Ordering::SeqCst);
+        self.deliveries.fetch_add(1, Ordering::Relaxed);
+        self.grown.notify_one();
+        if turn_ended {
+            self.turn_ended.notify_one();
+        }
+    }
+}

@@ -1,0 +1,56 @@
+//! A session's summary, folded from what each turn adds. It can be drawn again without the raw events, and without
+//! a turn that was forgotten.
+
+use super::{Piece, title};
+use crate::turn::Digest;
+use memward_protocol::record::{Content, Kind, Origin, RecordType, SummaryFields};
+use memward_protocol::text::{one_line, shorten};
+
+pub const SUMMARY_SLOT: &str = "summary";
+const FIELD_BYTES: usize = 480;
+const POINT_BYTES: usize = 240;
+
+/// `digests` are oldest first.
+pub fn summary(digests: &[Digest]) -> Option<Piece> {
+    let last = digests.last()?;
+    let all = |list: fn(&Digest) -> &[String]| latest_that_fit(digests.iter().flat_map(list));
+    let requests = all(|digest| std::slice::from_ref(&digest.request));
+    let (investigated, learned, completed) = (all(|d| &d.investigated), all(|d| &d.learned), all(|d| &d.completed));
+    // What an early turn left to do has often been done since.
+    let next_steps =
+        latest_that_fit(digests[digests.len().saturating_sub(2)..].iter().flat_map(|digest| &digest.next_steps));
+    let first_request = digests.iter().map(|digest| &digest.request).find(|request| !request.is_empty());
+    let content = Content {
+        kind: Kind::Summary,
+        record_type: if completed.is_empty() { RecordType::Discovery } else { RecordType::Change },
+        title: title(
+            first_request
+                .or(completed.first())
+                .or(learned.first())
+                .map_or("Session with no recorded request", String::as_str),
+        ),
+        files_modified: all(|digest| &digest.modified),
+        unfinished: last.unfinished,
+        summary: SummaryFields {
+            request: Some(requests.join(" / ")),
+            investigated: Some(investigated.join(", ")),
+            learned: Some(learned.join(" ")),
+            completed: Some(completed.join(" ")),
+            next_steps: Some(next_steps.join(" ")),
+        },
+        files_read: investigated,
+        ..Content::default()
+    };
+    Some(Piece::new(SUMMARY_SLOT, last.at, Origin::Agent, digests.iter().any(|digest| digest.exposed), content))
+}
+
+fn latest_that_fit<'a>(points: impl DoubleEndedIterator<Item = &'a String>) -> Vec<String> {
+    let (mut kept, mut room) = (Vec::new(), FIELD_BYTES);
+    for point in points.rev().map(|point| shorten(&one_line(point), POINT_BYTES).into_owned()) {
+        if !point.is_empty() && point.len() <= room && !kept.contains(&point) {
+            room -= point.len();
+            kept.insert(0, point);
+        }
+    }
+    kept
+}

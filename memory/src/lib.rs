@@ -1,0 +1,13 @@
+//! Every decision that memward makes: what to keep, whom to trust, what a turn taught, and what to give an agent.
+//!
+//! All of it is functions of values. Nothing here knows SQL, files or the clock: the time comes in as an argument.
+
+pub mod capture;
+pub mod extract;
+pub mod model;
+pub mod record;
+pub mod redact;
+pub mod search;
+mod secrets;
+pub mod terms;
+pub mod turn;

@@ -1,0 +1,10 @@
+//! Text as terms, and the ranking of what holds them.
+
+pub mod excerpt;
+pub mod fragment;
+mod query;
+pub mod rank;
+pub mod vocabulary;
+
+pub use fragment::{body, gist, terms_in, worth_of};
+pub use query::Query;

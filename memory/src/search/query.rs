@@ -1,0 +1,153 @@
+//! What people type, as terms. There is no syntax to get wrong: only a pair of quotes and a final `*` mean anything.
+
+use crate::terms::{self, Role};
+use memward_protocol::{limits, record::Content, text};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Term {
+    pub text: String,
+    pub role: Role,
+    pub prefix: bool,
+    /// For a prefix, the stems of the words that it may become, where they are shorter than itself.
+    pub completions: Vec<String>,
+    /// It is part of a quoted phrase.
+    pub required: bool,
+}
+
+impl Term {
+    pub fn matches(&self, term: &str) -> bool {
+        term == self.text
+            || (self.prefix && term.starts_with(&self.text))
+            || self.completions.iter().any(|stem| stem == term)
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Query {
+    pub terms: Vec<Term>,
+    /// In `plain` form.
+    phrases: Vec<String>,
+}
+
+impl Query {
+    pub fn parse(typed: &str) -> Self {
+        let mut query = Self::read(typed);
+        if query.terms.iter().any(|term| term.role != Role::Stop) {
+            query.terms.retain(|term| term.role != Role::Stop);
+        }
+        query.finish()
+    }
+
+    /// For erasing, where each word that is left out takes more. A version or an address is its numbers in order.
+    pub fn of_every_word(typed: &str) -> Self {
+        let mut query = Self::read(typed);
+        let numbers = typed.split(|c: char| !c.is_ascii_digit() && c != '.').map(|number| number.trim_matches('.'));
+        query.phrases.extend(numbers.filter(|number| number.contains('.') && occurs(number, typed)).map(String::from));
+        query.finish()
+    }
+
+    fn read(typed: &str) -> Self {
+        let typed = typed.replace(['“', '”'], "\"");
+        let pieces: Vec<&str> = typed.split('"').collect();
+        let mut query = Self::default();
+        for (position, piece) in pieces.iter().enumerate() {
+            let quoted = position % 2 == 1 && position + 1 < pieces.len();
+            query.add(piece, quoted);
+            query.phrases.extend(Some(plain(piece)).filter(|phrase| quoted && !phrase.is_empty()));
+        }
+        if let Some(last) = query.terms.last_mut().filter(|last| typed.trim_end().ends_with('*') && last.text.len() > 1)
+        {
+            (last.prefix, last.completions) = (true, terms::completions(&last.text));
+        }
+        query
+    }
+
+    /// Running text, in which quotes are only punctuation, and words that mean nothing are nothing to go by.
+    pub fn of_prose(prose: &str) -> Self {
+        let mut query = Self::default();
+        query.add(prose, false);
+        query.terms.retain(|term| term.role != Role::Stop);
+        query.finish()
+    }
+
+    fn add(&mut self, piece: &str, quoted: bool) {
+        terms::each(piece, |text, role| {
+            // A phrase may be part of a longer name, whose whole is another term.
+            let required = quoted && role == Role::Word;
+            let full = self.terms.len() > 4 * limits::QUERY_TERMS;
+            match self.terms.iter_mut().find(|term| term.text == text) {
+                _ if role == Role::Character || text.is_empty() => {}
+                Some(term) => term.required |= required,
+                None if full => {}
+                None => self.terms.push(Term { text: text.into(), role, prefix: false, completions: vec![], required }),
+            }
+        });
+    }
+
+    fn finish(mut self) -> Self {
+        self.terms.truncate(limits::QUERY_TERMS);
+        // Each phrase costs a pass over every candidate record.
+        self.phrases.sort_unstable();
+        self.phrases.dedup();
+        self
+    }
+
+    pub fn has_phrases(&self) -> bool {
+        !self.phrases.is_empty()
+    }
+
+    /// Whether `text` holds every term and every phrase.
+    pub fn is_all_in(&self, text: String) -> bool {
+        let mut missing = Vec::from_iter(&self.terms);
+        terms::each(&text, |found, _| missing.retain(|term| !term.matches(found)));
+        missing.is_empty() && self.phrases_occur_in(&Content { narrative: text, ..Content::default() })
+    }
+
+    pub fn phrases_occur_in(&self, content: &Content) -> bool {
+        let fields =
+            [content.title.as_str()].into_iter().chain(content.prose()).chain(content.files().map(String::as_str));
+        let fields: Vec<String> = fields.map(plain).collect();
+        self.phrases.iter().all(|phrase| fields.iter().any(|field| occurs(phrase, field)))
+    }
+}
+
+/// Letter case, spacing and Markdown's marks do not make a phrase another.
+fn plain(text: &str) -> String {
+    text::one_line(&text.to_lowercase().replace(['`', '*'], ""))
+}
+
+/// Not as part of a longer Latin word: "art" is not in "cart".
+fn occurs(phrase: &str, field: &str) -> bool {
+    let glued = |a: Option<char>, b: Option<char>| [a, b].iter().all(|c| c.is_some_and(|c| c.is_ascii_alphanumeric()));
+    field.match_indices(phrase).any(|(at, _)| {
+        !glued(field[..at].chars().last(), phrase.chars().next())
+            && !glued(phrase.chars().last(), field[at + phrase.len()..].chars().next())
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::{prelude::*, test_runner::RngSeed};
+
+    #[test]
+    fn a_mark_without_a_letter_is_no_term() {
+        assert_eq!(Query::parse("\u{345}").terms, []);
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn any_text_finds_a_record_that_holds_it(typed in "(\\PC|[a-zA-Z_.:'\"*+ -]){0,40}") {
+            let content = Content { title: typed.clone(), ..Content::default() };
+            let (query, (indexed, _)) = (Query::parse(&typed), terms::weigh(&content));
+            for term in &query.terms {
+                prop_assert!(indexed.keys().any(|indexed| term.matches(indexed)), "{term:?}");
+                let alone = Query { terms: vec![term.clone()], ..Query::default() };
+                prop_assert_eq!(crate::search::terms_in(&typed, &alone), 1, "{:?}", term);
+                prop_assert!(!term.text.contains(|c: char| c.is_ascii() && !c.is_ascii_alphanumeric()), "{term:?}");
+            }
+        }
+    }
+}
