@@ -3,9 +3,11 @@
 use crate::commands::{
     self, audit, capture, config, daemon, forget, key, project, records, retrieve, secret, status, token,
 };
+use crate::options::Options;
 use crate::{demo, doctor, hook, instructions, mcp, service, setup, terminal, transfer, viewer};
 use clap::{Parser, Subcommand};
 use memward_protocol::version;
+use std::io;
 use std::process::ExitCode;
 
 /// A memory for coding agents that is safe to keep on a shared workstation
@@ -13,7 +15,7 @@ use std::process::ExitCode;
 #[command(name = "memward", version = version::current(), arg_required_else_help = true)]
 pub struct Cli {
     #[command(flatten)]
-    options: crate::options::Options,
+    options: Options,
     #[command(subcommand)]
     command: Command,
 }
@@ -110,25 +112,16 @@ enum Command {
 
 pub fn main() -> ExitCode {
     // A hook goes round clap, whose usage errors exit 2, which to an agent means "block this".
-    let mut words = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
-    if words.next().as_deref() == Some("hook") {
-        let agent = words.next().unwrap_or_default();
-        if !matches!(agent.as_str(), "-h" | "--help") {
-            hook::main(&agent);
-            return ExitCode::SUCCESS;
-        }
+    // It also saves the time that building the tree of commands takes.
+    if let Some(agent) = hook_agent() {
+        hook::main(&agent);
+        return ExitCode::SUCCESS;
     }
     let Cli { options, command } = Cli::parse();
     match run(&options, command) {
         Ok(()) => ExitCode::SUCCESS,
         // The reader, such as `head`, has what it wanted.
-        Err(error)
-            if error
-                .downcast_ref::<std::io::Error>()
-                .is_some_and(|cause| cause.kind() == std::io::ErrorKind::BrokenPipe) =>
-        {
-            ExitCode::SUCCESS
-        }
+        Err(error) if is_broken_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
             terminal::remark(format_args!("memward: {error:#}"));
             ExitCode::FAILURE
@@ -136,7 +129,22 @@ pub fn main() -> ExitCode {
     }
 }
 
-fn run(options: &crate::options::Options, command: Command) -> anyhow::Result<()> {
+/// The word after `hook`, if this process is a hook and not a call for its help.
+fn hook_agent() -> Option<String> {
+    let mut words = std::env::args_os().skip(1);
+    if words.next()? != "hook" {
+        return None;
+    }
+    let agent = words.next().unwrap_or_default().to_string_lossy().into_owned();
+    let asks_for_help = matches!(agent.as_str(), "-h" | "--help");
+    if asks_for_help { None } else { Some(agent) }
+}
+
+fn is_broken_pipe(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<io::Error>().is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
+}
+
+fn run(options: &Options, command: Command) -> anyhow::Result<()> {
     match command {
         Command::Setup(arguments) => setup::run(&arguments),
         Command::Uninstall(arguments) => setup::uninstall::run(&arguments),

@@ -24,6 +24,11 @@ pub fn seal(public_key: &[u8], plain: &[u8]) -> Option<Vec<u8>> {
     Some([&[VERSION], encapsulated.to_bytes().as_slice(), &sealed].concat())
 }
 
+/// Whether a later version of memward sealed the envelope that starts with these bytes.
+pub fn is_from_later_version(envelope: &[u8]) -> bool {
+    envelope.first().is_some_and(|version| *version > VERSION)
+}
+
 /// Opens envelopes. Deriving the key costs as much as opening one, so it is done once for a batch.
 pub struct Opener(<Kem as hpke::Kem>::PrivateKey);
 

@@ -1,9 +1,10 @@
 //! `audit`.
 
-use super::{Options, Whose};
+use super::Whose;
 use crate::clock;
+use crate::options::Options;
 use anyhow::Result;
-use memward_protocol::admin::{AuditClass, AuditEntry, AuditLog, AuditQuery};
+use memward_protocol::admin::{AuditClass, AuditEntry, AuditQuery};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -18,13 +19,13 @@ pub struct Arguments {
 }
 
 pub fn run(options: &Options, Arguments { class, limit, whose }: Arguments) -> Result<()> {
-    let log: AuditLog = whose.api()?.get("/v1/audit", &AuditQuery { class, limit: Some(limit) })?;
-    let line = |AuditEntry { at, class, actor, action, count, .. }: &AuditEntry| {
-        format!(
-            "{}  {class:<10}{actor}: {action}{}",
-            clock::moment(*at),
-            if *count > 1 { format!(" ({count} times)") } else { String::new() }
-        )
-    };
-    options.report(&log, Vec::from_iter(log.entries.iter().rev().map(line)).join("\n"))
+    let log = whose.api()?.audit(&AuditQuery { class, limit: Some(limit) })?;
+    let lines: Vec<_> = log.entries.iter().rev().map(describe).collect();
+    options.report(&log, lines.join("\n"))
+}
+
+fn describe(entry: &AuditEntry) -> String {
+    let AuditEntry { at, class, actor, action, count, .. } = entry;
+    let repeats = if *count > 1 { format!(" ({count} times)") } else { String::new() };
+    format!("{}  {class:<10}{actor}: {action}{repeats}", clock::moment(*at))
 }

@@ -1,27 +1,33 @@
 //! `flush`, `pause` and `resume`.
 
-use super::{Options, as_agent};
-use crate::{pause, spool, terminal::say, worker};
-use anyhow::{Result, ensure};
+use crate::connection::{as_agent, spool, troubles};
+use crate::options::Options;
+use crate::terminal::say;
+use crate::{pause, worker};
+use anyhow::{Result, bail, ensure};
 use memward_config::Home;
-use memward_protocol::{event::Flushed, status::Status, text::counted};
+use memward_protocol::text::counted;
 
 pub fn flush(options: &Options) -> Result<()> {
     let mut api = as_agent()?;
-    let (spooled, rejected) = (spool::waiting(&api.home).len(), spool::rejected(&api.home).len());
-    // Asked first and without patience, so that a frozen daemon is reported rather than waited for.
-    api.get::<Status>("/v1/status", &())?;
+    let spooled = spool::waiting(&api.home).len();
+    let rejected_before = spool::rejected(&api.home).len();
+    // The status is asked first and without patience, so that a frozen daemon is reported rather than waited for.
+    api.status()?;
     spool::retry_rejected(&api.home);
     spool::drain(&mut api, None)?;
-    if api.patient().post::<Flushed>("/v1/flush", &())?.worker_wanted {
+    if api.patient().flush()?.worker_wanted {
         worker::run_and_wait(false)?;
     }
-    let rejected = spool::rejected(&api.home).len().saturating_sub(rejected);
+    let newly_rejected = spool::rejected(&api.home).len().saturating_sub(rejected_before);
     ensure!(
-        rejected == 0,
+        newly_rejected == 0,
         "the daemon could not open {}; the rest is delivered: see `memward status`",
-        counted(rejected, "spooled event")
+        counted(newly_rejected, "spooled event")
     );
+    if let Some(trouble) = troubles::later_spool(&api.home) {
+        bail!("the rest is delivered, but {}", trouble.message);
+    }
     let delivered =
         if spooled > 0 { format!("Delivered {}. ", counted(spooled, "spooled event")) } else { String::new() };
     options.report(&serde_json::json!({"delivered": spooled}), format_args!("{delivered}Memory is up to date."))
@@ -34,5 +40,6 @@ pub fn pause(options: &Options) -> Result<()> {
 }
 
 pub fn resume() -> Result<()> {
-    say(if pause::end(&Home::locate()?)? { "Recording again." } else { "Capture was not paused." })
+    let was_paused = pause::end(&Home::locate()?)?;
+    say(if was_paused { "Recording again." } else { "Capture was not paused." })
 }

@@ -1,7 +1,8 @@
 //! `daemon start` and `daemon stop`.
 
-use crate::launch::{self};
-use crate::{terminal::say, transport::Transport};
+use crate::connection::launch;
+use crate::connection::transport::Transport;
+use crate::terminal::say;
 use anyhow::{Result, ensure};
 use memward_config::Home;
 use memward_protocol::status::Status;
@@ -20,17 +21,16 @@ pub fn run(command: Command) -> Result<()> {
         Command::Start => {
             let was_running = launch::running(&home)?.is_some() || !Transport::of(&home).is_own();
             let Status { pid, .. } = launch::start_with_settings(&home)?;
-            say(format_args!(
-                "The daemon {} (pid {pid}).",
-                if was_running { "is already running" } else { "has started" }
-            ))
+            let state = if was_running { "is already running" } else { "has started" };
+            say(format_args!("The daemon {state} (pid {pid})."))
         }
         Command::Stop => {
             ensure!(
                 !Transport::of(&home).is_system(),
                 "root restarts the system service: ask an administrator to run `systemctl restart memward@USER`"
             );
-            say(if launch::stop(&home)? { "The daemon has stopped." } else { "The daemon was not running." })
+            let was_running = launch::stop(&home)?;
+            say(if was_running { "The daemon has stopped." } else { "The daemon was not running." })
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The commands, and the options that they share.
+//! The commands that talk to the daemon and print its answer. Nothing but the command line imports this module.
 
 pub mod audit;
 pub mod capture;
@@ -13,8 +13,7 @@ pub mod secret;
 pub mod status;
 pub mod token;
 
-use crate::connection::{Api, as_admin, as_agent};
-use crate::options::Options;
+use crate::connection::{Api, as_admin};
 use anyhow::Result;
 
 /// Whose daemon a command is for.
@@ -27,11 +26,14 @@ pub struct Whose {
 
 impl Whose {
     pub fn api(&self) -> Result<Api> {
-        self.user.as_deref().map_or_else(as_admin, Api::on_behalf_of)
+        match &self.user {
+            Some(user) => Api::on_behalf_of(user),
+            None => as_admin(),
+        }
     }
 }
 
 /// A record's id, with or without the `#` that lists print.
-pub fn id(text: &str) -> Result<i64, String> {
+fn parse_id(text: &str) -> Result<i64, String> {
     text.trim_start_matches('#').parse().map_err(|_| "an id is a number, as `memward search` lists them".into())
 }

@@ -1,13 +1,13 @@
 //! `project`.
 
-use super::{Options, as_admin, as_agent};
-use crate::{api::segment, kin, spool, terminal, workspace::Workspace};
+use crate::connection::{as_admin, as_agent, spool};
+use crate::options::Options;
+use crate::workspace::Workspace;
+use crate::{kin, terminal};
 use anyhow::{Result, ensure};
-use hyper::Method;
 use memward_protocol::project::{Project, ProjectChange, Projects};
 use memward_protocol::text::counted;
-use std::path::PathBuf;
-use std::time::Duration;
+use std::path::{Path, PathBuf};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -43,52 +43,54 @@ pub enum Command {
 }
 
 pub fn run(options: &Options, command: Command) -> Result<()> {
-    let (name, change) = match command {
-        Command::List => {
-            let listed: Projects = as_agent()?.get("/v1/projects", &())?;
-            let lines = Vec::from_iter(listed.projects.iter().map(describe)).join("\n");
-            return options.report(&listed, if lines.is_empty() { "There is no project yet." } else { &lines });
-        }
+    match command {
+        Command::List => list(options),
         Command::Link { name, folder, yes } => {
             let folder = std::path::absolute(folder.unwrap_or_else(|| ".".into()))?;
             ensure!(folder.is_dir(), "{} is not a folder: name the project's own", folder.display());
             let folder = Workspace::of(&folder).folder;
-            let grown =
+            let has_much_of_its_own =
                 |own: &Project| own.folders == [&*folder] && own.name != name && own.records >= kin::YOUNG_RECORDS;
-            confirm_merge(grown, &name, yes)?;
-            (name, ProjectChange::Link(folder))
+            confirm_merge(has_much_of_its_own, &name, yes)?;
+            change(options, &name, &ProjectChange::Link(folder))
         }
-        Command::Rename { name, new_name } => (name, ProjectChange::Rename(new_name)),
+        Command::Rename { name, new_name } => change(options, &name, &ProjectChange::Rename(new_name)),
         Command::Merge { name, into, yes } => {
             confirm_merge(|project| project.name == name, &into, yes)?;
-            (name, ProjectChange::MergeInto(into))
+            change(options, &name, &ProjectChange::MergeInto(into))
         }
-    };
+    }
+}
+
+fn list(options: &Options) -> Result<()> {
+    let listed = as_agent()?.projects()?;
+    let lines: Vec<_> = listed.projects.iter().map(describe).collect();
+    let words = if lines.is_empty() { "There is no project yet.".into() } else { lines.join("\n") };
+    options.report(&listed, words)
+}
+
+fn change(options: &Options, name: &str, change: &ProjectChange) -> Result<()> {
     ensure!(!name.is_empty(), "the project's name is empty: `memward project list` shows them");
-    let (mut api, waiting) = (as_admin()?, terminal::progress("Moving records", None));
-    waiting.set_style(indicatif::ProgressStyle::default_spinner());
-    waiting.enable_steady_tick(Duration::from_millis(200));
+    let mut api = as_admin()?;
+    let spinner = terminal::spinner("Moving records");
     spool::drain(&mut api, None)?;
-    let project = api.patient().send(Method::PATCH, &format!("/v1/projects/{}", segment(&name)), &change)?;
-    drop(waiting);
+    let project = api.patient().change_project(name, change)?;
+    drop(spinner);
     options.report(&project, describe(&project))
 }
 
-fn confirm_merge(ends: impl Fn(&Project) -> bool, into: &str, yes: bool) -> Result<()> {
-    let Projects { projects } = as_agent()?.get("/v1/projects", &())?;
-    projects.iter().find(|project| ends(project)).map_or(Ok(()), |Project { name, records, .. }| {
-        let tokens = format!("Tokens held to {name} end, and those held to {into} can read its records.");
-        terminal::confirm(&format!("{tokens}\nMerge its {} into {into}, for good?", counted(*records, "record")), yes)
-    })
+/// Asks before the project that `would_end` picks, if there is one, is merged.
+fn confirm_merge(would_end: impl Fn(&Project) -> bool, into: &str, yes: bool) -> Result<()> {
+    let Projects { projects } = as_agent()?.projects()?;
+    let Some(Project { name, records, .. }) = projects.into_iter().find(would_end) else { return Ok(()) };
+    let tokens = format!("Tokens held to {name} end, and those held to {into} can read its records.");
+    terminal::confirm(&format!("{tokens}\nMerge its {} into {into}, for good?", counted(records, "record")), yes)
 }
 
 fn describe(Project { name, folders, records }: &Project) -> String {
-    let place =
-        |folder: &String| format!("{folder}{}", if std::path::Path::new(folder).is_dir() { "" } else { " (gone)" });
-    let places = Vec::from_iter(folders.iter().map(place)).join(", ");
-    format!(
-        "{name}: {}, {}",
-        counted(*records, "record"),
-        if places.is_empty() { "linked to no folder" } else { &places }
-    )
+    let describe_folder =
+        |folder: &String| if Path::new(folder).is_dir() { folder.clone() } else { format!("{folder} (gone)") };
+    let folders: Vec<_> = folders.iter().map(describe_folder).collect();
+    let place = if folders.is_empty() { "linked to no folder".into() } else { folders.join(", ") };
+    format!("{name}: {}, {place}", counted(*records, "record"))
 }

@@ -1,18 +1,19 @@
 //! Commands that write records: `remember`, `edit`, `pin`, `unpin` and `approve`.
 
-use super::{Options, as_admin, as_agent, id};
+use super::parse_id;
 use crate::clock;
+use crate::connection::{Api, as_admin, as_agent};
+use crate::options::Options;
+use crate::records::notes;
 use crate::terminal::{self, has_person};
-use crate::{
-    api::Api,
-    records::notes::{reword, save},
-    workspace::Workspace,
-};
+use crate::workspace::Workspace;
 use anyhow::{Result, ensure};
-use hyper::Method;
-use memward_protocol::limits;
-use memward_protocol::record::{Amendment, Note, Record, RecordType};
-use memward_protocol::render;
+use memward_protocol::record::{Amendment, Note, RecordType};
+use memward_protocol::{limits, render, text};
+use std::io::{self, Read};
+
+/// How much of a title is quoted to confirm a change.
+const QUOTED_TITLE_BYTES: usize = 200;
 
 #[derive(clap::Args)]
 pub struct RememberArguments {
@@ -26,36 +27,37 @@ pub struct RememberArguments {
     #[arg(long = "type", value_name = "TYPE")]
     record_type: Option<RecordType>,
     /// An earlier record that this one supersedes; `edit ID --current` undoes that
-    #[arg(long, value_name = "ID", value_parser = id, value_delimiter = ',')]
+    #[arg(long, value_name = "ID", value_parser = parse_id, value_delimiter = ',')]
     replaces: Vec<i64>,
 }
 
-pub fn remember(
-    options: &Options,
-    RememberArguments { text, title, record_type, replaces }: RememberArguments,
-) -> Result<()> {
-    let (here, by_user) = (Workspace::here()?, has_person());
+pub fn remember(options: &Options, arguments: RememberArguments) -> Result<()> {
+    let RememberArguments { text, title, record_type, replaces } = arguments;
+    let here = Workspace::here()?;
+    let by_user = has_person();
     let note = Note {
         within: options.one_project(&here)?,
-        text: if text == ["-"] { piped()? } else { text.join(" ") },
+        text: if text == ["-"] { read_piped()? } else { text.join(" ") },
         title,
         record_type,
         replaces,
         by_user,
         ..Note::default()
     };
-    let saved = save(&mut if by_user { as_admin() } else { as_agent() }?, &here, note)?;
+    let mut api = if by_user { as_admin()? } else { as_agent()? };
+    let saved = notes::save(&mut api, &here, note)?;
     options.report(&saved, format_args!("Saved as #{} in {}.", saved.id, saved.project))
 }
 
-fn piped() -> std::io::Result<String> {
-    std::io::read_to_string(std::io::Read::take(std::io::stdin(), limits::RECORD_BYTES as u64 + 1))
+/// Reads one byte past the limit, so that a text that is too long is refused rather than cut.
+fn read_piped() -> io::Result<String> {
+    io::read_to_string(io::stdin().take(limits::RECORD_BYTES as u64 + 1))
 }
 
 #[derive(clap::Args)]
 pub struct EditArguments {
     /// A record's id, as `memward search` lists it
-    #[arg(value_parser = id)]
+    #[arg(value_parser = parse_id)]
     id: i64,
     /// The new title
     #[arg(long)]
@@ -72,36 +74,34 @@ pub struct EditArguments {
 }
 
 /// No editor is opened: its file would hold the record in the clear.
-pub fn edit(
-    options: &Options,
-    EditArguments { id, mut title, mut text, record_type, current }: EditArguments,
-) -> Result<()> {
-    let (mut api, here) = (as_admin()?, Workspace::here()?);
-    if title.is_none() && text.is_none() && record_type.is_none() && !current {
-        let given = |answer: String| Some(answer).filter(|answer| !answer.trim().is_empty());
+pub fn edit(options: &Options, arguments: EditArguments) -> Result<()> {
+    let EditArguments { id, mut title, mut text, record_type, current } = arguments;
+    let mut api = as_admin()?;
+    let here = Workspace::here()?;
+    let has_no_flag = title.is_none() && text.is_none() && record_type.is_none() && !current;
+    if has_no_flag {
         if has_person() {
-            terminal::remark(render::record(
-                &api.get(&format!("/v1/records/{id}"), &())?,
-                limits::SHOWN_RECORD_BYTES,
-                &clock::zone(),
-            ));
-            (title, text) = (
-                given(terminal::ask("New title (Enter keeps it):")?),
-                given(terminal::ask("New text (Enter keeps it):")?),
-            );
+            terminal::remark(render::record(&api.record(id)?, limits::SHOWN_RECORD_BYTES, &clock::zone()));
+            title = unless_blank(terminal::ask("New title (Enter keeps it):")?);
+            text = unless_blank(terminal::ask("New text (Enter keeps it):")?);
         } else {
-            text = given(piped()?);
+            text = unless_blank(read_piped()?);
         }
         ensure!(title.is_some() || text.is_some(), "nothing was changed: give --title, --text, --type or --current");
     }
-    let change = reword(Amendment { title, text, record_type, current, ..Amendment::default() }, Some(&here))?;
+    let change = Amendment { title, text, record_type, current, ..Amendment::default() };
+    let change = notes::reword(change, Some(&here))?;
     amend(options, &mut api, id, change, "Changed")
+}
+
+fn unless_blank(answer: String) -> Option<String> {
+    if answer.trim().is_empty() { None } else { Some(answer) }
 }
 
 #[derive(clap::Args)]
 pub struct Target {
     /// A record's id, as `memward search` lists it
-    #[arg(value_parser = id)]
+    #[arg(value_parser = parse_id)]
     id: i64,
 }
 
@@ -125,13 +125,7 @@ pub fn approve(options: &Options, Target { id }: Target) -> Result<()> {
 }
 
 fn amend(options: &Options, api: &mut Api, id: i64, amendment: Amendment, done: &str) -> Result<()> {
-    let record: Record =
-        api.send(Method::PATCH, &format!("/v1/records/{id}"), &Amendment { by_user: has_person(), ..amendment })?;
-    options.report(
-        &record,
-        format_args!(
-            "{done} #{id}: {}",
-            memward_protocol::text::shorten(&memward_protocol::text::one_line(&record.content.title), 200)
-        ),
-    )
+    let record = api.amend(id, &Amendment { by_user: has_person(), ..amendment })?;
+    let title = text::one_line(&record.content.title);
+    options.report(&record, format_args!("{done} #{id}: {}", text::shorten(&title, QUOTED_TITLE_BYTES)))
 }

@@ -1,16 +1,18 @@
 //! `search`, `timeline`, `show` and `context`.
 
-use super::{Options, as_agent, id};
-use crate::clock;
-use crate::options::Filters;
+use super::parse_id;
+use crate::connection::as_agent;
+use crate::options::{Filters, Options};
+use crate::records::context;
 use crate::terminal::{remark, say, say_json, say_recalled};
-use crate::{freshness, records::context, workspace::Workspace};
+use crate::workspace::{self, Workspace};
+use crate::{clock, freshness};
 use anyhow::{Context, Result};
+use memward_protocol::layout::Layout;
 use memward_protocol::recall::Moment;
-use memward_protocol::record::{Record, Records};
-use memward_protocol::render;
-use memward_protocol::search::{Brief, Order, Results, Search, Timeline};
-use memward_protocol::{layout::Layout, limits, private, text};
+use memward_protocol::record::Records;
+use memward_protocol::search::{Order, Search, Timeline};
+use memward_protocol::{limits, private, render, text};
 
 #[derive(clap::Args)]
 pub struct SearchArguments {
@@ -31,14 +33,17 @@ pub struct SearchArguments {
 
 pub fn search(options: &Options, arguments: SearchArguments) -> Result<()> {
     let SearchArguments { query, limit, offset, order, filters } = arguments;
-    let query = Some(text::head(&private::strip(&query.join(" ")), limits::QUERY_BYTES).into());
-    let (mut api, here) = (as_agent()?, Workspace::here()?);
-    let wanted = Search { query, limit: Some(limit), offset, order, ..filters.into_search() };
-    let mut found: Results = api.get("/v1/search", &(options.within(&here), wanted))?;
+    let query = text::head(&private::strip(&query.join(" ")), limits::QUERY_BYTES).into();
+    let mut api = as_agent()?;
+    let here = Workspace::here()?;
+    let search = Search { query: Some(query), limit: Some(limit), offset, order, ..filters.into_search() };
+    let mut found = api.search(&options.within(&here), &search)?;
     freshness::mark(&mut api, &here, &mut found.results)?;
     freshness::demote(&mut found.results, |brief| brief);
+    if options.json {
+        return say_json(&found);
+    }
     match &found.results[..] {
-        _ if options.json => say_json(&found),
         [] if options.all_projects => say("No record matches."),
         [] => say("No record matches in this project. --all-projects searches the others too."),
         results => say_recalled(&render::list(results, limits::RESULT_BYTES, &clock::zone())),
@@ -48,7 +53,7 @@ pub fn search(options: &Options, arguments: SearchArguments) -> Result<()> {
 #[derive(clap::Args)]
 pub struct TimelineArguments {
     /// A record's id, as `memward search` lists it
-    #[arg(value_parser = id)]
+    #[arg(value_parser = parse_id)]
     id: i64,
     /// How many earlier records
     #[arg(long, value_name = "N", default_value_t = 3)]
@@ -60,8 +65,7 @@ pub struct TimelineArguments {
 
 pub fn timeline(options: &Options, TimelineArguments { id, before, after }: TimelineArguments) -> Result<()> {
     let mut api = as_agent()?;
-    let mut around: Records<Brief> =
-        api.get("/v1/timeline", &Timeline { anchor: id, before: Some(before), after: Some(after) })?;
+    let mut around = api.timeline(&Timeline { anchor: id, before: Some(before), after: Some(after) })?;
     freshness::mark(&mut api, &Workspace::here()?, &mut around.records)?;
     if options.json {
         say_json(&around)
@@ -73,25 +77,22 @@ pub fn timeline(options: &Options, TimelineArguments { id, before, after }: Time
 #[derive(clap::Args)]
 pub struct ShowArguments {
     /// Ids, as `memward search` lists them
-    #[arg(required = true, value_name = "ID", value_parser = id)]
+    #[arg(required = true, value_name = "ID", value_parser = parse_id)]
     ids: Vec<i64>,
 }
 
 pub fn show(options: &Options, ShowArguments { ids }: ShowArguments) -> Result<()> {
     let mut api = as_agent()?;
-    let fetch = |id| api.get::<Record>(&format!("/v1/records/{id}"), &()).with_context(|| format!("#{id}"));
+    let fetch = |id| api.record(id).with_context(|| format!("#{id}"));
     let mut records = ids.into_iter().map(fetch).collect::<Result<Vec<_>>>()?;
     freshness::mark(&mut api, &Workspace::here()?, &mut records)?;
     if options.json {
         return say_json(&Records { records });
     }
-    say_recalled(
-        &records
-            .iter()
-            .map(|record| render::record(record, limits::SHOWN_RECORD_BYTES, &clock::zone()))
-            .collect::<Vec<_>>()
-            .join("\n\n"),
-    )
+    let zone = clock::zone();
+    let shown: Vec<_> =
+        records.iter().map(|record| render::record(record, limits::SHOWN_RECORD_BYTES, &zone)).collect();
+    say_recalled(&shown.join("\n\n"))
 }
 
 #[derive(clap::Args)]
@@ -109,12 +110,17 @@ pub struct ContextArguments {
 }
 
 pub fn context(options: &Options, ContextArguments { prompt, file, subagent }: ContextArguments) -> Result<()> {
-    let (mut api, here) = (as_agent()?, Workspace::here()?);
-    let moment = match (prompt, file) {
-        (Some(prompt), _) => Moment::Prompt(private::strip(&prompt).into()),
-        (_, Some(file)) => Moment::File(here.name(&crate::workspace::resolve(&std::path::absolute(file)?))),
-        _ if subagent => Moment::Subagent,
-        _ => Moment::Start,
+    let mut api = as_agent()?;
+    let here = Workspace::here()?;
+    let moment = if let Some(prompt) = prompt {
+        Moment::Prompt(private::strip(&prompt).into())
+    } else if let Some(file) = file {
+        let file = workspace::resolve(&std::path::absolute(file)?);
+        Moment::File(here.name(&file))
+    } else if subagent {
+        Moment::Subagent
+    } else {
+        Moment::Start
     };
     let ask = context::ask(options.one_project(&here)?, &here, moment);
     let (_, Layout { text, shown, listed }) = context::recall(&mut api, &here, &ask)?;

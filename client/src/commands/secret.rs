@@ -1,9 +1,11 @@
 //! `secret`: provider keys go in, and never come out.
 
-use super::{Options, as_admin};
-use crate::terminal::{self, say};
+use crate::connection::as_admin;
+use crate::options::Options;
+use crate::settings;
+use crate::terminal::{ask_secret, say};
 use anyhow::Result;
-use memward_protocol::compression::{Provider, Secrets};
+use memward_protocol::compression::{Provider, Secret};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -11,7 +13,7 @@ pub enum Command {
     Set {
         /// anthropic, gemini, openrouter, ollama or openai-compatible
         provider: Provider,
-        // Taken only so that it can be refused without clap printing it.
+        // The key is taken only so that it can be refused without clap printing it.
         #[arg(hide = true, allow_hyphen_values = true)]
         key: Option<String>,
     },
@@ -27,22 +29,27 @@ pub enum Command {
 pub fn run(options: &Options, command: Command) -> Result<()> {
     match command {
         Command::Set { key: Some(_), .. } => {
-            let message = "other users can read a command's arguments: leave the key out and type it at the prompt, or pipe it in\n";
+            let message = "other users can read a command's arguments: leave the key out and type it at the prompt, \
+                           or pipe it in\n";
             clap::Error::raw(clap::error::ErrorKind::UnknownArgument, message).exit()
         }
-        Command::Set { provider, .. } => {
-            crate::settings::set_secret(provider, terminal::ask_secret(&format!("Key for {provider}:"))?)
+        Command::Set { provider, key: None } => {
+            let key = ask_secret(&format!("Key for {provider}:"))?;
+            settings::set_secret(provider, key)
         }
         Command::Remove { provider } => {
-            as_admin()?.delete(&format!("/v1/secrets/{provider}"))?;
+            as_admin()?.remove_secret(provider)?;
             say(format_args!("The key for {provider} is removed."))
         }
         Command::List => {
-            let listed: Secrets = as_admin()?.get("/v1/secrets", &())?;
-            let lines = Vec::from_iter(
-                listed.secrets.iter().map(|secret| format!("{:<19}only to {}", secret.provider, secret.origin)),
-            );
-            options.report(&listed, if lines.is_empty() { "No key is set.".into() } else { lines.join("\n") })
+            let listed = as_admin()?.secrets()?;
+            let lines: Vec<_> = listed.secrets.iter().map(describe).collect();
+            let words = if lines.is_empty() { "No key is set.".into() } else { lines.join("\n") };
+            options.report(&listed, words)
         }
     }
+}
+
+fn describe(secret: &Secret) -> String {
+    format!("{:<19}only to {}", secret.provider, secret.origin)
 }

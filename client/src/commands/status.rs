@@ -1,67 +1,79 @@
 //! `status`.
 
-use super::{Options, as_agent};
-use crate::clock;
-use crate::{spool, troubles};
+use crate::connection::{as_agent, spool, troubles};
+use crate::options::Options;
+use crate::{clock, pause};
 use anyhow::{Context, Result};
 use jiff::Timestamp;
+use memward_protocol::compression::{CompressionStatus, Provider};
 use memward_protocol::status::Status;
 use memward_protocol::text::counted;
+
+/// A label and its value.
+type Row = (&'static str, String);
 
 pub fn run(options: &Options) -> Result<()> {
     let mut api = as_agent()?;
     let spooled = spool::waiting(&api.home).len();
-    let status = api.get::<Status>("/v1/status", &());
-    let mut status = if spooled == 0 {
-        status?
-    } else {
-        status.with_context(|| format!("{} in the spool", counted(spooled, "event")))?
+    let mut status = match spooled {
+        0 => api.status()?,
+        _ => api.status().with_context(|| format!("{} in the spool", counted(spooled, "event")))?,
     };
-    status.troubles.extend(troubles::local(&api.home).into_iter().chain(api.trouble()));
+    status.troubles.extend(troubles::local(&api.home));
+    status.troubles.extend(api.trouble());
 
     let mut json = serde_json::to_value(&status)?;
     json["events"]["spooled"] = spooled.into();
-    json["paused"] = crate::pause::is_on(&api.home).into();
+    json["paused"] = pause::is_on(&api.home).into();
 
-    let when = |at: Option<Timestamp>| at.map_or_else(|| "never".into(), clock::moment);
+    let mut rows = vec![("Daemon", format!("{}, pid {}", status.version, status.pid))];
+    if !status.locked {
+        rows.extend(store_rows(&status, spooled));
+        rows.extend(compression_rows(&status.compression));
+    }
+    rows.extend(status.troubles.iter().map(|trouble| ("Attention", trouble.message.clone())));
+    let lines: Vec<_> = rows.iter().map(|(label, value)| format!("{label:<13}{value}")).collect();
+    options.report(&json, lines.join("\n"))
+}
+
+fn store_rows(status: &Status, spooled: usize) -> Vec<Row> {
+    let events = &status.events;
     let records = [
         counted(status.observations, "observation"),
         counted(status.summaries, "summary"),
         counted(status.prompts, "prompt"),
     ];
-    let mut lines = vec![
-        ("Daemon", format!("{}, pid {}", status.version, status.pid)),
-        (
-            "Events",
-            format!("{} captured, {} pending, {spooled} spooled", status.events.captured, status.events.pending),
-        ),
+    vec![
+        ("Events", format!("{} captured, {} pending, {spooled} spooled", events.captured, events.pending)),
         ("Records", format!("{} in {}", records.join(", "), counted(status.projects, "project"))),
         ("Redacted", counted(status.redactions, "secret")),
-        ("Last event", when(status.last_event_at)),
-        ("Last recall", when(status.last_injection_at)),
-    ];
-    let model = &status.compression;
-    lines.push((
-        "Compression",
-        [Some(model.provider.as_str()), model.model.as_deref()].into_iter().flatten().collect::<Vec<_>>().join(", "),
-    ));
-    if model.provider != memward_protocol::compression::Provider::Offline {
-        let oldest =
-            model.oldest_pending_at.map(|at| format!(", the oldest from {}", clock::moment(at))).unwrap_or_default();
-        lines.push((
-            "Spent today",
-            format!(
-                "{} of {} tokens, in {}",
-                model.tokens_today,
-                model.daily_tokens,
-                counted(model.requests_today, "request")
-            ),
-        ));
-        lines.push(("Last success", when(model.last_success_at)));
-        lines.push(("Batches", format!("{} waiting{oldest}", model.waiting)));
+        ("Last event", moment_or_never(status.last_event_at)),
+        ("Last recall", moment_or_never(status.last_injection_at)),
+    ]
+}
+
+fn compression_rows(compression: &CompressionStatus) -> Vec<Row> {
+    let provider = compression.provider;
+    let chosen = match &compression.model {
+        Some(model) => format!("{provider}, {model}"),
+        None => provider.to_string(),
+    };
+    if provider == Provider::Offline {
+        return vec![("Compression", chosen)];
     }
-    lines.truncate(if status.locked { 1 } else { lines.len() });
-    lines.extend(status.troubles.iter().map(|trouble| ("Attention", trouble.message.clone())));
-    options
-        .report(&json, lines.iter().map(|(label, value)| format!("{label:<13}{value}")).collect::<Vec<_>>().join("\n"))
+    let requests = counted(compression.requests_today, "request");
+    let oldest = match compression.oldest_pending_at {
+        Some(at) => format!(", the oldest from {}", clock::moment(at)),
+        None => String::new(),
+    };
+    vec![
+        ("Compression", chosen),
+        ("Spent today", format!("{} of {} tokens, in {requests}", compression.tokens_today, compression.daily_tokens)),
+        ("Last success", moment_or_never(compression.last_success_at)),
+        ("Batches", format!("{} waiting{oldest}", compression.waiting)),
+    ]
+}
+
+fn moment_or_never(at: Option<Timestamp>) -> String {
+    at.map_or_else(|| "never".into(), clock::moment)
 }

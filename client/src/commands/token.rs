@@ -1,13 +1,13 @@
 //! `token`.
 
-use super::{Options, as_admin};
-use crate::api::segment;
 use crate::clock;
+use crate::connection::as_admin;
+use crate::options::Options;
 use crate::terminal::{remark, say};
 use anyhow::{Result, anyhow};
 use jiff::{Span, Timestamp, tz::TimeZone};
 use memward_config::{TokenName, owned};
-use memward_protocol::admin::{Issued, TokenList, TokenTerms};
+use memward_protocol::admin::TokenTerms;
 use memward_protocol::{token::Scope, when};
 
 #[derive(clap::Subcommand)]
@@ -20,7 +20,7 @@ pub enum Command {
         #[arg(long = "scope", value_name = "SCOPE", required = true, value_delimiter = ',', num_args = 1..)]
         scopes: Vec<Scope>,
         /// A time from now, such as 12h or 30d, or a date
-        #[arg(long, value_name = "WHEN", value_parser = expiry)]
+        #[arg(long, value_name = "WHEN", value_parser = parse_expiry)]
         expires: Option<Timestamp>,
     },
     /// List the tokens, without their secrets
@@ -37,51 +37,52 @@ pub enum Command {
     },
 }
 
-fn expiry(text: &str) -> Result<Timestamp> {
-    let from_now =
-        |span: Span| Some(Timestamp::now().to_zoned_datetime(TimeZone::UTC).checked_add(span).ok()?.timestamp());
-    text.parse()
-        .ok()
-        .and_then(from_now)
-        .or_else(|| when::parse_end(text).ok())
-        .ok_or_else(|| anyhow!("write it as 12h, 30d or 2027-03-31"))
+fn parse_expiry(text: &str) -> Result<Timestamp> {
+    let now = Timestamp::now().to_zoned_datetime(TimeZone::UTC);
+    if let Ok(span) = text.parse::<Span>()
+        && let Ok(later) = now.checked_add(span)
+    {
+        return Ok(later.timestamp());
+    }
+    when::parse_end(text).map_err(|_| anyhow!("write it as 12h, 30d or 2027-03-31"))
 }
 
 pub fn run(options: &Options, command: Command) -> Result<()> {
     let mut api = as_admin()?;
     match command {
         Command::Create { name, scopes, expires } => {
-            let issued: Issued = api.post(
-                "/v1/tokens",
-                &TokenTerms { name, scopes, project: options.project.clone(), expires_at: expires },
-            )?;
+            let terms = TokenTerms { name, scopes, project: options.project.clone(), expires_at: expires };
+            let issued = api.create_token(&terms)?;
             remark("This token is not shown again.");
             options.report(&issued, &issued.token)
         }
         Command::List => {
-            let listed: TokenList = api.get("/v1/tokens", &())?;
-            let line = |TokenTerms { name, scopes, project, expires_at }: &TokenTerms| {
-                let expiry = expires_at.map(|at| {
-                    format!(", {} {}", if at < Timestamp::now() { "expired" } else { "until" }, clock::moment(at))
-                });
-                let scopes = Vec::from_iter(scopes.iter().map(|scope| scope.as_str())).join("+");
-                format!(
-                    "{name:<16}{scopes} in {}{}",
-                    project.as_deref().unwrap_or("all projects"),
-                    expiry.unwrap_or_default()
-                )
-            };
-            options.report(&listed, Vec::from_iter(listed.tokens.iter().map(line)).join("\n"))
+            let listed = api.tokens()?;
+            let lines: Vec<_> = listed.tokens.iter().map(describe).collect();
+            options.report(&listed, lines.join("\n"))
         }
         Command::Revoke { name } => {
-            api.delete(&format!("/v1/tokens/{}", segment(&name)))?;
+            api.revoke_token(&name)?;
             say(format_args!("The token {name} is revoked."))
         }
         Command::Rotate { name } => {
-            let issued: Issued = api.post(&format!("/v1/tokens/{}/rotation", segment(&name)), &())?;
+            let issued = api.rotate_token(&name)?;
+            // The client's own tokens live in files, and any other is printed.
             let Ok(own) = name.parse::<TokenName>() else { return options.report(&issued, &issued.token) };
-            owned::write(&api.home.token(own), issued.token.as_bytes())?;
-            say(format_args!("The new token is in {}.", api.home.token(own).display()))
+            let path = api.home.token(own);
+            owned::write(&path, issued.token.as_bytes())?;
+            say(format_args!("The new token is in {}.", path.display()))
         }
     }
+}
+
+fn describe(TokenTerms { name, scopes, project, expires_at }: &TokenTerms) -> String {
+    let scopes: Vec<_> = scopes.iter().map(|scope| scope.as_str()).collect();
+    let project = project.as_deref().unwrap_or("all projects");
+    let expiry = match *expires_at {
+        None => String::new(),
+        Some(at) if at < Timestamp::now() => format!(", expired {}", clock::moment(at)),
+        Some(at) => format!(", until {}", clock::moment(at)),
+    };
+    format!("{name:<16}{} in {project}{expiry}", scopes.join("+"))
 }

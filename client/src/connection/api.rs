@@ -12,12 +12,17 @@ use memward_protocol::admin::{Enrolment, MAY_UNLOCK_HEADER};
 use memward_protocol::status::{Service, Trouble};
 use memward_protocol::{problem::Problem, token::Token, version};
 use serde::{Serialize, de::DeserializeOwned};
+use serde_json::Value;
 use std::time::{Duration, Instant};
 
-/// How long a command waits for one answer.
-const PATIENCE: Duration = Duration::from_secs(30);
 /// The daemon closes a connection that has been idle for somewhat longer.
 const REUSE_WITHIN: Duration = Duration::from_secs(5);
+/// How long a command waits for one answer.
+const PATIENCE: Duration = Duration::from_secs(30);
+/// How long it waits for a call whose work grows with the store.
+const LONG_PATIENCE: Duration = Duration::from_secs(3600);
+/// How long a daemon that systemd has just started may take to issue the tokens.
+const TOKEN_PATIENCE: Duration = Duration::from_secs(2);
 const RESTART_POLL: Duration = Duration::from_millis(20);
 
 /// The answer of a route that has nothing to say.
@@ -31,19 +36,30 @@ pub struct Api {
     link: Option<Link>,
     deadline: Option<Instant>,
     patience: Duration,
-    /// What a daemon that it starts inherits. `None` if it may start none.
+    /// What a daemon that this client starts inherits. `None` if the client may start none.
     starts: Option<Inherit>,
-    /// Root's, for one command on a user's system service. It is kept nowhere.
+    /// Root's token, for one command on a user's system service. It is kept nowhere.
     roots_token: Option<Token>,
     /// The release of a daemon that is older than this client and was not replaced.
     outdated: Option<String>,
 }
 
+/// An open connection, with the token that its requests carry.
 struct Link {
     sender: SendRequest<Full<Bytes>>,
     token: Token,
-    used: Instant,
+    last_used: Instant,
 }
+
+/// A request, which may have to be sent more than once.
+struct Call<'a> {
+    method: Method,
+    target: &'a str,
+    body: Bytes,
+    deadline: Instant,
+}
+
+type Answer = Response<Bytes>;
 
 impl Api {
     /// Connects at the first call.
@@ -66,14 +82,13 @@ impl Api {
         }
     }
 
-    /// For root, on the system service of `user`.
+    /// Connects as root to the system service of `user`.
     pub fn on_behalf_of(user: &str) -> anyhow::Result<Self> {
         anyhow::ensure!(
             nix::unistd::geteuid().is_root(),
             "only root may act on a user's system service: run it with sudo"
         );
-        let uid = user.parse().ok().or_else(|| Some(nix::unistd::User::from_name(user).ok()??.uid.as_raw()));
-        let socket = uid.and_then(transport::system_socket).ok_or_else(|| {
+        let socket = uid_of(user).and_then(transport::system_socket).ok_or_else(|| {
             anyhow::anyhow!("{user} has no system service: run `systemctl enable --now memward@{user}.socket`")
         })?;
         Ok(Self {
@@ -87,9 +102,8 @@ impl Api {
     /// What the answers so far have shown about the daemon itself.
     pub fn trouble(&self) -> Option<Trouble> {
         let remedy = if self.transport.is_own() { "run `memward daemon stop`" } else { "have it restarted" };
-        self.outdated
-            .as_ref()
-            .map(|release| Trouble::new(format_args!("the daemon is of the older release {release}: {remedy}")))
+        let release = self.outdated.as_ref()?;
+        Some(Trouble::new(format_args!("the daemon is of the older release {release}: {remedy}")))
     }
 
     /// Every later call gives up at `deadline`.
@@ -98,7 +112,7 @@ impl Api {
         self
     }
 
-    /// For background work, which must not bring back a daemon that the user has stopped.
+    /// Forbids starting the daemon. Background work must not bring back a daemon that the user has stopped.
     pub fn never_start(&mut self) {
         self.starts = None;
     }
@@ -108,13 +122,13 @@ impl Api {
         self
     }
 
-    /// For calls whose work grows with the store.
+    /// Allows for calls whose work grows with the store.
     pub fn patient(&mut self) -> &mut Self {
-        self.patience = Duration::from_secs(3600);
+        self.patience = LONG_PATIENCE;
         self
     }
 
-    /// `query` is a struct, or a pair of structs.
+    /// `query` is a struct, or a tuple of structs.
     pub fn get<T: DeserializeOwned>(&mut self, path: &str, query: &impl Serialize) -> Result<T> {
         self.call(Method::GET, &format!("{path}?{}", query_string(query)), Vec::new())
     }
@@ -132,12 +146,10 @@ impl Api {
     }
 
     fn call<T: DeserializeOwned>(&mut self, method: Method, target: &str, body: Vec<u8>) -> Result<T> {
-        let response = self.exchange(&method, target, body.into())?;
-        let garbled = |_| {
-            ApiError::Unreachable(
-                "the daemon's answer is not understood: run `memward daemon stop` and try again".into(),
-            )
-        };
+        let deadline = self.deadline.unwrap_or_else(|| Instant::now() + self.patience);
+        let response = self.exchange(&Call { method, target, body: body.into(), deadline })?;
+        let garbled =
+            |_| ApiError::unreachable("the daemon's answer is not understood: run `memward daemon stop` and try again");
         if response.status().is_success() {
             serde_json::from_slice(response.body()).map_err(garbled)
         } else {
@@ -145,48 +157,56 @@ impl Api {
         }
     }
 
-    /// The daemon's answer as it is, whatever its status.
-    pub fn exchange(&mut self, method: &Method, target: &str, body: Bytes) -> Result<Response<Bytes>> {
-        let deadline = self.deadline.unwrap_or_else(|| Instant::now() + self.patience);
-        let mut response = self.attempt(method, target, &body, deadline)?;
-        while response.headers().contains_key(version::RESTARTING_HEADER) && Instant::now() < deadline {
-            self.link = None;
-            std::thread::sleep(RESTART_POLL);
-            response = match self.attempt(method, target, &body, deadline) {
-                Err(ApiError::HungUp) => response,
-                outcome => outcome?,
-            };
-        }
+    /// The daemon's answer, whatever its status, once the client has mended what it can: it waits out a restart, enrols,
+    /// unlocks the store, and replaces an older daemon.
+    fn exchange(&mut self, call: &Call) -> Result<Answer> {
+        let mut response = self.attempt_through_restart(call)?;
         if response.status() == StatusCode::UNAUTHORIZED && self.transport.is_system() {
-            let enrolled = self.enrol(deadline)?;
-            response =
-                if enrolled.status().is_success() { self.attempt(method, target, &body, deadline)? } else { enrolled };
+            let enrolled = self.enrol(call.deadline)?;
+            response = if enrolled.status().is_success() { self.attempt(call)? } else { enrolled };
         }
-        let release = header_text(&response, version::VERSION_HEADER);
-        self.outdated = version::is_newer(version::current(), release).then(|| release.into());
-        if response.headers().contains_key(MAY_UNLOCK_HEADER)
-            && self.starts.is_some()
-            && launch::unlock(&self.home, deadline)
-        {
-            return self.attempt(method, target, &body, deadline);
+        let release = release_of(&response);
+        let is_outdated = version::is_newer(version::current(), release);
+        self.outdated = is_outdated.then(|| release.into());
+
+        let may_unlock = response.headers().contains_key(MAY_UNLOCK_HEADER) && self.starts.is_some();
+        if may_unlock && launch::unlock(&self.home, call.deadline) {
+            return self.attempt(call);
         }
-        if !self.transport.is_own()
-            || !is_outdated(&response)
-            || !launch::has_newer_daemon_than(header_text(&response, version::VERSION_HEADER))
-        {
-            return Ok(response);
+        let may_replace = self.transport.is_own() && !response.headers().contains_key(version::MANAGED_HEADER);
+        if is_outdated && may_replace && launch::has_newer_daemon_than(release) {
+            return self.replace_daemon(call, response);
         }
-        (self.link, self.outdated) = (None, None);
-        let replaced = launch::ask_to_stop(&self.home, deadline).and_then(|()| self.connect(deadline));
-        // A write that the old daemon took is done, whatever becomes of the new one.
-        if response.status().is_success() && method != Method::GET {
-            return Ok(response);
-        }
-        self.link = Some(replaced?);
-        self.attempt(method, target, &body, deadline)
+        Ok(response)
     }
 
-    fn enrol(&mut self, deadline: Instant) -> Result<Response<Bytes>> {
+    fn attempt_through_restart(&mut self, call: &Call) -> Result<Answer> {
+        let mut response = self.attempt(call)?;
+        while response.headers().contains_key(version::RESTARTING_HEADER) && Instant::now() < call.deadline {
+            self.link = None;
+            std::thread::sleep(RESTART_POLL);
+            match self.attempt(call) {
+                Err(ApiError::HungUp) => {}
+                outcome => response = outcome?,
+            }
+        }
+        Ok(response)
+    }
+
+    /// Stops the old daemon, starts the new one, and repeats the call there if that is safe.
+    fn replace_daemon(&mut self, call: &Call, old_response: Answer) -> Result<Answer> {
+        self.link = None;
+        self.outdated = None;
+        let new_link = launch::ask_to_stop(&self.home, call.deadline).and_then(|()| self.connect(call.deadline));
+        // A write that the old daemon took is done, whatever becomes of the new one.
+        if old_response.status().is_success() && call.method != Method::GET {
+            return Ok(old_response);
+        }
+        self.link = Some(new_link?);
+        self.attempt(call)
+    }
+
+    fn enrol(&mut self, deadline: Instant) -> Result<Answer> {
         let offered = match &self.roots_token {
             Some(token) => Enrolment { agent: None, admin: token.expose().into() },
             None => {
@@ -195,51 +215,59 @@ impl Api {
                 enrolment::prepare(&self.home, deadline)?
             }
         };
-        self.attempt(&Method::POST, routes::ENROLMENT, &serde_json::json!(offered).to_string().into(), deadline)
+        let body = serde_json::json!(offered).to_string().into();
+        self.attempt(&Call { method: Method::POST, target: routes::ENROLMENT, body, deadline })
     }
 
-    fn attempt(&mut self, method: &Method, target: &str, body: &Bytes, deadline: Instant) -> Result<Response<Bytes>> {
-        let mut link = self
-            .link
-            .take()
-            .filter(|link| link.used.elapsed() < REUSE_WITHIN)
-            .map_or_else(|| self.connect(deadline), Ok)?;
+    /// Sends the request once.
+    fn attempt(&mut self, call: &Call) -> Result<Answer> {
+        let mut link = match self.link.take() {
+            Some(link) if link.last_used.elapsed() < REUSE_WITHIN => link,
+            _ => self.connect(call.deadline)?,
+        };
         let request = Request::builder()
-            .method(method)
-            .uri(target)
+            .method(&call.method)
+            .uri(call.target)
             .header(header::HOST, "localhost")
             .header(header::AUTHORIZATION, format!("Bearer {}", link.token.expose()))
             .header(header::CONTENT_TYPE, "application/json")
-            .body(Full::new(body.clone()))
+            .body(Full::new(call.body.clone()))
             .map_err(|_| Problem::invalid("the request is too long: shorten the query"))?;
-        let exchange = async {
+        let round_trip = async {
             link.sender.ready().await?;
             let (head, body) = link.sender.send_request(request).await?.into_parts();
-            Ok::<_, hyper::Error>(Response::from_parts(head, body.collect().await?.to_bytes()))
+            let body = body.collect().await?.to_bytes();
+            Ok::<_, hyper::Error>(Response::from_parts(head, body))
         };
-        let response = self.runtime.block_on(async { tokio::time::timeout_at(deadline.into(), exchange).await });
-        let response = response.map_err(|_| ApiError::Silent)?.map_err(|_| ApiError::HungUp)?;
-        self.link = Some(Link { used: Instant::now(), ..link });
+        let response = self.run_until(call.deadline, round_trip)?.map_err(|_| ApiError::HungUp)?;
+        link.last_used = Instant::now();
+        self.link = Some(link);
         Ok(response)
     }
 
+    fn run_until<T>(&self, deadline: Instant, work: impl Future<Output = T>) -> Result<T> {
+        // The timer must be made inside the runtime.
+        let timed = async { tokio::time::timeout_at(deadline.into(), work).await };
+        self.runtime.block_on(timed).map_err(|_| ApiError::Silent)
+    }
+
     fn connect(&mut self, deadline: Instant) -> Result<Link> {
-        let dial = || {
-            let dialled = self
-                .runtime
-                .block_on(async { tokio::time::timeout_at(deadline.into(), self.transport.dial(&self.home)).await });
-            dialled.map_err(|_| ApiError::Silent)?
+        let dial = || self.run_until(deadline, self.transport.dial(&self.home))?;
+        let stream = match dial()? {
+            Some(stream) => stream,
+            None => {
+                let inherit = self.starts.ok_or_else(|| ApiError::unreachable("the daemon has stopped"))?;
+                launch::start(&self.home, inherit, deadline, dial)?
+            }
         };
-        let stream = match (dial()?, self.starts) {
-            (Some(stream), _) => stream,
-            (None, None) => return Err(ApiError::Unreachable("the daemon has stopped".into())),
-            (None, Some(inherit)) => launch::start(&self.home, inherit, deadline, dial)?,
+        let token = match &self.roots_token {
+            Some(token) => token.clone(),
+            None => self.held_token(deadline)?,
         };
-        let token = self.roots_token.clone().map_or_else(|| self.held_token(deadline), Ok)?;
-        let (sender, connection) =
-            self.runtime.block_on(http1::handshake(TokioIo::new(stream))).map_err(|_| ApiError::HungUp)?;
+        let handshake = http1::handshake(TokioIo::new(stream));
+        let (sender, connection) = self.runtime.block_on(handshake).map_err(|_| ApiError::HungUp)?;
         self.runtime.spawn(connection);
-        Ok(Link { sender, token, used: Instant::now() })
+        Ok(Link { sender, token, last_used: Instant::now() })
     }
 
     fn held_token(&self, deadline: Instant) -> Result<Token> {
@@ -248,12 +276,12 @@ impl Api {
             enrolment::prepare(&self.home, deadline)?;
         }
         // A socket that systemd holds takes the connection before the daemon has started and issued the tokens.
-        let deadline = deadline.min(Instant::now() + Duration::from_secs(2));
+        let deadline = deadline.min(Instant::now() + TOKEN_PATIENCE);
         while self.home.service() == Service::User && held()?.is_none() && Instant::now() < deadline {
             std::thread::sleep(RESTART_POLL);
         }
         held()?.ok_or_else(|| {
-            ApiError::Unreachable(format!(
+            ApiError::unreachable(format!(
                 "there is no token in {}: run `memward daemon stop` to have it issued again",
                 self.home.token(self.token).display()
             ))
@@ -261,23 +289,27 @@ impl Api {
     }
 }
 
-fn header_text<'a>(response: &'a Response<Bytes>, name: &str) -> &'a str {
-    response.headers().get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
+/// `user` is a name or a number.
+fn uid_of(user: &str) -> Option<u32> {
+    if let Ok(uid) = user.parse() {
+        return Some(uid);
+    }
+    let account = nix::unistd::User::from_name(user).ok()??;
+    Some(account.uid.as_raw())
 }
 
-fn is_outdated(response: &Response<Bytes>) -> bool {
-    version::is_newer(version::current(), header_text(response, version::VERSION_HEADER))
-        && !response.headers().contains_key(version::MANAGED_HEADER)
+fn release_of(response: &Answer) -> &str {
+    response.headers().get(version::VERSION_HEADER).and_then(|value| value.to_str().ok()).unwrap_or_default()
 }
 
 fn query_string(query: &impl Serialize) -> String {
-    let parts = match serde_json::to_value(query).expect("queries have string keys only") {
-        serde_json::Value::Array(parts) => parts,
+    let structs = match serde_json::to_value(query).expect("queries have string keys only") {
+        Value::Array(several) => several,
         one => vec![one],
     };
-    let pairs: Vec<_> =
-        parts.iter().filter_map(|part| part.as_object()).flatten().filter(|(_, value)| !value.is_null()).collect();
-    serde_urlencoded::to_string(pairs).expect("queries are flat")
+    let fields = structs.iter().filter_map(Value::as_object).flatten();
+    let given: Vec<_> = fields.filter(|(_, value)| !value.is_null()).collect();
+    serde_urlencoded::to_string(given).expect("queries are flat")
 }
 
 /// `text` as one segment of a path.

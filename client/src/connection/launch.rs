@@ -10,19 +10,28 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use std::io::Read;
 use std::path::PathBuf;
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Command, ExitStatus, Stdio};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 const POLL: Duration = Duration::from_millis(2);
 /// How long a daemon gets to finish before it is killed. What it acknowledged is on disk either way.
 const GRACE: Duration = Duration::from_secs(5);
+/// How long a daemon that has ended gets to be collected by its parent.
+const REAPING: Duration = Duration::from_secs(2);
+/// How much is read of what a daemon that cannot start has printed.
+const COMPLAINT_BYTES: u64 = 2_000;
+/// With less time than this left, no passphrase is asked for.
+const LEAST_TIME_TO_UNLOCK: Duration = Duration::from_secs(1);
+/// The time that is kept for the call that follows an unlock.
+const TIME_AFTER_UNLOCK: Duration = Duration::from_millis(300);
 
 const NETWORK_VARIABLES: &[&str] = &["HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "SSL_CERT_FILE", "SSL_CERT_DIR"];
 
+/// The variables that a new daemon inherits.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Inherit {
-    /// A hook's environment holds the agent's own keys.
+    /// None of them, since a hook's environment holds the agent's own keys.
     Nothing,
     /// The variables that are settings, proxies or certificates.
     Settings,
@@ -36,10 +45,9 @@ pub fn daemon_program() -> PathBuf {
 
 /// Guards against replacing a daemon with itself, again and again, where only the client was upgraded.
 pub fn has_newer_daemon_than(running: &str) -> bool {
-    let output = Command::new(daemon_program()).arg("--version").env_clear().output();
-    output.is_ok_and(|output| {
-        version::is_newer(String::from_utf8_lossy(&output.stdout).trim_start_matches("memwardd "), running)
-    })
+    let Ok(output) = Command::new(daemon_program()).arg("--version").env_clear().output() else { return false };
+    let printed = String::from_utf8_lossy(&output.stdout);
+    version::is_newer(printed.trim_start_matches("memwardd "), running)
 }
 
 /// Starts the daemon, or waits for the client that is doing so, until `dial` gets through.
@@ -53,33 +61,42 @@ pub fn start<T>(
     if home.service() == Service::User {
         return await_service(deadline, dial);
     }
-    let (mut turn, mut child) = (None, None::<Child>);
+    let mut start_lock = None;
+    let mut child = None;
     let outcome = loop {
         match dial() {
+            Ok(Some(stream)) => break Ok(stream),
             Ok(None) if Instant::now() < deadline => {}
-            other => break other.and_then(|stream| stream.ok_or(ApiError::Silent)),
+            Ok(None) => break Err(ApiError::Silent),
+            Err(fault) => break Err(fault),
         }
-        if turn.is_none() {
-            turn = owned::try_lock(&home.start_lock())?;
+        if start_lock.is_none() {
+            start_lock = owned::try_lock(&home.start_lock())?;
+        } else if let Some(started) = child.take() {
+            child = still_running(started)?;
         } else {
-            match child.as_mut().map(|child| child.try_wait().ok().flatten()) {
-                None => child = Some(spawn(home, inherit)?),
-                // It found the lock taken: the last daemon is still on its way out.
-                Some(Some(status)) if status.success() => {
-                    child = None;
-                    sleep(5 * POLL);
-                }
-                Some(Some(status)) => return Err(failure(child, status)),
-                Some(None) => {}
-            }
+            child = Some(spawn(home, inherit)?);
         }
-        sleep(if turn.is_some() { POLL } else { 4 * POLL });
+        sleep(if start_lock.is_some() { POLL } else { 4 * POLL });
     };
     // A long-lived client, such as the MCP server, would otherwise keep a stopped daemon as a zombie.
     if let Some(mut child) = child {
         std::thread::spawn(move || child.wait());
     }
     outcome
+}
+
+/// Gives the new daemon back while it runs. `None` if it must be started again, and an error if it cannot start.
+fn still_running(mut child: Child) -> Result<Option<Child>> {
+    match child.try_wait() {
+        Ok(None) | Err(_) => Ok(Some(child)),
+        // The new daemon found the lock taken: the last one is still on its way out.
+        Ok(Some(status)) if status.success() => {
+            sleep(5 * POLL);
+            Ok(None)
+        }
+        Ok(Some(status)) => Err(failure(child, status)),
+    }
 }
 
 /// Waits for the daemon that a service manager starts. systemd holds the socket open, so there is nothing to wait for.
@@ -110,56 +127,69 @@ fn spawn(home: &Home, inherit: Inherit) -> Result<Child> {
     let mut command = Command::new(&program);
     command.arg("--detach").env_clear().env(Home::VARIABLE, home.root()).current_dir("/");
     if inherit == Inherit::Settings {
-        let settings = TABLE.iter().filter(|spec| !spec.follows_the_client());
-        let names = settings.flat_map(|spec| [spec.variable()].into_iter().chain(spec.claude_mem.map(String::from)));
-        let names = names.chain(NETWORK_VARIABLES.iter().flat_map(|name| [name.to_string(), name.to_lowercase()]));
-        command.envs(names.filter_map(|name| Some((name.clone(), std::env::var_os(name)?))));
+        for name in setting_variables() {
+            if let Some(value) = std::env::var_os(&name) {
+                command.env(name, value);
+            }
+        }
     }
     command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().map_err(|cause| {
-        ApiError::Unreachable(format!(
+        ApiError::unreachable(format!(
             "cannot run {}: {cause}: install memward again, which brings all its programs",
             program.display()
         ))
     })
 }
 
-fn failure(child: Option<Child>, status: std::process::ExitStatus) -> ApiError {
+/// The names of the variables that `Inherit::Settings` passes on.
+fn setting_variables() -> Vec<String> {
+    let mut names = Vec::new();
+    for spec in TABLE.iter().filter(|spec| !spec.follows_the_client()) {
+        names.push(spec.variable());
+        names.extend(spec.claude_mem.map(String::from));
+    }
+    for name in NETWORK_VARIABLES {
+        names.push(name.to_string());
+        names.push(name.to_lowercase());
+    }
+    names
+}
+
+fn failure(child: Child, status: ExitStatus) -> ApiError {
     let mut said = String::new();
-    if let Some(stderr) = child.and_then(|child| child.stderr) {
-        let _ = stderr.take(2_000).read_to_string(&mut said);
+    if let Some(stderr) = child.stderr {
+        let _ = stderr.take(COMPLAINT_BYTES).read_to_string(&mut said);
     }
     let cause = if said.trim().is_empty() { format!("{status}: install memward again") } else { text::one_line(&said) };
-    ApiError::Unreachable(format!("the daemon cannot start: {cause}"))
+    ApiError::unreachable(format!("the daemon cannot start: {cause}"))
 }
 
 /// Runs `memward unlock` if a command gives the passphrase, and returns whether that succeeded in time. It may go on
 /// after the deadline, while a password manager asks its own question.
 pub fn unlock(home: &Home, deadline: Instant) -> bool {
     // A hook in mid-session spools instead, or each would put the same question.
-    let worth_trying = deadline > Instant::now() + Duration::from_secs(1)
-        && client_setting(home, "key.passphrase_command").is_ok_and(|command| command.is_some());
-    let spawn = |program| {
-        Command::new(program)
-            .arg("unlock")
-            .stdin(Stdio::null())
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .spawn()
-            .ok()
-    };
-    let Some(mut child) = std::env::current_exe().ok().filter(|_| worth_trying).and_then(spawn) else { return false };
+    if deadline <= Instant::now() + LEAST_TIME_TO_UNLOCK {
+        return false;
+    }
+    let Ok(Some(_)) = client_setting(home, "key.passphrase_command") else { return false };
+    let Ok(program) = std::env::current_exe() else { return false };
+    let mut command = Command::new(program);
+    command.arg("unlock").stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    let Ok(mut child) = command.spawn() else { return false };
+
     let (sender, ended) = std::sync::mpsc::channel();
     std::thread::spawn(move || sender.send(child.wait()));
-    let patience = deadline.saturating_duration_since(Instant::now()).saturating_sub(Duration::from_millis(300));
+    let patience = deadline.saturating_duration_since(Instant::now()).saturating_sub(TIME_AFTER_UNLOCK);
     ended.recv_timeout(patience).is_ok_and(|status| status.is_ok_and(|status| status.success()))
 }
 
-/// The daemon's process. It needs no token and no answer, so it finds a frozen daemon too. The socket's peer would not
+/// The daemon's process. The lock needs no token and no answer, so it shows a frozen daemon too. The socket's peer would not
 /// do: under socket activation that is systemd.
 pub fn running(home: &Home) -> Result<Option<Pid>> {
     Ok(owned::claimant(&home.daemon_lock())?)
 }
 
+/// Returns whether `done` came true in time.
 fn wait_until(deadline: Instant, done: impl Fn() -> bool) -> bool {
     while !done() && Instant::now() < deadline {
         sleep(POLL);
@@ -171,26 +201,29 @@ fn wait_until(deadline: Instant, done: impl Fn() -> bool) -> bool {
 pub fn ask_to_stop(home: &Home, deadline: Instant) -> Result<()> {
     let Some(pid) = running(home)? else { return Ok(()) };
     let _ = kill(pid, Signal::SIGTERM);
-    wait_until(deadline, || running(home).is_ok_and(|now| now != Some(pid))).then_some(()).ok_or(ApiError::Silent)
+    let has_let_go = || running(home).is_ok_and(|holder| holder != Some(pid));
+    if wait_until(deadline, has_let_go) { Ok(()) } else { Err(ApiError::Silent) }
 }
 
 /// Returns once the process is gone, and whether there was one.
 pub fn stop(home: &Home) -> Result<bool> {
     let Some(pid) = running(home)? else { return Ok(false) };
     for signal in [Signal::SIGTERM, Signal::SIGKILL] {
-        let _ = kill(pid, signal).and_then(|()| kill(pid, Signal::SIGCONT));
+        let _ = kill(pid, signal);
+        // A suspended process takes SIGTERM only once it runs again.
+        let _ = kill(pid, Signal::SIGCONT);
         if wait_until(Instant::now() + GRACE, || has_ended(pid)) {
-            // Its parent, usually init, has yet to collect it; in some containers nothing ever does.
-            wait_until(Instant::now() + Duration::from_secs(2), || kill(pid, None).is_err());
+            // The daemon's parent, usually init, has yet to collect it; in some containers nothing ever does.
+            wait_until(Instant::now() + REAPING, || kill(pid, None).is_err());
             // A worker ends its call and leaves when it finds the daemon gone.
             wait_until(Instant::now() + GRACE, || !matches!(owned::try_lock(&home.worker_lock()), Ok(None)));
             return Ok(true);
         }
     }
-    Err(ApiError::Unreachable(format!("the daemon (pid {pid}) does not end even when killed: check its disk")))
+    Err(ApiError::unreachable(format!("the daemon (pid {pid}) does not end even when killed: check its disk")))
 }
 
 fn has_ended(pid: Pid) -> bool {
-    kill(pid, None).is_err()
-        || std::fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| stat.contains(") Z "))
+    let is_zombie = || std::fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| stat.contains(") Z "));
+    kill(pid, None).is_err() || is_zombie()
 }

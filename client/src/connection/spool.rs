@@ -4,16 +4,22 @@ use super::Api;
 use anyhow::{Context, ensure};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use memward_config::{Home, owned};
+use memward_protocol::admin::SpoolKey;
 use memward_protocol::event::{Delivery, Event};
-use memward_protocol::{admin::SpoolKey, limits, seal};
-use std::fs::{File, TryLockError};
-use std::path::PathBuf;
+use memward_protocol::{limits, random, seal};
+use std::collections::VecDeque;
+use std::fs::{self, File, TryLockError};
+use std::io::Read;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
+/// The extension of a file that waits to be delivered.
 const WAITING: &str = "sealed";
-/// The daemon could not open it. It is kept, since restoring the right database would.
+/// The extension of a file that the daemon could not open. The file is kept, since restoring the right database would.
 const REJECTED: &str = "rejected";
 const FILES_PER_DELIVERY: usize = 50;
+/// A tenth of the request is left for the JSON around the envelopes.
+const ENVELOPE_BYTES_PER_DELIVERY: usize = limits::REQUEST_BYTES * 9 / 10;
 
 pub fn put(home: &Home, event: &Event) -> anyhow::Result<()> {
     owned::check_folder(&home.spool())?;
@@ -27,15 +33,17 @@ pub fn put(home: &Home, event: &Event) -> anyhow::Result<()> {
     let envelope = seal::seal(&key, &serde_json::to_vec(event)?).with_context(|| {
         format!("{} is damaged: run `memward daemon stop`, and it is written again", home.spool_key().display())
     })?;
-    let name = format!("{:020}-{}.{WAITING}", event.at.as_microsecond(), hex::encode(memward_protocol::random::<4>()));
+    let name = format!("{:020}-{}.{WAITING}", event.at.as_microsecond(), hex::encode(random::<4>()));
     Ok(owned::write(&home.spool().join(name), &envelope)?)
 }
 
 fn files(home: &Home, extension: &str) -> Vec<PathBuf> {
-    let paths = std::fs::read_dir(home.spool()).into_iter().flatten().flatten().map(|entry| entry.path());
+    let Ok(entries) = fs::read_dir(home.spool()) else { return Vec::new() };
+    let paths = entries.flatten().map(|entry| entry.path());
     paths.filter(|path| path.extension().is_some_and(|found| found == extension)).collect()
 }
 
+/// The files that have not been delivered yet, including those `from_later_version`.
 pub fn waiting(home: &Home) -> Vec<PathBuf> {
     files(home, WAITING)
 }
@@ -44,14 +52,54 @@ pub fn rejected(home: &Home) -> Vec<PathBuf> {
     files(home, REJECTED)
 }
 
+/// The waiting files that only a later memward can deliver, oldest first.
+pub fn from_later_version(home: &Home) -> Vec<PathBuf> {
+    let mut paths = waiting(home);
+    paths.retain(|path| first_byte(path).is_some_and(|byte| seal::is_from_later_version(&[byte])));
+    paths.sort_unstable();
+    paths
+}
+
+fn first_byte(path: &Path) -> Option<u8> {
+    let mut byte = [0];
+    owned::open(path).ok()??.read_exact(&mut byte).ok()?;
+    Some(byte[0])
+}
+
 /// Gives the rejected files another try: the database that they were sealed for may be back.
 pub fn retry_rejected(home: &Home) {
     for path in rejected(home) {
-        let _ = std::fs::rename(&path, path.with_extension(WAITING));
+        let _ = fs::rename(&path, path.with_extension(WAITING));
     }
 }
 
-/// One's own daemon writes the file itself.
+/// Delivers the oldest files first, and starts no delivery after `stop_at`. A file goes only once its event is durable.
+/// If two clients deliver it, the daemon stores it once.
+pub fn drain(api: &mut Api, stop_at: Option<Instant>) -> anyhow::Result<()> {
+    if !api.home.spool_key().exists() {
+        fetch_key(api)?;
+    }
+    let mut paths = waiting(&api.home);
+    if paths.is_empty() {
+        return Ok(());
+    }
+    // One hook delivers for all. Twenty that sent the same files would slow the daemon until each had to spool too.
+    let is_hook = stop_at.is_some();
+    let folder_lock = if is_hook { File::open(api.home.spool()).ok() } else { None };
+    if let Some(folder) = &folder_lock
+        && let Err(TryLockError::WouldBlock) = folder.try_lock()
+    {
+        return Ok(());
+    }
+    paths.sort_unstable();
+    let mut queue = VecDeque::from(paths);
+    while !queue.is_empty() && stop_at.is_none_or(|stop| Instant::now() < stop) {
+        Batch::take_from(&mut queue).deliver(api)?;
+    }
+    Ok(())
+}
+
+/// Fetches the key to seal to. The user's own daemon writes that file itself.
 fn fetch_key(api: &mut Api) -> anyhow::Result<()> {
     if !api.transport.is_own() {
         let SpoolKey { public_key } = api.spool_key()?;
@@ -61,47 +109,66 @@ fn fetch_key(api: &mut Api) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// Delivers the oldest first, and starts no delivery after `stop_at`. A file goes only once its event is durable; if
-/// two clients deliver it, the daemon stores it once.
-pub fn drain(api: &mut Api, stop_at: Option<Instant>) -> anyhow::Result<()> {
-    if !api.home.spool_key().exists() {
-        fetch_key(api)?;
-    }
-    let mut paths = waiting(&api.home);
-    // One hook delivers for all. Twenty that sent the same files would slow the daemon until each had to spool too.
-    let folder = (stop_at.is_some() && !paths.is_empty()).then(|| File::open(api.home.spool()).ok()).flatten();
-    if folder.as_ref().is_some_and(|folder| matches!(folder.try_lock(), Err(TryLockError::WouldBlock))) {
-        return Ok(());
-    }
-    paths.sort_unstable();
-    let mut paths = paths.into_iter().peekable();
-    while paths.peek().is_some() && stop_at.is_none_or(|stop| Instant::now() < stop) {
-        let (mut sent, mut delivery, mut room) = (Vec::new(), Delivery::default(), limits::REQUEST_BYTES * 9 / 10);
-        while let Some(path) = paths.peek().filter(|_| sent.len() < FILES_PER_DELIVERY) {
-            match owned::read(path).map(|bytes| bytes.map(|bytes| BASE64_STANDARD.encode(bytes))) {
-                Ok(Some(envelope)) if envelope.len() <= room => {
-                    room -= envelope.len();
-                    delivery.sealed.push(envelope);
-                    sent.push(path.clone());
+/// As many files as fit in one request.
+#[derive(Default)]
+struct Batch {
+    paths: Vec<PathBuf>,
+    delivery: Delivery,
+}
+
+impl Batch {
+    fn take_from(queue: &mut VecDeque<PathBuf>) -> Self {
+        let mut batch = Self::default();
+        let mut room = ENVELOPE_BYTES_PER_DELIVERY;
+        while batch.paths.len() < FILES_PER_DELIVERY
+            && let Some(path) = queue.pop_front()
+        {
+            let envelope = match owned::read(&path) {
+                // This version cannot tell whether the file is sound, so it leaves the file as it is.
+                Ok(Some(bytes)) if seal::is_from_later_version(&bytes) => continue,
+                Ok(Some(bytes)) => BASE64_STANDARD.encode(bytes),
+                // Another client has delivered the file.
+                Ok(None) => continue,
+                Err(_) => {
+                    reject(&path);
+                    continue;
                 }
-                Ok(Some(_)) if !sent.is_empty() => break,
-                Ok(None) => {}
-                Ok(Some(_)) | Err(_) => drop(std::fs::rename(path, path.with_extension(REJECTED))),
+            };
+            if envelope.len() > ENVELOPE_BYTES_PER_DELIVERY {
+                reject(&path);
+            } else if envelope.len() > room {
+                queue.push_front(path);
+                break;
+            } else {
+                room -= envelope.len();
+                batch.delivery.sealed.push(envelope);
+                batch.paths.push(path);
             }
-            paths.next();
         }
-        let receipt = api.deliver(&delivery)?;
+        batch
+    }
+
+    fn deliver(self, api: &mut Api) -> anyhow::Result<()> {
+        if self.paths.is_empty() {
+            return Ok(());
+        }
+        let receipt = api.deliver(&self.delivery)?;
         if !receipt.unreadable.is_empty() {
             fetch_key(api)?;
         }
-        for (position, path) in sent.iter().enumerate() {
-            // It fails if another client got there first.
-            let _ = if receipt.unreadable.contains(&position) {
-                std::fs::rename(path, path.with_extension(REJECTED))
+        for (position, path) in self.paths.iter().enumerate() {
+            if receipt.unreadable.contains(&position) {
+                reject(path);
             } else {
-                std::fs::remove_file(path)
-            };
+                // The removal fails if another client got there first.
+                let _ = fs::remove_file(path);
+            }
         }
+        Ok(())
     }
-    Ok(())
+}
+
+fn reject(path: &Path) {
+    // The renaming fails if another client got there first.
+    let _ = fs::rename(path, path.with_extension(REJECTED));
 }

@@ -11,6 +11,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpStream, UnixStream};
+use tokio_rustls::TlsConnector;
+
+const ROOT: u32 = 0;
+const GROUP_OR_OTHERS_WRITE: u32 = 0o022;
 
 pub trait Stream: AsyncRead + AsyncWrite + Unpin + Send {}
 impl<T: AsyncRead + AsyncWrite + Unpin + Send> Stream for T {}
@@ -20,9 +24,9 @@ pub enum Transport {
     Own,
     /// The system service, by its socket if that is there.
     System(Option<PathBuf>),
-    /// Only ever by the user's configuration, and never as a fallback.
+    /// A port, which is used only if the user configured it, and never as a fallback.
     Tcp { address: String, certificate: Option<String> },
-    /// Why nothing may be sent.
+    /// Nothing may be sent, for this reason.
     Barred(String),
 }
 
@@ -31,13 +35,26 @@ impl Transport {
         match client_setting(home, "connect.address") {
             Err(policy) => Self::Barred(policy.to_string()),
             Ok(Some(address)) => {
-                Self::Tcp { address, certificate: client_setting(home, "connect.certificate").ok().flatten() }
+                let certificate = client_setting(home, "connect.certificate").ok().flatten();
+                Self::Tcp { address, certificate }
             }
-            // Once enrolled, a missing socket is a fault. A daemon of one's own would start a second memory.
-            Ok(None) if home.service() == Service::System => Self::System(system_socket(geteuid().as_raw())),
-            // Any other home is a memory apart, as the demo's is.
-            Ok(None) if !home.is_default() => Self::Own,
-            Ok(None) => system_socket(geteuid().as_raw()).map_or(Self::Own, |socket| Self::System(Some(socket))),
+            Ok(None) => Self::on_this_machine(home),
+        }
+    }
+
+    fn on_this_machine(home: &Home) -> Self {
+        let uid = geteuid().as_raw();
+        // Once enrolled, a missing socket is a fault. A daemon of one's own would start a second memory.
+        if home.service() == Service::System {
+            return Self::System(system_socket(uid));
+        }
+        // Any home but the default one is a memory apart, as the demo's is.
+        if !home.is_default() {
+            return Self::Own;
+        }
+        match system_socket(uid) {
+            Some(socket) => Self::System(Some(socket)),
+            None => Self::Own,
         }
     }
 
@@ -53,12 +70,8 @@ impl Transport {
     pub async fn dial(&self, home: &Home) -> Result<Option<Box<dyn Stream>>> {
         match self {
             Self::Own => dial_socket(&home.socket(), geteuid().as_raw()).await,
-            Self::System(socket) => {
-                // Under socket activation the listener is systemd's.
-                let stream = if let Some(socket) = socket { dial_socket(socket, 0).await? } else { None };
-                stream.map(Some).ok_or_else(|| ApiError::Unreachable("the system service is not listening: ask an administrator to run `systemctl start memward@USER.socket`".into()))
-            }
-            Self::Barred(why) => Err(ApiError::Unreachable(why.clone())),
+            Self::System(socket) => dial_system_service(socket.as_deref()).await.map(Some),
+            Self::Barred(why) => Err(ApiError::unreachable(why)),
             Self::Tcp { address, certificate } => dial_tcp(address, certificate.as_deref()).await.map(Some),
         }
     }
@@ -66,17 +79,31 @@ impl Transport {
 
 /// The socket that belongs to `uid`, in a folder that only root can write.
 pub fn system_socket(uid: u32) -> Option<PathBuf> {
-    std::fs::metadata(SYSTEM_SOCKETS)
-        .ok()
-        .filter(|folder| folder.uid() == 0 && folder.mode() & 0o022 == 0 && uid != 0)?;
+    let folder = std::fs::metadata(SYSTEM_SOCKETS).ok()?;
+    let only_root_writes = folder.uid() == ROOT && folder.mode() & GROUP_OR_OTHERS_WRITE == 0;
+    if uid == ROOT || !only_root_writes {
+        return None;
+    }
     let is_theirs = |entry: &std::fs::DirEntry| {
         entry.metadata().is_ok_and(|file| file.uid() == uid && file.file_type().is_socket())
     };
     std::fs::read_dir(SYSTEM_SOCKETS).ok()?.flatten().find(is_theirs).map(|entry| entry.path())
 }
 
+async fn dial_system_service(socket: Option<&Path>) -> Result<Box<dyn Stream>> {
+    // Under socket activation the listener is systemd's, and so root's.
+    if let Some(socket) = socket
+        && let Some(stream) = dial_socket(socket, ROOT).await?
+    {
+        return Ok(stream);
+    }
+    Err(ApiError::unreachable(
+        "the system service is not listening: ask an administrator to run `systemctl start memward@USER.socket`",
+    ))
+}
+
 /// `None` if nothing accepts connections.
-async fn dial_socket(path: &Path, listener: u32) -> Result<Option<Box<dyn Stream>>> {
+async fn dial_socket(path: &Path, listener_uid: u32) -> Result<Option<Box<dyn Stream>>> {
     let failed = |cause| ApiError::from(owned::failed("connect to", path)(cause));
     let stream = match UnixStream::connect(path).await {
         Ok(stream) => stream,
@@ -85,19 +112,36 @@ async fn dial_socket(path: &Path, listener: u32) -> Result<Option<Box<dyn Stream
         Err(cause) => return Err(failed(cause)),
     };
     match stream.peer_cred().map_err(failed)?.uid() {
-        uid if uid == listener => Ok(Some(Box::new(stream))),
+        uid if uid == listener_uid => Ok(Some(Box::new(stream))),
         uid => Err(ApiError::Stranger(uid, path.display().to_string())),
     }
 }
 
-/// Anyone can take a port, so the daemon's own certificate is the only one trusted.
 async fn dial_tcp(address: &str, certificate: Option<&str>) -> Result<Box<dyn Stream>> {
-    let mut roots = rustls::RootCertStore::empty();
-    certificate.and_then(|path| roots.add(CertificateDer::from_pem_file(path).ok()?).ok()).ok_or_else(|| {
-        ApiError::Unreachable(
-            "connect.address needs connect.certificate, a readable copy of the daemon's keys/listener.pem".into(),
+    let connector = certificate.and_then(trusting_only).ok_or_else(|| {
+        ApiError::unreachable(
+            "connect.address needs connect.certificate, a readable copy of the daemon's keys/listener.pem",
         )
     })?;
+    let unreachable = |cause| {
+        ApiError::unreachable(format!("cannot reach {address}: {cause}: check the forward, and that the daemon runs"))
+    };
+    let stream = TcpStream::connect(address).await.map_err(unreachable)?;
+    stream.set_nodelay(true).map_err(unreachable)?;
+    let name = ServerName::try_from("localhost").expect("a valid name");
+    let stream = connector.connect(name, stream).await.map_err(|_| {
+        ApiError::unreachable(format!(
+            "what listens on {address} does not hold the daemon's certificate, so nothing was sent: \
+             check listen.tls and connect.certificate"
+        ))
+    })?;
+    Ok(Box::new(stream))
+}
+
+/// Anyone can take a port, so the daemon's own certificate is the only one trusted. `None` if it cannot be read.
+fn trusting_only(certificate: &str) -> Option<TlsConnector> {
+    let mut roots = rustls::RootCertStore::empty();
+    roots.add(CertificateDer::from_pem_file(certificate).ok()?).ok()?;
     #[expect(deprecated, reason = "ring has no post-quantum key exchange, which SECURITY.md says")]
     let builder = rustls::ClientConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()));
     let config = builder
@@ -105,13 +149,5 @@ async fn dial_tcp(address: &str, certificate: Option<&str>) -> Result<Box<dyn St
         .expect("ring has TLS 1.3")
         .with_root_certificates(roots)
         .with_no_client_auth();
-    let stream = TcpStream::connect(address).await.and_then(|stream| stream.set_nodelay(true).map(|()| stream));
-    let stream = stream.map_err(|cause| {
-        ApiError::Unreachable(format!("cannot reach {address}: {cause}: check the forward, and that the daemon runs"))
-    })?;
-    let name = ServerName::try_from("localhost").expect("a valid name");
-    let stream = tokio_rustls::TlsConnector::from(Arc::new(config)).connect(name, stream).await.map_err(|_| {
-        ApiError::Unreachable(format!("what listens on {address} does not hold the daemon's certificate, so nothing was sent: check listen.tls and connect.certificate"))
-    })?;
-    Ok(Box::new(stream))
+    Some(TlsConnector::from(Arc::new(config)))
 }

@@ -2,48 +2,74 @@
 
 use super::spool;
 use memward_config::{Home, Layer, Spec, owned};
-use memward_protocol::{status::Trouble, text::counted};
+use memward_protocol::status::Trouble;
+use memward_protocol::text::counted;
 
 pub fn local(home: &Home) -> Vec<Trouble> {
-    let mut troubles: Vec<_> =
-        Layer::from_environment(Spec::follows_the_client).1.into_iter().map(Trouble::new).collect();
+    let (_, bad_variables) = Layer::from_environment(Spec::follows_the_client);
+    let mut troubles: Vec<_> = bad_variables.into_iter().map(Trouble::new).collect();
     if home.pause_marker().exists() {
         troubles.push(Trouble::new("capture is paused: run `memward resume`"));
     }
-    if let Ok(Some(note)) = owned::read(&home.loss_note()) {
-        let reason = if note.is_empty() {
-            "the disk was full: keep some space free".into()
-        } else {
-            String::from_utf8_lossy(&note)
-        };
-        troubles.push(Trouble::new(format_args!("an event was not recorded: {reason}")));
-    }
-    let own = home.before_system_service();
-    if own.database().exists() {
-        troubles.push(Trouble::new(format_args!(
-            "your memory from before the system service is set aside: run `MEMWARD_HOME={0} memward export \
-             --all-projects | memward import --own -`, then `MEMWARD_HOME={0} memward daemon stop`, and delete that folder",
-            own.root().display()
-        )));
-    }
-    match spool::rejected(home).len() {
-        0 => {}
-        count => troubles.push(Trouble::new(format_args!(
-            "the daemon cannot open {} (damaged, or sealed for another database): delete {}/*.rejected",
-            counted(count, "spooled event"),
-            home.spool().display()
-        ))),
-    }
+    troubles.extend(lost_event(home));
+    troubles.extend(memory_set_aside(home));
+    troubles.extend(rejected_spool(home));
+    troubles.extend(later_spool(home));
     troubles
 }
 
-/// Keeps the reason for the next session start. It must not quote the event.
+fn lost_event(home: &Home) -> Option<Trouble> {
+    let note = owned::read(&home.loss_note()).ok()??;
+    let note = String::from_utf8_lossy(&note);
+    let reason = if note.is_empty() { "the disk was full: keep some space free" } else { &note };
+    Some(Trouble::new(format_args!("an event was not recorded: {reason}")))
+}
+
+fn memory_set_aside(home: &Home) -> Option<Trouble> {
+    let aside = home.before_system_service();
+    if !aside.database().exists() {
+        return None;
+    }
+    Some(Trouble::new(format_args!(
+        "your memory from before the system service is set aside: run `MEMWARD_HOME={0} memward export \
+         --all-projects | memward import --own -`, then `MEMWARD_HOME={0} memward daemon stop`, and delete that folder",
+        aside.root().display()
+    )))
+}
+
+fn rejected_spool(home: &Home) -> Option<Trouble> {
+    let count = spool::rejected(home).len();
+    if count == 0 {
+        return None;
+    }
+    Some(Trouble::new(format_args!(
+        "the daemon cannot open {} (damaged, or sealed for another database): delete {}/*.rejected",
+        counted(count, "spooled event"),
+        home.spool().display()
+    )))
+}
+
+/// A file whose first byte is damaged looks the same, so the remedy covers that too.
+pub fn later_spool(home: &Home) -> Option<Trouble> {
+    let paths = spool::from_later_version(home);
+    let oldest = paths.first()?;
+    Some(Trouble::new(format_args!(
+        "{} from a later version of memward cannot be delivered: upgrade memward; if you never ran a later one, \
+         delete {}",
+        counted(paths.len(), "spooled event"),
+        oldest.display()
+    )))
+}
+
+/// Keeps the reason for the next session start. The reason must not quote the event.
 pub fn note_loss(home: &Home, reason: &anyhow::Error) {
-    // A full disk still takes an empty file. Where not even that can be made, the session start finds the fault itself.
-    let _ = home.prepare().and_then(|()| {
-        owned::write(&home.loss_note(), format!("{reason:#}").as_bytes())
-            .or_else(|_| owned::append(&home.loss_note()).map(drop))
-    });
+    if home.prepare().is_err() {
+        return;
+    }
+    if owned::write(&home.loss_note(), format!("{reason:#}").as_bytes()).is_err() {
+        // A full disk still takes an empty file. Where not even that can be made, the session start finds the fault.
+        let _ = owned::append(&home.loss_note());
+    }
 }
 
 pub fn forget_loss(home: &Home) {

@@ -20,8 +20,12 @@ pub fn localised(search: Search) -> Search {
     }
 }
 
-/// Records name a project's files from its root.
+/// The name that records have for the file at an absolute path. They name a project's files from its root.
 fn in_project(path: &Path) -> Option<String> {
-    let here = path.is_absolute().then(Workspace::here)?.ok()?;
-    Some(here.name(&workspace::resolve(path))).filter(|name| !name.is_empty() && !name.starts_with('/'))
+    if !path.is_absolute() {
+        return None;
+    }
+    let name = Workspace::here().ok()?.name(&workspace::resolve(path));
+    let is_inside = !name.is_empty() && !name.starts_with('/');
+    is_inside.then_some(name)
 }
