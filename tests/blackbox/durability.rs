@@ -6,7 +6,7 @@ use std::thread;
 use nix::sys::signal::Signal;
 use serde_json::json;
 
-use crate::harness::{Sandbox, assert_has, eventually, files_under};
+use crate::harness::{Sandbox, assert_has, assert_lacks, eventually, files_under};
 
 fn spooled(sandbox: &Sandbox) -> Vec<std::path::PathBuf> {
     files_under(&sandbox.state("spool"))
@@ -120,6 +120,38 @@ fn a_damaged_spool_file_does_not_hold_up_the_others() {
     // The first flush may report the loss.
     sandbox.memward(&["flush"]).outcome();
     assert_eq!(sandbox.captured(), 1);
+}
+
+#[test]
+fn a_spool_file_from_a_later_version_is_named_and_left_untouched() {
+    let sandbox = Sandbox::running();
+    sandbox.break_daemon();
+    let agent = sandbox.session("s");
+    agent.edit("first.rs", "a", "b");
+    let later = spooled(&sandbox).remove(0);
+    let sound = fs::read(&later).unwrap();
+    let mut bytes = sound.clone();
+    bytes[0] += 1;
+    fs::write(&later, &bytes).unwrap();
+    agent.edit("second.rs", "a", "b");
+    sandbox.install();
+
+    let remedy = "1 spooled event from a later version of memward cannot be delivered: upgrade memward";
+    assert_has(sandbox.memward(&["flush"]).fails(), remedy);
+    assert_eq!(sandbox.captured(), 1);
+    assert_has(sandbox.memward(&["status"]).text(), remedy);
+    let diagnosis = sandbox.memward(&["doctor"]).outcome().stdout;
+    assert_has(&diagnosis, remedy);
+    assert_lacks(&diagnosis, "run `memward flush`");
+    assert_has(sandbox.session("next").start().message, remedy);
+    assert_eq!(spooled(&sandbox), [later.as_path()]);
+    assert_eq!(fs::read(&later).unwrap(), bytes);
+
+    // Once the file is of a version that this build knows, as after an upgrade, its event arrives.
+    let before = sandbox.captured();
+    fs::write(&later, sound).unwrap();
+    sandbox.flush();
+    assert_eq!(sandbox.captured(), before + 1);
 }
 
 #[test]

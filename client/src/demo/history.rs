@@ -1,48 +1,40 @@
 //! An invented month of work for the viewer to show. A hook cannot date an event, so these go to the API.
 
-use crate::api::{Api, Done};
+use crate::connection::Api;
 use crate::{freshness, workspace::Workspace};
 use anyhow::Result;
-use hyper::Method;
 use jiff::{SignedDuration, Timestamp};
 use memward_config::{Home, TokenName};
 use memward_protocol::event::{Action, Delivery, Event, ToolCall, ToolClass};
-use memward_protocol::record::{Amendment, Note, Record, RecordType};
+use memward_protocol::record::{Amendment, Note, RecordType};
 use serde::Deserialize;
 
 const RULE: &str = "Money is always an integer number of cents. Never use floats for prices.";
+const MINUTES_PER_STEP: i64 = 4;
 
 #[derive(Deserialize)]
 struct Session {
     hours_ago: i64,
     agent: String,
     branch: String,
-    /// The request, the files that were edited or the page that was fetched, and the closing message.
-    turns: Vec<(String, Vec<String>, String)>,
+    turns: Vec<Turn>,
+}
+
+/// In `history.json` a turn is a list of these three.
+#[derive(Deserialize)]
+struct Turn {
+    request: String,
+    /// The files that were edited, or the page that was fetched.
+    touched: Vec<String>,
+    closing_message: String,
 }
 
 pub fn write(home: &Home, project: &Workspace) -> Result<()> {
-    let (mut api, mut events) = (Api::new(home.clone(), TokenName::Admin), Vec::new());
-    for Session { hours_ago, agent, branch, turns } in serde_json::from_str::<Vec<_>>(include_str!("history.json"))? {
-        let session = hex::encode(memward_protocol::random::<16>());
-        let actions = turns.into_iter().flat_map(|(text, touched, message)| {
-            let calls = touched.into_iter().map(|place| Action::Tool(call(place, &message, project)));
-            let calls = Vec::from_iter([Action::Prompt { text }].into_iter().chain(calls));
-            calls.into_iter().chain([Action::TurnEnd { message, files: Default::default() }])
-        });
-        events.extend(actions.zip(0..).map(|(action, step)| Event {
-            id: step.to_string(),
-            folder: project.folder.clone(),
-            session: session.clone(),
-            agent: agent.clone(),
-            branch: Some(branch.clone()),
-            at: Timestamp::now() - SignedDuration::from_mins(60 * hours_ago - 4 * step),
-            overrides: Default::default(),
-            action,
-        }));
-    }
-    api.post::<Done>("/v1/events", &Delivery { events, ..Delivery::default() })?;
-    api.post::<Done>("/v1/flush", &())?;
+    let sessions: Vec<Session> = serde_json::from_str(include_str!("history.json"))?;
+    let events = sessions.into_iter().flat_map(|session| events_of(session, project)).collect();
+    let mut api = Api::new(home.clone(), TokenName::Admin);
+    api.deliver(&Delivery { events, ..Delivery::default() })?;
+    api.flush()?;
     let note = Note {
         within: project.within(),
         text: RULE.into(),
@@ -50,18 +42,59 @@ pub fn write(home: &Home, project: &Workspace) -> Result<()> {
         by_user: true,
         ..Note::default()
     };
-    let Record { id, .. } = api.post("/v1/records", &note)?;
-    let pin = Amendment { pinned: Some(true), ..Amendment::default() };
-    Ok(api.send::<Done>(Method::PATCH, &format!("/v1/records/{id}"), &pin).map(drop)?)
+    let rule = api.remember(&note)?;
+    api.amend(rule.id, &Amendment { pinned: Some(true), ..Amendment::default() })?;
+    Ok(())
 }
 
-fn call(place: String, finding: &str, project: &Workspace) -> ToolCall {
-    let (name, class, input, output, files) = if place.starts_with("https://") {
-        ("WebFetch", ToolClass::Web, place, finding.into(), Default::default())
-    } else {
-        // The later sessions change the files that exist, so their older records read "changed since".
-        let older = freshness::hash(&project.root, &place).map(|hash| hash.chars().rev().collect());
-        ("Edit", ToolClass::Edit, "+…\n".into(), String::new(), [(place, older)].into())
+fn events_of(Session { hours_ago, agent, branch, turns }: Session, project: &Workspace) -> Vec<Event> {
+    let mut actions = Vec::new();
+    for Turn { request, touched, closing_message } in turns {
+        actions.push(Action::Prompt { text: request });
+        for place in touched {
+            let call =
+                if place.starts_with("https://") { fetch(place, &closing_message) } else { edit(place, project) };
+            actions.push(Action::Tool(call));
+        }
+        actions.push(Action::TurnEnd { message: closing_message, files: Default::default() });
+    }
+    let session = hex::encode(memward_protocol::random::<16>());
+    let began = Timestamp::now() - SignedDuration::from_hours(hours_ago);
+    let event = |(step, action): (i64, Action)| Event {
+        id: step.to_string(),
+        folder: project.folder.clone(),
+        session: session.clone(),
+        agent: agent.clone(),
+        branch: Some(branch.clone()),
+        at: began + SignedDuration::from_mins(MINUTES_PER_STEP * step),
+        overrides: Default::default(),
+        action,
     };
-    ToolCall { name: name.into(), class, server: None, input, output, failed: false, files }
+    (0..).zip(actions).map(event).collect()
+}
+
+fn fetch(url: String, finding: &str) -> ToolCall {
+    ToolCall {
+        name: "WebFetch".into(),
+        class: ToolClass::Web,
+        server: None,
+        input: url,
+        output: finding.into(),
+        failed: false,
+        files: Default::default(),
+    }
+}
+
+fn edit(file: String, project: &Workspace) -> ToolCall {
+    // The later sessions change the files that exist, so their older records must read "changed since".
+    let older_hash = freshness::hash(&project.root, &file).map(|hash| hash.chars().rev().collect());
+    ToolCall {
+        name: "Edit".into(),
+        class: ToolClass::Edit,
+        server: None,
+        input: "+…\n".into(),
+        output: String::new(),
+        failed: false,
+        files: [(file, older_hash)].into(),
+    }
 }

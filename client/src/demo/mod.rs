@@ -17,7 +17,7 @@ use crate::terminal::say;
 use crate::{viewer, workspace::Workspace};
 use memward_agents::setup::Invocation;
 
-/// Leaves room for the daemon's socket, whose path must fit in about 100 bytes.
+/// This leaves room for the daemon's socket, whose path must fit in about 100 bytes.
 const TEMPORARY_PATH_BYTES: usize = 50;
 
 #[derive(Deserialize)]
@@ -39,31 +39,30 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let sample: Sample = serde_json::from_str(include_str!("sample.json"))?;
-    let usable = |folder: &PathBuf| folder.is_absolute() && folder.as_os_str().len() <= TEMPORARY_PATH_BYTES;
-    let parent = Some(env::temp_dir()).filter(usable).unwrap_or_else(|| "/tmp".into());
+    let temporary = env::temp_dir();
+    let is_usable = temporary.is_absolute() && temporary.as_os_str().len() <= TEMPORARY_PATH_BYTES;
+    let parent = if is_usable { temporary } else { PathBuf::from("/tmp") };
     let scratch = tempfile::TempDir::with_prefix_in("memward-demo-", &parent)
         .with_context(|| format!("cannot create a folder in {}: set TMPDIR to a writable one", parent.display()))?;
     let project = scratch.path().join("shop");
     let home = Home::at(scratch.path().join("home"));
     let rehearsal = Rehearsal::new(Invocation::with_home(Some(home.root()))?, &project)?;
 
-    let replayed = furnish(&sample, &project).and_then(|()| {
-        if !arguments.view {
-            return narrate(sample, &rehearsal);
-        }
-        let here = Workspace::of(&project);
-        history::write(&home, &here)?;
-        replay(sample, &rehearsal, |_| Ok(()))?;
-        rehearsal.fire("next", json!({"hook_event_name": "SessionStart", "source": "startup"}))?;
-        viewer::serve(home, here, viewer::Opening::Here, &arguments.viewer)
-    });
+    write_files(&sample, &project)?;
+    let shown = if arguments.view {
+        view(sample, &rehearsal, home, Workspace::of(&project), &arguments.viewer)
+    } else {
+        narrate(sample, &rehearsal)
+    };
+    // The daemon is stopped even if the demo failed.
     let stopped = rehearsal.memward(&["daemon", "stop"]);
-    replayed.and(stopped)?;
+    shown?;
+    stopped?;
     scratch.close().context("cannot remove the throwaway home")?;
     say("\nThe throwaway home is gone. `memward setup` does this for your own sessions.")
 }
 
-fn furnish(sample: &Sample, project: &Path) -> Result<()> {
+fn write_files(sample: &Sample, project: &Path) -> Result<()> {
     for (path, content) in &sample.files {
         let path = project.join(path);
         fs::create_dir_all(path.parent().unwrap_or(project))?;
@@ -85,10 +84,22 @@ fn replay(sample: Sample, rehearsal: &Rehearsal, tell: impl Fn(String) -> Result
     rehearsal.memward(&["flush"]).map(drop)
 }
 
+/// Returns the hook's answer.
+fn start_next_session(rehearsal: &Rehearsal) -> Result<String> {
+    rehearsal.fire("next", json!({"hook_event_name": "SessionStart", "source": "startup"}))
+}
+
+fn view(sample: Sample, rehearsal: &Rehearsal, home: Home, here: Workspace, viewer: &viewer::Arguments) -> Result<()> {
+    history::write(&home, &here)?;
+    replay(sample, rehearsal, |_| Ok(()))?;
+    start_next_session(rehearsal)?;
+    viewer::serve(home, here, viewer::Opening::Here, viewer)
+}
+
 fn narrate(sample: Sample, rehearsal: &Rehearsal) -> Result<()> {
     say("Replaying invented sessions through the hook, in a throwaway home.")?;
     replay(sample, rehearsal, say)?;
-    let answer = rehearsal.fire("next", json!({"hook_event_name": "SessionStart", "source": "startup"}))?;
+    let answer = start_next_session(rehearsal)?;
     let answer: Value = serde_json::from_str(&answer).context("the session-start hook gave no answer")?;
     let line = answer["systemMessage"].as_str().unwrap_or_default();
     let context = answer["hookSpecificOutput"]["additionalContext"].as_str();

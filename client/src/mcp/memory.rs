@@ -1,14 +1,15 @@
 //! The memory tools. Their names and parameters are claude-mem's. None deletes or administers.
 
 use super::{Definition, Number, Session, arguments};
-use crate::api::{Api, ApiError};
-use crate::clock;
-use crate::freshness;
+use crate::connection::Api;
+use crate::records::{filters, notes};
+use crate::{clock, freshness};
 use anyhow::{Context, ensure};
+use hyper::StatusCode;
 use memward_config::TokenName;
 use memward_protocol::record::{Note, Record, RecordType, Records, Within};
 use memward_protocol::render;
-use memward_protocol::search::{Brief, Order, Results, Search, Timeline};
+use memward_protocol::search::{Order, Results, Search, Timeline};
 use memward_protocol::{limits, private, text};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -17,6 +18,13 @@ const WORKFLOW: &str = "Work in three layers, and fetch only what you need:\n\
     1. search(query) lists ids and titles, at most 100 tokens each.\n\
     2. timeline(anchor) shows what happened around one of them.\n\
     3. get_observations(ids) gives the full records, up to 1,000 tokens each. Ask for several at once.";
+
+/// As many results as fit in one answer, with some room beside each.
+const MAX_RESULTS: usize = limits::TOOL_ANSWER_BYTES / (limits::RESULT_BYTES + 40);
+/// As many records as fit in one answer on each side of the anchor.
+const MAX_DEPTH: usize = limits::TOOL_ANSWER_BYTES / limits::TIMELINE_ENTRY_BYTES / 2 - 1;
+/// What the two closing lines of `get_observations` may take, which between them can name every id.
+const CLOSING_BYTES: usize = 14 * limits::RECORDS_AT_ONCE;
 
 pub const TOOLS: &[Definition] = &[
     Definition {
@@ -79,8 +87,12 @@ pub const TOOLS: &[Definition] = &[
         description: "Save a durable fact, decision or trap, with its reason, for later sessions in this project.",
         read_only: false,
         properties: || {
-            json!({"text": {"type": "string"}, "title": {"type": "string"}, "type": {"type": "string", "enum": RecordType::NAMES},
- "replaces": {"type": "array", "items": {"type": "integer"}, "description": "Ids that it supersedes"}})
+            json!({
+                "text": {"type": "string"},
+                "title": {"type": "string"},
+                "type": {"type": "string", "enum": RecordType::NAMES},
+                "replaces": {"type": "array", "items": {"type": "integer"}, "description": "Ids that it supersedes"},
+            })
         },
         required: &["text"],
         run: remember,
@@ -97,8 +109,8 @@ impl Session {
     }
 }
 
-fn count(number: Option<Number>, most: usize) -> Option<usize> {
-    number.map(|number| most.min(number.0 as usize))
+fn at_most(number: Option<Number>, limit: usize) -> Option<usize> {
+    number.map(|number| limit.min(number.0 as usize))
 }
 
 fn search(session: &Session, given: Value) -> anyhow::Result<String> {
@@ -110,12 +122,12 @@ fn search(session: &Session, given: Value) -> anyhow::Result<String> {
     let Paging { limit, offset } = arguments(given.clone())?;
     let text = |name: &str| given[name].as_str().map(|text| private::strip(text).into_owned());
     let wanted = Search {
-        limit: count(limit, limits::TOOL_ANSWER_BYTES / (limits::RESULT_BYTES + 40)),
-        offset: count(offset, usize::MAX),
-        ..crate::records::filters::localised(Search::in_claude_mem_terms(text))
+        limit: at_most(limit, MAX_RESULTS),
+        offset: at_most(offset, usize::MAX),
+        ..filters::localised(Search::in_claude_mem_terms(text))
     };
     let mut api = session.api();
-    let Results { mut results } = api.get("/v1/search", &(session.within(text("project")), wanted))?;
+    let Results { mut results } = api.search(&session.within(text("project")), &wanted)?;
     freshness::mark(&mut api, &session.workspace, &mut results)?;
     freshness::demote(&mut results, |brief| brief);
     Ok(if results.is_empty() {
@@ -142,14 +154,13 @@ fn timeline(session: &Session, given: Value) -> anyhow::Result<String> {
             let query = private::strip(&query.context("give an anchor or a query")?).into_owned();
             let best =
                 Search { query: Some(query), limit: Some(1), order: Some(Order::Relevance), ..Search::default() };
-            let Results { results } = api.get("/v1/search", &(session.within(project), best))?;
+            let Results { results } = api.search(&session.within(project), &best)?;
             let Some(found) = results.first() else { return Ok("No record matches.".into()) };
             found.id
         }
     };
-    let deepest = limits::TOOL_ANSWER_BYTES / limits::TIMELINE_ENTRY_BYTES / 2 - 1;
-    let around = Timeline { anchor, before: count(depth_before, deepest), after: count(depth_after, deepest) };
-    let Records::<Brief> { mut records } = api.get("/v1/timeline", &around)?;
+    let around = Timeline { anchor, before: at_most(depth_before, MAX_DEPTH), after: at_most(depth_after, MAX_DEPTH) };
+    let Records { mut records } = api.timeline(&around)?;
     freshness::mark(&mut api, &session.workspace, &mut records)?;
     Ok(render::fence(&render::list(&records, limits::TIMELINE_ENTRY_BYTES, &clock::zone())))
 }
@@ -161,34 +172,46 @@ fn get_observations(session: &Session, given: Value) -> anyhow::Result<String> {
     }
     let Arguments { ids } = arguments(given)?;
     ensure!((1..=limits::RECORDS_AT_ONCE).contains(&ids.len()), "give from 1 to {} ids", limits::RECORDS_AT_ONCE);
-    let (mut api, mut records, mut missing) = (session.api(), Vec::<Record>::new(), Vec::new());
+    let mut api = session.api();
+    let mut records = Vec::new();
+    let mut missing = Vec::new();
     for Number(id) in ids {
-        match api.get(&format!("/v1/records/{id}"), &()) {
-            Err(ApiError::Refused(problem)) if problem.status == 404 => missing.push(id.to_string()),
+        match api.record(id.into()) {
+            Err(fault) if fault.has_status(StatusCode::NOT_FOUND) => missing.push(id.to_string()),
             found => records.push(found?),
         }
     }
     ensure!(!records.is_empty(), "there is no record with any of those ids: search lists them");
     freshness::mark(&mut api, &session.workspace, &mut records)?;
-    // The two closing lines can each name every id.
-    let (mut answer, mut left_out, room) =
-        (String::new(), Vec::new(), limits::TOOL_ANSWER_BYTES - 14 * limits::RECORDS_AT_ONCE);
-    for record in &records {
-        let shown = render::record(record, limits::SHOWN_RECORD_BYTES - render::fence("").len(), &clock::zone());
-        if answer.len() + shown.len() < room {
-            answer = answer + &shown + "\n"
+    Ok(render::fence(render_records(&records, &missing).trim_end()))
+}
+
+/// Shows the records that fit in one answer, and names the others.
+fn render_records(records: &[Record], missing: &[String]) -> String {
+    let record_bytes = limits::SHOWN_RECORD_BYTES - render::fence("").len();
+    let zone = clock::zone();
+    let mut answer = String::new();
+    let mut left_out = Vec::new();
+    for record in records {
+        let shown = render::record(record, record_bytes, &zone);
+        if answer.len() + shown.len() < limits::TOOL_ANSWER_BYTES - CLOSING_BYTES {
+            answer += &shown;
+            answer.push('\n');
         } else {
-            left_out.push(record.id.to_string())
+            left_out.push(record.id.to_string());
         }
     }
-    for (note, ids) in [("Not found", missing), ("Left out for size; ask again for", left_out)] {
-        answer.extend((!ids.is_empty()).then(|| format!("{note}: {}\n", ids.join(", "))));
+    if !missing.is_empty() {
+        answer += &format!("Not found: {}\n", missing.join(", "));
     }
-    Ok(render::fence(answer.trim_end()))
+    if !left_out.is_empty() {
+        answer += &format!("Left out for size; ask again for: {}\n", left_out.join(", "));
+    }
+    answer
 }
 
 fn remember(session: &Session, given: Value) -> anyhow::Result<String> {
     let note = Note { within: session.workspace.within(), by_user: false, ..arguments(given)? };
-    let saved = crate::records::notes::save(&mut session.api(), &session.workspace, note)?;
+    let saved = notes::save(&mut session.api(), &session.workspace, note)?;
     Ok(format!("Saved as #{} in {}.", saved.id, text::one_line(&saved.project)))
 }

@@ -5,15 +5,16 @@ mod memory;
 
 use crate::workspace::Workspace;
 use memward_config::Home;
+use memward_protocol::text::one_line;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
     PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
 };
-use rmcp::service::RequestContext;
+use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde::Deserialize;
 use serde_json::{Value, json};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 /// Codex shows about the first 250 characters, so they must stand alone.
@@ -47,24 +48,40 @@ struct Server {
 }
 
 pub fn serve() -> anyhow::Result<()> {
-    let launch = std::env::var_os("CLAUDE_PROJECT_DIR").filter(|folder| !folder.is_empty());
-    let workspace = launch.as_ref().map_or_else(Workspace::here, |folder| Ok(Workspace::of(folder.as_ref())))?;
-    let launch_folder = code::enter(launch.as_deref().unwrap_or(".".as_ref()).as_ref());
-    let server = Server {
-        session: Arc::new(Session { home: Home::locate()?, workspace, launch_folder }),
-        tools: if memward_agents::plugin_stands_down() {
-            Vec::new()
-        } else {
-            memory::TOOLS.iter().chain(code::TOOLS).collect()
-        },
+    let named = std::env::var_os("CLAUDE_PROJECT_DIR").filter(|folder| !folder.is_empty()).map(PathBuf::from);
+    let workspace = match &named {
+        Some(folder) => Workspace::of(folder),
+        None => Workspace::here()?,
     };
-    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
-        match server.serve((tokio::io::stdin(), tokio::io::stdout())).await {
+    let launch_folder = code::enter(named.as_deref().unwrap_or(Path::new(".")));
+    let session = Arc::new(Session { home: Home::locate()?, workspace, launch_folder });
+    let tools = if memward_agents::plugin_stands_down() { Vec::new() } else { all_tools().collect() };
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    runtime.block_on(async {
+        let running = match (Server { session, tools }).serve((tokio::io::stdin(), tokio::io::stdout())).await {
             // A client may only ask what the server offers, and leave.
-            Err(rmcp::service::ServerInitializeError::ConnectionClosed(_)) => Ok(()),
-            running => Ok(running?.waiting().await.map(drop)?),
-        }
+            Err(ServerInitializeError::ConnectionClosed(_)) => return Ok(()),
+            started => started?,
+        };
+        running.waiting().await?;
+        Ok(())
     })
+}
+
+fn all_tools() -> impl Iterator<Item = &'static Definition> {
+    memory::TOOLS.iter().chain(code::TOOLS)
+}
+
+impl Definition {
+    fn describe(&self) -> Tool {
+        let mut schema = rmcp::model::object(json!({"type": "object", "properties": (self.properties)()}));
+        if !self.required.is_empty() {
+            schema.insert("required".into(), json!(self.required));
+        }
+        let hints = ToolAnnotations::new();
+        let hints = if self.read_only { hints.read_only(true) } else { hints.destructive(false) };
+        Tool::new(self.name, self.description, schema).with_annotations(hints)
+    }
 }
 
 impl ServerHandler for Server {
@@ -80,17 +97,7 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let describe = |tool: &&Definition| {
-            let mut schema = rmcp::model::object(json!({"type": "object", "properties": (tool.properties)()}));
-            schema.extend((!tool.required.is_empty()).then(|| ("required".into(), json!(tool.required))));
-            let hints = if tool.read_only {
-                ToolAnnotations::new().read_only(true)
-            } else {
-                ToolAnnotations::new().destructive(false)
-            };
-            Tool::new(tool.name, tool.description, schema).with_annotations(hints)
-        };
-        Ok(ListToolsResult::with_all_items(self.tools.iter().map(describe).collect()))
+        Ok(ListToolsResult::with_all_items(self.tools.iter().map(|tool| tool.describe()).collect()))
     }
 
     async fn call_tool(
@@ -103,17 +110,17 @@ impl ServerHandler for Server {
             .iter()
             .find(|tool| tool.name == request.name)
             .ok_or_else(|| ErrorData::invalid_params("there is no such tool", None))?;
-        let (run, session, arguments) =
-            (tool.run, Arc::clone(&self.session), Value::Object(request.arguments.unwrap_or_default()));
+        let run = tool.run;
+        let session = Arc::clone(&self.session);
+        let arguments = Value::Object(request.arguments.unwrap_or_default());
         let outcome = tokio::task::spawn_blocking(move || run(&session, arguments)).await;
-        // Text alone: an agent that is given structured content is given that instead, without the fence.
-        Ok(match outcome.map_err(|_| ErrorData::internal_error("the tool met a bug", None))? {
+        let outcome = outcome.map_err(|_| ErrorData::internal_error("the tool met a bug", None))?;
+        // The answer is text alone: an agent that is given structured content is given that instead, without the fence.
+        let result = match outcome {
             Ok(text) => CallToolResult::success(vec![ContentBlock::text(text)]),
-            Err(error) => {
-                CallToolResult::error(vec![ContentBlock::text(memward_protocol::text::one_line(&format!("{error:#}")))])
-            }
-        }
-        .into())
+            Err(error) => CallToolResult::error(vec![ContentBlock::text(one_line(&format!("{error:#}")))]),
+        };
+        Ok(result.into())
     }
 }
 
@@ -140,5 +147,5 @@ fn arguments<T: serde::de::DeserializeOwned>(arguments: Value) -> anyhow::Result
 
 /// What an agent may be allowed in advance.
 pub fn read_only_tools() -> impl Iterator<Item = &'static str> {
-    memory::TOOLS.iter().chain(code::TOOLS).filter(|tool| tool.read_only).map(|tool| tool.name)
+    all_tools().filter(|tool| tool.read_only).map(|tool| tool.name)
 }

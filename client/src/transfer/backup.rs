@@ -1,15 +1,15 @@
 //! The lines of a backup that are not records. They come before the records.
 
-use crate::{api::Api, terminal};
+use crate::{connection::Api, terminal};
 use anyhow::Result;
 use memward_protocol::project::{Project, Projects};
 use memward_protocol::transfer::{Fingerprints, Part};
 use serde::{Deserialize, Serialize};
 use std::io::Write;
 
-/// How each of them starts, and no record does.
+/// How each of these lines starts, and no record does.
 pub const MARK: &str = r#"{"backup":"#;
-/// So that a line fits in a request.
+/// With this many, a line still fits in a request.
 const FINGERPRINTS_PER_LINE: usize = 10_000;
 
 #[derive(Serialize, Deserialize)]
@@ -20,12 +20,14 @@ pub enum Line {
 }
 
 pub fn write_preface(api: &mut Api, out: &mut impl Write) -> Result<()> {
-    let mut write = |line: Line| terminal::json_line(&line).and_then(|line| Ok(writeln!(out, "{line}")?));
-    let Projects { projects } = api.get("/v1/projects", &())?;
+    let mut write = |line: Line| -> Result<()> { Ok(writeln!(out, "{}", terminal::json_line(&line)?)?) };
+    let Projects { projects } = api.projects()?;
     // `app-2` comes before `app`, so that it has its name by the time an import needs a suffix for the other.
-    projects.into_iter().rev().map(Line::Project).try_for_each(&mut write)?;
+    for project in projects.into_iter().rev() {
+        write(Line::Project(project))?;
+    }
     for part in 0..=u8::MAX {
-        let Fingerprints { tombstones, events } = api.get("/v1/fingerprints", &Part { part })?;
+        let Fingerprints { tombstones, events } = api.fingerprints(&Part { part })?;
         for tombstones in tombstones.chunks(FINGERPRINTS_PER_LINE).map(Vec::from) {
             write(Line::Fingerprints(Fingerprints { tombstones, events: vec![] }))?;
         }

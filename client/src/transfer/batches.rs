@@ -1,6 +1,6 @@
 //! Sends imported records in requests that stay within the body limit.
 
-use crate::api::{Api, Done};
+use crate::connection::Api;
 use crate::shell::quote;
 use anyhow::{Result, ensure};
 use memward_protocol::project::{Placement, Project};
@@ -9,7 +9,8 @@ use memward_protocol::{limits, private, text::counted};
 
 /// Hooks wait for the store while it takes a batch.
 const RECORDS_PER_BATCH: usize = 500;
-const ROOM: usize = limits::REQUEST_BYTES - 2 * limits::PATH_BYTES;
+/// What the records of one request may take. The rest is left for the project and the folder.
+const BATCH_BYTES: usize = limits::REQUEST_BYTES - 2 * limits::PATH_BYTES;
 
 pub struct Batches {
     api: Api,
@@ -18,10 +19,14 @@ pub struct Batches {
     done: Imported,
 }
 
-/// A record that is within the limits and has lost its private text, with its size as JSON.
-pub struct Fit(pub Portable, usize);
+/// A record that is within the limits and has lost its private text.
+pub struct CheckedRecord {
+    pub record: Portable,
+    /// Its size as JSON.
+    bytes: usize,
+}
 
-impl Fit {
+impl CheckedRecord {
     pub fn new(mut record: Portable) -> Result<Self> {
         record.check().map_err(anyhow::Error::msg)?;
         let content = &mut record.content;
@@ -29,18 +34,19 @@ impl Fit {
         for text in texts.chain(content.summary.texts_mut()) {
             *text = private::strip(text).into_owned();
         }
+        // A record that passed before fails now only if its whole text was private.
         if record.check().is_err() {
             record.content.title = "(private)".into();
         }
         // The project's name may yet be changed for another.
         let bytes = serde_json::to_vec(&record)?.len() + limits::LABEL_BYTES;
-        ensure!(bytes <= ROOM, "as JSON a record may have {ROOM} bytes: split it");
-        Ok(Self(record, bytes))
+        ensure!(bytes <= BATCH_BYTES, "as JSON a record may have {BATCH_BYTES} bytes: split it");
+        Ok(Self { record, bytes })
     }
 }
 
 impl Batches {
-    /// `terms` has no records.
+    /// Every batch is sent with the options of `terms`, which has no records.
     pub fn new(api: Api, terms: Import) -> Self {
         Self { api, batch: terms, bytes: 0, done: Imported::default() }
     }
@@ -51,18 +57,18 @@ impl Batches {
             return Ok(Project { name: name.into(), folders: folder.cloned().into_iter().collect(), records: 0 });
         }
         let placement = Placement { name: name.into(), folder: folder.cloned(), source: source.map(String::from) };
-        Ok(self.api.post("/v1/projects", &placement)?)
+        Ok(self.api.place_project(&placement)?)
     }
 
     pub fn restore(&mut self, fingerprints: &Fingerprints) -> Result<()> {
         if !self.batch.dry_run {
-            self.api.post::<Done>("/v1/fingerprints", fingerprints)?;
+            self.api.add_fingerprints(fingerprints)?;
         }
         Ok(())
     }
 
-    pub fn add(&mut self, Fit(record, bytes): Fit) -> Result<()> {
-        if self.bytes + bytes > ROOM || self.batch.records.len() == RECORDS_PER_BATCH {
+    pub fn add(&mut self, CheckedRecord { record, bytes }: CheckedRecord) -> Result<()> {
+        if self.bytes + bytes > BATCH_BYTES || self.batch.records.len() == RECORDS_PER_BATCH {
             self.send()?;
         }
         self.bytes += bytes;
@@ -71,9 +77,11 @@ impl Batches {
     }
 
     fn send(&mut self) -> Result<()> {
-        let Imported { added, skipped } = self.api.post("/v1/import", &self.batch)?;
-        self.done = Imported { added: self.done.added + added, skipped: self.done.skipped + skipped };
-        (self.batch.records, self.bytes) = (vec![], 0);
+        let Imported { added, skipped } = self.api.import(&self.batch)?;
+        self.done.added += added;
+        self.done.skipped += skipped;
+        self.batch.records.clear();
+        self.bytes = 0;
         Ok(())
     }
 
@@ -83,7 +91,8 @@ impl Batches {
     }
 }
 
-pub fn tell(Imported { added, skipped }: &Imported, dry_run: bool) -> String {
+/// The line that ends an import.
+pub fn outcome(Imported { added, skipped }: &Imported, dry_run: bool) -> String {
     format!("{} {}; {skipped} already here or forgotten.", super::verb(dry_run), counted(*added, "record"))
 }
 

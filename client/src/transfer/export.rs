@@ -1,20 +1,20 @@
 //! `export`.
 
 use super::{backup, markdown};
-use crate::api::Api;
-use crate::connection::as_admin;
+use crate::connection::{Api, as_admin, spool};
 use crate::options::{Filters, Options};
-use crate::{spool, terminal, workspace::Workspace};
+use crate::terminal;
+use crate::workspace::{self, Workspace};
 use anyhow::{Context, Result, ensure};
-
-use memward_protocol::transfer::{Cursor, ExportPage};
+use indicatif::ProgressBar;
+use memward_protocol::transfer::Cursor;
 use memward_protocol::{limits, record::Within, search::Search, text::counted};
 use serde_json::json;
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 /// scrypt's cost, as in `age` itself: 256 MiB and about a second. It is fixed so that a slower machine can restore.
-const WORK: u8 = 18;
+const SCRYPT_WORK_FACTOR: u8 = 18;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Format {
@@ -48,75 +48,89 @@ struct Job {
     filters: Search,
     format: Format,
     is_backup: bool,
+    shows_progress: bool,
 }
 
 pub fn run(options: &Options, Arguments { output, format, protect, dry_run, filters }: Arguments) -> Result<()> {
-    let (within, filters) = (options.within(&Workspace::here()?), filters.into_search());
-    let job = Job {
+    let mut job = Job {
+        within: options.within(&Workspace::here()?),
+        filters: filters.into_search(),
         api: as_admin()?,
-        within,
-        filters,
         format,
         is_backup: protect && options.all_projects && format == Format::Jsonl,
+        shows_progress: true,
     };
-    let told = |verb: &str, records: u64| {
+    let report = |verb: &str, records: u64| {
         options.report(&json!({"records": records}), format_args!("{verb} {}.", counted(records, "record")))
     };
     if dry_run {
-        return told("Would export", job.write(io::sink(), true)?);
+        return report("Would export", job.write(io::sink())?);
     }
     let on_screen = output.is_none() && io::stdout().is_terminal();
     ensure!(!(protect && on_screen), "a protected export is not text: add --output FILE");
-    let passphrase = protect.then(|| terminal::ask_new_passphrase("Passphrase for the file:")).transpose()?;
+    let passphrase = if protect { Some(ask_passphrase()?) } else { None };
+    if let Some(path) = output.filter(|path| path != "-") {
+        return report("Exported", job.write_file(&path, passphrase)?);
+    }
+    job.shows_progress = !on_screen;
+    let records = job.write_protected(io::stdout().lock(), passphrase)?;
+    if !on_screen && io::stderr().is_terminal() {
+        terminal::remark(format_args!("Exported {}.", counted(records, "record")));
+    }
+    Ok(())
+}
+
+fn ask_passphrase() -> Result<String> {
+    let passphrase = terminal::ask_new_passphrase("Passphrase for the file:")?;
     ensure!(
-        passphrase.as_ref().is_none_or(|passphrase| passphrase.chars().count() >= limits::SHORTEST_PASSPHRASE),
+        passphrase.chars().count() >= limits::SHORTEST_PASSPHRASE,
         "a passphrase needs at least {} characters: several unrelated words are best",
         limits::SHORTEST_PASSPHRASE
     );
-    let Some(path) = output.filter(|path| path != "-") else {
-        let records = job.write_sealed(io::stdout().lock(), passphrase, !on_screen)?;
-        if !on_screen && io::stderr().is_terminal() {
-            terminal::remark(format_args!("Exported {}.", counted(records, "record")));
-        }
-        return Ok(());
-    };
-    // An export that fails must not take the place of the last good backup.
-    let (path, failed) =
-        (crate::workspace::resolve(&std::path::absolute(&path)?), || format!("cannot write {}", path.display()));
-    ensure!(!path.exists() || path.is_file(), "{}: it is not a plain file, so name one", failed());
-    let draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(Path::new("/"))).with_context(failed)?;
-    let records = job.write_sealed(draft.as_file(), passphrase, true)?;
-    draft.as_file().sync_all().and_then(|()| Ok(draft.persist(&path)?)).with_context(failed)?;
-    told("Exported", records)
+    Ok(passphrase)
 }
 
+/// Each of these methods returns the number of records that it wrote.
 impl Job {
-    fn write_sealed(self, out: impl Write, passphrase: Option<String>, with_progress: bool) -> Result<u64> {
-        let Some(passphrase) = passphrase else { return self.write(out, with_progress) };
+    /// Writes a draft first, since an export that fails must not take the place of the last good backup.
+    fn write_file(self, path: &Path, passphrase: Option<String>) -> Result<u64> {
+        let path = workspace::resolve(&std::path::absolute(path)?);
+        let failed = || format!("cannot write {}", path.display());
+        ensure!(!path.exists() || path.is_file(), "{}: it is not a plain file, so name one", failed());
+        let folder = path.parent().unwrap_or(Path::new("/"));
+        let draft = tempfile::NamedTempFile::new_in(folder).with_context(failed)?;
+        let records = self.write_protected(draft.as_file(), passphrase)?;
+        draft.as_file().sync_all().with_context(failed)?;
+        draft.persist(&path).map_err(io::Error::from).with_context(failed)?;
+        Ok(records)
+    }
+
+    /// Encrypts the export if there is a passphrase.
+    fn write_protected(self, out: impl Write, passphrase: Option<String>) -> Result<u64> {
+        let Some(passphrase) = passphrase else { return self.write(out) };
         let mut recipient = age::scrypt::Recipient::new(passphrase.into());
-        recipient.set_work_factor(WORK);
+        recipient.set_work_factor(SCRYPT_WORK_FACTOR);
         let mut sealed = age::Encryptor::with_recipients([&recipient as _].into_iter())?.wrap_output(out)?;
-        let records = self.write(&mut sealed, with_progress)?;
+        let records = self.write(&mut sealed)?;
         sealed.finish()?.flush()?;
         Ok(records)
     }
 
-    fn write(mut self, out: impl Write, with_progress: bool) -> Result<u64> {
+    fn write(mut self, out: impl Write) -> Result<u64> {
         if let Err(fault) = spool::drain(&mut self.api, None) {
             terminal::remark(format_args!("What waits in the spool is left out: {fault:#}"));
         }
-        let progress =
-            if with_progress { terminal::progress("Exporting", None) } else { indicatif::ProgressBar::hidden() };
-        let (mut out, mut after) = (BufWriter::new(out), None);
+        let progress = if self.shows_progress { terminal::progress("Exporting", None) } else { ProgressBar::hidden() };
+        let mut out = BufWriter::new(out);
         if self.is_backup {
             backup::write_preface(&mut self.api, &mut out)?;
         }
         if self.format == Format::Markdown {
             writeln!(out, "{}", markdown::HEADING)?;
         }
+        let mut cursor = Cursor { after: None };
         loop {
-            let page: ExportPage =
-                self.api.patient().get("/v1/export", &(&self.within, &self.filters, Cursor { after }))?;
+            let page = self.api.patient().export(&self.within, &self.filters, &cursor)?;
             progress.inc(page.records.len() as u64);
             for record in page.records {
                 match self.format {
@@ -124,11 +138,12 @@ impl Job {
                     Format::Markdown => write!(out, "{}", markdown::section(&record))?,
                 }
             }
-            after = page.next;
-            if after.is_none() {
-                out.flush()?;
-                return Ok(progress.position());
+            if page.next.is_none() {
+                break;
             }
+            cursor.after = page.next;
         }
+        out.flush()?;
+        Ok(progress.position())
     }
 }

@@ -5,11 +5,13 @@ mod batches;
 pub mod claude_mem;
 pub mod export;
 mod file;
+mod line;
 mod markdown;
 mod transcripts;
 
 use crate::options::Options;
 use anyhow::Result;
+use memward_protocol::transfer::Import;
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
@@ -59,7 +61,7 @@ pub fn import(options: &Options, Arguments { source, file, own, dry_run }: Argum
     match source {
         Some(Source::ClaudeMem { path, yes }) => claude_mem::run(options, path, dry_run, yes),
         Some(Source::Transcripts { path, compress }) => transcripts::run(options, path, dry_run, compress),
-        None => file::run(options, &file.unwrap_or_default(), own, dry_run),
+        None => file::run(options, &file.unwrap_or_default(), Import { own, dry_run, ..Import::default() }),
     }
 }
 

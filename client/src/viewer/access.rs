@@ -11,7 +11,7 @@ pub struct Access(Mutex<Issued>);
 /// Secrets are looked up by their hashes, so the time that a lookup takes says nothing about them.
 #[derive(Default)]
 struct Issued {
-    /// Each with the time of its making, by the wall clock, which goes on while a laptop sleeps.
+    /// Each code has the time of its making, by the wall clock, which goes on while a laptop sleeps.
     codes: HashMap<[u8; 16], SystemTime>,
     tokens: HashSet<[u8; 16]>,
 }
@@ -29,9 +29,14 @@ impl Access {
 
     /// `None` for a code that is wrong, used or too old.
     pub fn redeem(&self, code: &str, now: SystemTime) -> Option<String> {
-        let (mut issued, token) = (self.issued(), hex::encode(random::<32>()));
-        let age = now.duration_since(issued.codes.remove(&fingerprint(&[code]))?).ok()?;
-        (age <= limits::VIEWER_LINK_LIFE && issued.tokens.insert(fingerprint(&[&token]))).then_some(token)
+        let mut issued = self.issued();
+        let made_at = issued.codes.remove(&fingerprint(&[code]))?;
+        if now.duration_since(made_at).ok()? > limits::VIEWER_LINK_LIFE {
+            return None;
+        }
+        let token = hex::encode(random::<32>());
+        issued.tokens.insert(fingerprint(&[&token]));
+        Some(token)
     }
 
     pub fn admits(&self, token: &str) -> bool {
@@ -46,7 +51,8 @@ mod tests {
     #[test]
     fn a_code_that_is_too_old_buys_nothing() {
         let access = Access::default();
-        let (old, fresh) = (access.new_code(), access.new_code());
+        let old = access.new_code();
+        let fresh = access.new_code();
         assert_eq!(access.redeem(&old, SystemTime::now() + 2 * limits::VIEWER_LINK_LIFE), None);
         assert!(access.admits(&access.redeem(&fresh, SystemTime::now()).unwrap()));
         assert!(!access.admits(&fresh));

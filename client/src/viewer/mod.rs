@@ -9,16 +9,16 @@ mod browser;
 mod routes;
 mod server;
 
+use crate::connection::Api;
+use crate::options::Options;
 use crate::terminal::{has_person, remark, say};
-use crate::{
-    api::{Api, Done},
-    options::Options,
-    workspace::Workspace,
-};
+use crate::workspace::Workspace;
 use access::Access;
 use anyhow::{Context, Result};
 use memward_config::{Home, TokenName};
-use memward_protocol::{limits, status::Status};
+use memward_protocol::limits;
+use memward_protocol::record::Within;
+use memward_protocol::search::Search;
 use nix::sys::signal::{SigSet, Signal};
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::sync::Arc;
@@ -76,17 +76,13 @@ pub fn serve(home: Home, here: Workspace, opening: Opening, arguments: &Argument
         .with_context(|| format!("cannot listen on {wanted} (choose another --port, or leave it out)"))?;
     listener.set_nonblocking(true)?;
     let site = Arc::new(Site { home, here, opening, address: listener.local_addr()?, access: Access::default() });
-    // A daemon that cannot start is better reported here than in a page.
-    let Status { locked, .. } = site.api().get("/v1/status", &())?;
-    if let (Opening::Named(project), false) = (&site.opening, locked) {
-        site.api().get::<Done>("/v1/search", &serde_json::json!({"project": project, "limit": 1}))?;
-    }
+    check_daemon(&site)?;
 
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let served = runtime.block_on(async {
-        let [interrupt, terminate, hangup] =
-            [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()].map(signal);
-        let (mut interrupt, mut terminate, mut hangup) = (interrupt?, terminate?, hangup?);
+        let mut interrupt = signal(SignalKind::interrupt())?;
+        let mut terminate = signal(SignalKind::terminate())?;
+        let mut hangup = signal(SignalKind::hangup())?;
         announce(&site, arguments)?;
         tokio::select! {
             () = server::serve(&site, tokio::net::TcpListener::from_std(listener)?) => {}
@@ -96,10 +92,21 @@ pub fn serve(home: Home, here: Workspace, opening: Opening, arguments: &Argument
         }
         Ok(())
     });
-    // A request may be waiting for a change.
+    // The runtime is not waited for, since a request may be waiting for a change.
     runtime.shutdown_background();
     browser::withdraw(&site.home);
     served
+}
+
+/// A daemon that cannot start, or a project that does not exist, is better reported here than in a page.
+fn check_daemon(site: &Site) -> Result<()> {
+    let mut api = site.api();
+    let locked = api.status()?.locked;
+    if !locked && let Opening::Named(name) = &site.opening {
+        let within = Within { project: Some(name.clone()), folder: None };
+        api.search(&within, &Search { limit: Some(1), ..Search::default() })?;
+    }
+    Ok(())
 }
 
 fn announce(site: &Arc<Site>, arguments: &Arguments) -> Result<()> {
@@ -114,7 +121,7 @@ fn announce(site: &Arc<Site>, arguments: &Arguments) -> Result<()> {
     if has_person() {
         let site = Arc::clone(site);
         std::thread::spawn(move || {
-            // In a background job the read then fails, where it would have stopped the whole process.
+            // With SIGTTIN blocked, the read fails in a background job, where it would have stopped the whole process.
             let _ = SigSet::from(Signal::SIGTTIN).thread_block();
             std::io::stdin().lines().map_while(Result::ok).try_for_each(|_| say(site.new_link()))
         });

@@ -1,31 +1,31 @@
 //! All that a signed-in page can do. Each request is parsed and built anew, so nothing else reaches the daemon.
 
 use super::{Opening, Site};
-use crate::api::{Api, ApiError, segment};
+use crate::connection::{Api, spool, troubles};
 use crate::records::{context, notes};
-use crate::settings;
-use crate::{freshness, spool, troubles, workspace::Workspace};
+use crate::workspace::Workspace;
+use crate::{freshness, settings};
 use anyhow::Result;
-use hyper::{Method, Uri};
-use memward_protocol::admin::{AuditQuery, Forget};
-use memward_protocol::compression::{NewSecret, Provider};
-use memward_protocol::feed::{Feed, Period, Seen, Selection};
+use hyper::{Method, StatusCode, Uri};
+use memward_protocol::admin::Forget;
+use memward_protocol::compression::Provider;
+use memward_protocol::feed::{Entry, Selection};
+use memward_protocol::project::Projects;
 use memward_protocol::recall::Moment;
-use memward_protocol::record::{Amendment, Record, Records, Within};
-use memward_protocol::search::{Brief, Search, Timeline};
+use memward_protocol::record::{Amendment, Within};
+use memward_protocol::search::{Search, Timeline};
 use memward_protocol::{layout::Layout, limits, private, problem::Problem};
-use memward_protocol::{project::Projects, status::Status};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 use std::path::Path;
 
 #[derive(Deserialize)]
-struct Target {
+struct RecordQuery {
     id: i64,
 }
 
 #[derive(Deserialize)]
-struct Keyed {
+struct ProviderQuery {
     provider: Provider,
 }
 
@@ -43,89 +43,113 @@ pub fn handle(site: &Site, method: &Method, uri: &Uri, body: &[u8]) -> Result<Va
     let api = &mut site.api();
     // An open page must not bring back a daemon that the user has stopped, until they ask it to.
     api.never_start();
-    let key_route = || query(uri).map(|Keyed { provider }| format!("/v1/secrets/{}", segment(provider.as_str())));
+    let id = || query(uri).map(|RecordQuery { id }| id);
+    let provider = || query(uri).map(|ProviderQuery { provider }| provider);
     Ok(match (method.as_str(), uri.path()) {
-        ("POST", "/api/daemon") => site.api().get("/v1/status", &())?,
-        ("GET", "/api/changes") => api.get("/v1/changes", &query::<Seen>(uri)?)?,
+        ("POST", "/api/daemon") => json!(site.api().status()?),
+        ("GET", "/api/changes") => json!(api.changes(&query(uri)?)?),
         ("GET", "/api/situation") => situation(site, api, query(uri)?)?,
-        ("GET", "/api/feed") => {
-            let mut search: Search = query(uri)?;
-            search.query = search.query.map(|typed| private::strip(&typed).into());
-            let mut feed: Feed = api.get("/v1/feed", &(query::<Within>(uri)?, search, query::<Selection>(uri)?))?;
-            freshness::mark(api, &site.here, &mut feed.records)?;
-            json!(feed)
-        }
-        ("GET", "/api/record") => record(site, api, query::<Target>(uri)?.id)?,
-        ("PATCH", "/api/record") => amend(site, api, query::<Target>(uri)?.id, serde_json::from_slice(body)?)?,
-        ("GET" | "DELETE", "/api/forgetting") => {
-            // Or the text would arrive after it was forgotten.
-            spool::drain(api, None)?;
-            let (ids, confirmed) = (vec![query::<Target>(uri)?.id], method == Method::DELETE);
-            api.patient().post("/v1/forget", &Forget { ids, confirmed, ..Forget::default() })?
+        ("GET", "/api/feed") => feed(site, api, uri)?,
+        ("GET", "/api/record") => record(site, api, id()?)?,
+        ("PATCH", "/api/record") => amend(site, api, id()?, serde_json::from_slice(body)?)?,
+        ("GET", "/api/forgetting") => forget(api, &Forget { ids: vec![id()?], ..Forget::default() })?,
+        ("DELETE", "/api/forgetting") => {
+            forget(api, &Forget { ids: vec![id()?], confirmed: true, ..Forget::default() })?
         }
         ("POST", "/api/preview") => preview(site, api, serde_json::from_slice(body)?)?,
-        ("GET", "/api/activity") => api.get("/v1/activity", &(query::<Within>(uri)?, query::<Period>(uri)?))?,
-        ("GET", "/api/audit") => api.get("/v1/audit", &query::<AuditQuery>(uri)?)?,
+        ("GET", "/api/activity") => json!(api.activity(&query(uri)?, &query(uri)?)?),
+        ("GET", "/api/audit") => json!(api.audit(&query(uri)?)?),
         ("GET", "/api/settings") => json!({"settings": settings::list(api)?}),
-        ("PATCH", "/api/settings") => {
-            api.send(Method::PATCH, "/v1/settings", &serde_json::from_slice::<Value>(body)?)?
+        ("PATCH", "/api/settings") => api.change_settings(&serde_json::from_slice(body)?)?,
+        ("GET", "/api/keys") => json!(api.secrets()?),
+        ("PUT", "/api/keys") => json!(api.set_secret(provider()?, &serde_json::from_slice(body)?)?),
+        ("DELETE", "/api/keys") => {
+            api.remove_secret(provider()?)?;
+            json!({})
         }
-        ("GET", "/api/keys") => api.get("/v1/secrets", &())?,
-        ("PUT", "/api/keys") => api.send(Method::PUT, &key_route()?, &serde_json::from_slice::<NewSecret>(body)?)?,
-        ("DELETE", "/api/keys") => api.delete(&key_route()?).map(|_| json!({}))?,
         _ => return Err(Problem::not_found("the viewer has no such route").into()),
     })
 }
 
+fn feed(site: &Site, api: &mut Api, uri: &Uri) -> Result<Value> {
+    let mut search: Search = query(uri)?;
+    search.query = search.query.map(|typed| private::strip(&typed).into());
+    let mut feed = api.feed(&query(uri)?, &search, &query(uri)?)?;
+    freshness::mark(api, &site.here, &mut feed.records)?;
+    Ok(json!(feed))
+}
+
+fn forget(api: &mut Api, request: &Forget) -> Result<Value> {
+    // Drain the spool first, or the text would arrive after it was forgotten.
+    spool::drain(api, None)?;
+    Ok(json!(api.patient().forget(request)?))
+}
+
 /// What every view shows. It answers while the store is locked too.
 fn situation(site: &Site, api: &mut Api, mut within: Within) -> Result<Value> {
-    let mut status: Status = api.get("/v1/status", &())?;
-    status.troubles.extend(troubles::local(&site.home).into_iter().chain(api.trouble()));
-    let Projects { projects } = if status.locked { Projects::default() } else { api.get("/v1/projects", &())? };
+    let mut status = api.status()?;
+    status.troubles.extend(troubles::local(&site.home));
+    status.troubles.extend(api.trouble());
+    let projects = if status.locked { Vec::new() } else { api.projects()?.projects };
     let opening = projects.iter().find(|project| match &site.opening {
         Opening::Here => project.folders.contains(&site.here.folder),
         Opening::Named(name) => project.name == *name,
         Opening::All => false,
     });
+    // The page may still name a project that has been renamed or forgotten.
     within.project.take_if(|name| !projects.iter().any(|project| project.name == *name));
-    let review = (within, Selection { held_back: true, ids: None }, json!({"limit": 1}));
-    let held_back = if status.locked { None } else { api.get::<Feed>("/v1/feed", &review)?.total };
+    let held_back = if status.locked { 0 } else { count_held_back(api, &within)? };
     Ok(json!({
         "status": status,
         "projects": projects,
         "opening": opening.map(|project| &project.name),
-        "held_back": held_back.unwrap_or(0),
+        "held_back": held_back,
         "spooled": spool::waiting(&site.home).len(),
     }))
 }
 
+fn count_held_back(api: &mut Api, within: &Within) -> Result<usize> {
+    let first_only = Search { limit: Some(1), ..Search::default() };
+    let feed = api.feed(within, &first_only, &Selection { held_back: true, ids: None })?;
+    Ok(feed.total.unwrap_or(0))
+}
+
 /// `null` for a record that is gone, as one in an open page or a saved link often is.
 fn record(site: &Site, api: &mut Api, id: i64) -> Result<Value> {
-    let mut record = match api.get::<Record>(&format!("/v1/records/{id}"), &()) {
-        Err(ApiError::Refused(problem)) if problem.status == 404 => return Ok(Value::Null),
-        found => [found?],
+    let mut record = match api.record(id) {
+        Err(fault) if fault.has_status(StatusCode::NOT_FOUND) => return Ok(Value::Null),
+        found => found?,
     };
-    freshness::mark(api, &site.here, &mut record)?;
-    let timeline: Records<Brief> = api.get("/v1/timeline", &Timeline { anchor: id, ..Timeline::default() })?;
-    let successor = record[0].superseded_by.map(|id| api.get::<Feed>("/v1/feed", &json!({"ids": id}))).transpose()?;
-    let successor = successor.and_then(|mut feed| feed.records.pop());
-    Ok(json!({"record": record[0], "timeline": timeline.records, "successor": successor}))
+    freshness::mark(api, &site.here, std::slice::from_mut(&mut record))?;
+    let timeline = api.timeline(&Timeline { anchor: id, ..Timeline::default() })?;
+    let successor = match record.superseded_by {
+        Some(id) => feed_entry(api, id)?,
+        None => None,
+    };
+    Ok(json!({"record": record, "timeline": timeline.records, "successor": successor}))
+}
+
+fn feed_entry(api: &mut Api, id: i64) -> Result<Option<Entry>> {
+    let selection = Selection { ids: Some(id.to_string()), held_back: false };
+    Ok(api.feed(&Within::default(), &Search::default(), &selection)?.records.pop())
 }
 
 fn amend(site: &Site, api: &mut Api, id: i64, change: Amendment) -> Result<Value> {
-    let route = format!("/v1/records/{id}");
-    let project = api.get::<Record>(&route, &())?.project;
-    let change = notes::reword(Amendment { by_user: true, ..change }, tree_of(site, api, &project)?.as_ref())?;
-    Ok(api.send(Method::PATCH, &route, &change)?)
+    let project = api.record(id)?.project;
+    let tree = tree_of(site, api, &project)?;
+    let change = notes::reword(Amendment { by_user: true, ..change }, tree.as_ref())?;
+    Ok(json!(api.amend(id, &change)?))
 }
 
 fn preview(site: &Site, api: &mut Api, Preview { project, prompt }: Preview) -> Result<Value> {
     let limit = if prompt.is_some() { limits::RECOLLECTION_BYTES } else { limits::CONTEXT_BYTES };
     let moment = prompt.map_or(Moment::Start, |prompt| Moment::Prompt(private::strip(&prompt).into()));
-    let (within, tree) = match tree_of(site, api, &project)? {
-        Some(tree) => (tree.within(), tree),
-        None => (Within { project: Some(project), folder: None }, site.here.clone()),
+    let tree = tree_of(site, api, &project)?;
+    let within = match &tree {
+        Some(tree) => tree.within(),
+        None => Within { project: Some(project), folder: None },
     };
+    let tree = tree.unwrap_or_else(|| site.here.clone());
     let ask = context::ask(within, &tree, moment);
     let (_, Layout { text, shown, listed }) = context::recall(api, &tree, &ask)?;
     Ok(json!({"context": text, "bytes": text.len(), "limit": limit, "shown": shown, "listed": listed}))
@@ -133,9 +157,11 @@ fn preview(site: &Site, api: &mut Api, Preview { project, prompt }: Preview) -> 
 
 /// The project's working tree: this one if it is the project's, else one of its own that still exists.
 fn tree_of(site: &Site, api: &mut Api, name: &str) -> Result<Option<Workspace>> {
-    let Projects { projects } = api.get("/v1/projects", &())?;
-    let folders =
-        Vec::from_iter(projects.iter().filter(|project| project.name == name).flat_map(|project| &project.folders));
-    let own = folders.iter().map(Path::new).filter(|folder| folder.is_dir()).map(Workspace::of);
-    Ok([site.here.clone()].into_iter().chain(own).find(|tree| folders.contains(&&tree.folder)))
+    let Projects { projects } = api.projects()?;
+    let Some(project) = projects.iter().find(|project| project.name == name) else { return Ok(None) };
+    if project.folders.contains(&site.here.folder) {
+        return Ok(Some(site.here.clone()));
+    }
+    let existing = project.folders.iter().map(Path::new).filter(|folder| folder.is_dir());
+    Ok(existing.map(Workspace::of).find(|tree| project.folders.contains(&tree.folder)))
 }

@@ -1,4 +1,4 @@
-//! Which folder each of claude-mem's projects was. It knows only names, and two repositories can share one.
+//! Which folder each of claude-mem's projects was. claude-mem knows only names, and two repositories can share one.
 
 use super::rows::{self, Sessions};
 use crate::{claude_files::ClaudeFiles, transcript, workspace::Workspace};
@@ -11,22 +11,25 @@ use std::path::{Path, PathBuf};
 pub struct Evidence {
     from_paths: HashMap<String, BTreeSet<String>>,
     from_transcripts: HashMap<String, BTreeSet<String>>,
-    /// So that the disk is asked once about each.
+    /// The candidates that have been weighed, so that the disk is asked once about each.
     weighed: HashSet<(String, Vec<PathBuf>)>,
 }
 
 impl Evidence {
     pub fn weigh_paths(&mut self, row: &Value) {
         let Some(project) = rows::project(row) else { return };
-        for path in ["files_read", "files_modified", "files_edited"]
-            .iter()
-            .flat_map(|column| rows::list(row, column).unwrap_or_default())
-        {
+        let columns = ["files_read", "files_modified", "files_edited"];
+        for path in columns.iter().flat_map(|column| rows::list(row, column).unwrap_or_default()) {
             let roots = rows::namesakes(row, &path);
-            if self.weighed.insert((project.into(), roots.iter().map(PathBuf::from).collect())) {
-                let root =
-                    roots.iter().find(|root| root.join(".git").exists()).or(roots.first()).filter(|root| root.is_dir());
-                self.from_paths.entry(project.into()).or_default().extend(root.map(|root| Workspace::of(root).folder));
+            let is_new = self.weighed.insert((project.into(), roots.iter().map(PathBuf::from).collect()));
+            if !is_new {
+                continue;
+            }
+            let repository = roots.iter().find(|root| root.join(".git").exists());
+            if let Some(root) = repository.or(roots.first())
+                && root.is_dir()
+            {
+                self.from_paths.entry(project.into()).or_default().insert(Workspace::of(root).folder);
             }
         }
     }

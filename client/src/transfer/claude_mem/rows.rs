@@ -8,7 +8,7 @@ use serde_json::Value;
 use std::collections::HashMap;
 use std::path::Path;
 
-/// The agent's id for a session, and claude-mem's own. Each has the name that it had before 8.2.6 as its second.
+/// The agent's id for a session, and claude-mem's own. The second of each pair is the name before 8.2.6.
 const AGENTS_ID: [&str; 2] = ["content_session_id", "claude_session_id"];
 const OWN_ID: [&str; 2] = ["memory_session_id", "sdk_session_id"];
 const NO_PROJECT: &str = "claude-mem";
@@ -23,11 +23,15 @@ named_enum! {
 }
 
 impl Table {
+    /// The table whose rows the JSON export lists under `key`.
     pub fn in_export(key: &str) -> Option<Self> {
-        ["sessions", "observations", "summaries", "prompts"]
-            .iter()
-            .position(|list| *list == key)
-            .map(|at| Self::ALL[at])
+        match key {
+            "sessions" => Some(Self::Sessions),
+            "observations" => Some(Self::Observations),
+            "summaries" => Some(Self::Summaries),
+            "prompts" => Some(Self::Prompts),
+            _ => None,
+        }
     }
 }
 
@@ -87,7 +91,7 @@ pub fn namesakes<'a>(row: &Value, path: &'a str) -> Vec<&'a Path> {
     found
 }
 
-/// JSON text, or in a few old rows one plain item, which can start with a bracket too: `[id].tsx`.
+/// Reads a list, which is JSON text, or in a few old rows one plain item, which can start with a bracket too: `[id].tsx`.
 pub fn list(row: &Value, column: &str) -> Result<Vec<String>> {
     let items = match &row[column] {
         Value::String(text) if text.trim_start().starts_with("[\"") => {
@@ -106,7 +110,7 @@ pub fn list(row: &Value, column: &str) -> Result<Vec<String>> {
     Ok(texts.filter(|text| !text.trim().is_empty()).collect())
 }
 
-/// Relative to the project, where they lie in it.
+/// Reads a list of paths, and makes them relative to the project where they lie in it.
 fn paths(row: &Value, column: &str) -> Result<Vec<String>> {
     let relative = |path: String| {
         let roots = namesakes(row, &path);
@@ -149,30 +153,34 @@ pub fn record(table: Table, row: &Value, sessions: &Sessions) -> Result<Option<P
     let by_number = row["created_at_epoch"].as_f64().and_then(|epoch| when::from_epoch(epoch as i64).ok());
     let at = by_number.or_else(|| when::parse(row["created_at"].as_str()?).ok()).context("it has no valid time")?;
     let session = sessions.of(row);
-    // The same in the database and in its export, and after claude-mem's own migrations.
+    // The uid is the same in the database and in its export, and after claude-mem's own migrations.
     let uid = memward_protocol::uid(&["claude-mem", table.as_str(), &row["id"].to_string(), &at.to_string()]);
+    let project = project(row).or(session.and_then(|session| session.project.as_deref())).unwrap_or(NO_PROJECT);
+    let session_id = match session {
+        Some(session) => Some(session.id.as_str()),
+        None => first(row, &AGENTS_ID).or(first(row, &OWN_ID)),
+    };
+    let agent = session.and_then(|session| session.agent.clone()).or_else(|| agent(row));
     Ok(Some(Portable {
         uid: Some(uid),
         content,
-        project: Some(
-            project(row).or(session.and_then(|session| session.project.as_deref())).unwrap_or(NO_PROJECT).into(),
-        ),
-        session: session
-            .map(|session| &*session.id)
-            .or(first(row, &AGENTS_ID))
-            .or(first(row, &OWN_ID))
-            .map(String::from),
-        agent: session.and_then(|session| session.agent.clone()).or_else(|| agent(row)).or(Some("claude-code".into())),
+        project: Some(project.into()),
+        session: session_id.map(String::from),
+        agent: Some(agent.unwrap_or_else(|| "claude-code".into())),
         created_at: Some(at),
         ..Portable::default()
     }))
 }
 
 fn observation(row: &Value) -> Result<Content> {
-    let (mut facts, mut concepts) = (list(row, "facts")?, list(row, "concepts")?);
+    let mut facts = list(row, "facts")?;
+    let mut concepts = list(row, "concepts")?;
     let named = first(row, &["type"]);
     let record_type = named.and_then(|name| name.parse::<RecordType>().ok());
-    concepts.extend(named.filter(|_| record_type.is_none()).map(String::from));
+    // A type that memward does not have is kept as a concept.
+    if record_type.is_none() {
+        concepts.extend(named.map(String::from));
+    }
     let mut prose = Vec::from_iter(["narrative", "text"].iter().filter_map(|column| first(row, &[column])));
     prose.dedup();
     facts.extend(first(row, &["subtitle"]).filter(|subtitle| *subtitle != "Manual memory").map(String::from));

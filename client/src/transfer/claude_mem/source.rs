@@ -1,7 +1,7 @@
 //! The rows of claude-mem's database or of its JSON export, one at a time.
 
 use super::rows::Table;
-use crate::launch;
+use crate::connection::launch;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::de::{DeserializeSeed, Deserializer, Error, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
@@ -9,6 +9,8 @@ use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 pub enum Source {
     Database(PathBuf),
@@ -37,6 +39,7 @@ fn open(path: &Path) -> Result<BufReader<File>> {
     Ok(BufReader::new(File::open(path).with_context(|| format!("cannot open {}", path.display()))?))
 }
 
+/// The client knows no SQL, so `memwardd` reads the database in a process of its own and prints its rows.
 fn from_database(path: &Path, take: Take) -> Result<()> {
     let program = launch::daemon_program();
     let mut reader = Command::new(&program);
@@ -49,28 +52,32 @@ fn from_database(path: &Path, take: Take) -> Result<()> {
         .stderr(Stdio::piped());
     let mut reader =
         reader.spawn().with_context(|| format!("cannot run {}: install memward again", program.display()))?;
-    let taken = BufReader::new(reader.stdout.take().expect("it is piped")).lines().try_for_each(|line| {
-        let mut line: Value = serde_json::from_str(&line?)?;
-        let table = line["table"].as_str().unwrap_or_default().parse()?;
-        take(
-            table,
-            line["damage"]
-                .as_str()
-                .map(String::from)
-                .map_or_else(|| Ok(line["row"].take()), |damage| Err(anyhow!(damage))),
-        )
-    });
-    // Its pipe is closed by now, so it ends even if rows are left.
+    let printed = reader.stdout.take().expect("it is piped");
+    let taken = take_printed_rows(BufReader::new(printed), take);
+    // The reader's pipe is closed by now, so it ends even if rows are left.
     let ended = reader.wait_with_output()?;
     taken?;
     ensure!(ended.status.success(), "{}", String::from_utf8_lossy(&ended.stderr).trim());
     Ok(())
 }
 
+fn take_printed_rows(printed: impl BufRead, take: Take) -> Result<()> {
+    for line in printed.lines() {
+        let mut line: Value = serde_json::from_str(&line?)?;
+        let table = line["table"].as_str().unwrap_or_default().parse()?;
+        let row = match line["damage"].as_str() {
+            Some(damage) => Err(anyhow!("{damage}")),
+            None => Ok(line["row"].take()),
+        };
+        take(table, row)?;
+    }
+    Ok(())
+}
+
 fn from_export(path: &Path, take: Take) -> Result<()> {
     let mut file = open(path)?;
-    if file.fill_buf()?.starts_with("\u{feff}".as_bytes()) {
-        file.consume(3);
+    if file.fill_buf()?.starts_with(BYTE_ORDER_MARK) {
+        file.consume(BYTE_ORDER_MARK.len());
     }
     let mut export = Export { take, table: None, stopped: None, has_observations: false };
     let read = (&mut export).deserialize(&mut serde_json::Deserializer::from_reader(file));
