@@ -2,11 +2,9 @@
 //!
 //! It knows no SQL, no ranking and no database key. It does what the daemon must not: it reads the working tree.
 
-mod cli;
 mod clock;
 mod commands;
 mod connection;
-mod demo;
 mod doctor;
 mod hook;
 mod instructions;
@@ -23,11 +21,4 @@ mod viewer;
 mod worker;
 mod worktree;
 
-use connection as api;
-use connection::{launch, spool, transport, troubles};
-
-use memward_agents::claude_code::{self as claude_files, transcript};
-use memward_agents::{json as agent_json, shell};
-use worktree::{self as exclusion, self as workspace, freshness, moved_project as kin};
-
-pub use cli::{Cli, main};
+pub use commands::{Cli, main};

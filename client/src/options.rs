@@ -2,7 +2,7 @@
 
 use crate::records::filters;
 use crate::terminal;
-use crate::workspace::Workspace;
+use crate::worktree::Workspace;
 use anyhow::{Result, ensure};
 use clap::builder::NonEmptyStringValueParser;
 use memward_protocol::record::{Kind, Origin, RecordType, Within};

@@ -5,7 +5,7 @@
 use crate::connection::transport::Transport;
 use crate::connection::{Api, as_admin, launch};
 use crate::terminal::{remark, say};
-use crate::workspace;
+use crate::worktree;
 use anyhow::{Context, Result, bail};
 use memward_config::{Home, Layer, Layers, Policy, Spec, Write, nest, owned};
 use memward_protocol::compression::{NewSecret, Provider, Secret};
@@ -125,7 +125,7 @@ pub fn write_file(home: &Home, changes: &[(&str, Value)]) -> Result<()> {
     home.prepare()?;
     Layer::read_unchecked(&home.config())?;
     // The file may be a link into a repository of dotfiles, and should stay one.
-    let path = workspace::resolve(&home.config());
+    let path = worktree::resolve(&home.config());
     let mut document: toml_edit::DocumentMut = std::fs::read_to_string(&path).unwrap_or_default().parse()?;
     for (key, value) in changes {
         let (section, name) = key.split_once('.').context("every key has a section")?;

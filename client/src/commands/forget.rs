@@ -3,7 +3,7 @@
 use super::parse_id;
 use crate::connection::{as_admin, spool};
 use crate::options::{Filters, Options};
-use crate::workspace::Workspace;
+use crate::worktree::Workspace;
 use crate::{clock, terminal};
 use anyhow::{Result, ensure};
 use memward_protocol::admin::{Forget, Forgotten};

@@ -1,17 +1,21 @@
-//! The commands that talk to the daemon and print its answer. Nothing but the command line imports this module.
+//! The command line, and the commands that only call the daemon and print its answer. No other module imports this one.
 
-pub mod audit;
-pub mod capture;
-pub mod config;
-pub mod daemon;
-pub mod forget;
-pub mod key;
-pub mod project;
-pub mod records;
-pub mod retrieve;
-pub mod secret;
-pub mod status;
-pub mod token;
+mod audit;
+mod capture;
+mod cli;
+mod config;
+mod daemon;
+mod demo;
+mod forget;
+mod key;
+mod project;
+mod records;
+mod retrieve;
+mod secret;
+mod status;
+mod token;
+
+pub use cli::{Cli, main};
 
 use crate::connection::{Api, as_admin};
 use anyhow::Result;

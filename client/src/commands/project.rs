@@ -2,8 +2,8 @@
 
 use crate::connection::{as_admin, as_agent, spool};
 use crate::options::Options;
-use crate::workspace::Workspace;
-use crate::{kin, terminal};
+use crate::terminal;
+use crate::worktree::{Workspace, moved_project};
 use anyhow::{Result, ensure};
 use memward_protocol::project::{Project, ProjectChange, Projects};
 use memward_protocol::text::counted;
@@ -49,8 +49,9 @@ pub fn run(options: &Options, command: Command) -> Result<()> {
             let folder = std::path::absolute(folder.unwrap_or_else(|| ".".into()))?;
             ensure!(folder.is_dir(), "{} is not a folder: name the project's own", folder.display());
             let folder = Workspace::of(&folder).folder;
-            let has_much_of_its_own =
-                |own: &Project| own.folders == [&*folder] && own.name != name && own.records >= kin::YOUNG_RECORDS;
+            let has_much_of_its_own = |own: &Project| {
+                own.folders == [&*folder] && own.name != name && own.records >= moved_project::YOUNG_RECORDS
+            };
             confirm_merge(has_much_of_its_own, &name, yes)?;
             change(options, &name, &ProjectChange::Link(folder))
         }

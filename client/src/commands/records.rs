@@ -6,7 +6,7 @@ use crate::connection::{Api, as_admin, as_agent};
 use crate::options::Options;
 use crate::records::notes;
 use crate::terminal::{self, has_person};
-use crate::workspace::Workspace;
+use crate::worktree::Workspace;
 use anyhow::{Result, ensure};
 use memward_protocol::record::{Amendment, Note, RecordType};
 use memward_protocol::{limits, render, text};

@@ -1,12 +1,12 @@
 //! `search`, `timeline`, `show` and `context`.
 
 use super::parse_id;
+use crate::clock;
 use crate::connection::as_agent;
 use crate::options::{Filters, Options};
 use crate::records::context;
 use crate::terminal::{remark, say, say_json, say_recalled};
-use crate::workspace::{self, Workspace};
-use crate::{clock, freshness};
+use crate::worktree::{self, Workspace, freshness};
 use anyhow::{Context, Result};
 use memward_protocol::layout::Layout;
 use memward_protocol::recall::Moment;
@@ -115,7 +115,7 @@ pub fn context(options: &Options, ContextArguments { prompt, file, subagent }: C
     let moment = if let Some(prompt) = prompt {
         Moment::Prompt(private::strip(&prompt).into())
     } else if let Some(file) = file {
-        let file = workspace::resolve(&std::path::absolute(file)?);
+        let file = worktree::resolve(&std::path::absolute(file)?);
         Moment::File(here.name(&file))
     } else if subagent {
         Moment::Subagent

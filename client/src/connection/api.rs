@@ -11,7 +11,8 @@ use memward_config::{Home, TokenName};
 use memward_protocol::admin::{Enrolment, MAY_UNLOCK_HEADER};
 use memward_protocol::status::{Service, Trouble};
 use memward_protocol::{problem::Problem, token::Token, version};
-use serde::{Serialize, de::DeserializeOwned};
+use serde::Serialize;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
 use std::time::{Duration, Instant};
 
@@ -24,9 +25,6 @@ const LONG_PATIENCE: Duration = Duration::from_secs(3600);
 /// How long a daemon that systemd has just started may take to issue the tokens.
 const TOKEN_PATIENCE: Duration = Duration::from_secs(2);
 const RESTART_POLL: Duration = Duration::from_millis(20);
-
-/// The answer of a route that has nothing to say.
-pub type Done = serde::de::IgnoredAny;
 
 pub struct Api {
     pub home: Home,
@@ -129,20 +127,20 @@ impl Api {
     }
 
     /// `query` is a struct, or a tuple of structs.
-    pub fn get<T: DeserializeOwned>(&mut self, path: &str, query: &impl Serialize) -> Result<T> {
+    pub(super) fn get<T: DeserializeOwned>(&mut self, path: &str, query: &impl Serialize) -> Result<T> {
         self.call(Method::GET, &format!("{path}?{}", query_string(query)), Vec::new())
     }
 
-    pub fn post<T: DeserializeOwned>(&mut self, path: &str, body: &impl Serialize) -> Result<T> {
+    pub(super) fn post<T: DeserializeOwned>(&mut self, path: &str, body: &impl Serialize) -> Result<T> {
         self.send(Method::POST, path, body)
     }
 
-    pub fn send<T: DeserializeOwned>(&mut self, method: Method, path: &str, body: &impl Serialize) -> Result<T> {
+    pub(super) fn send<T: DeserializeOwned>(&mut self, method: Method, path: &str, body: &impl Serialize) -> Result<T> {
         self.call(method, path, serde_json::to_vec(body).expect("requests have string keys only"))
     }
 
-    pub fn delete(&mut self, path: &str) -> Result<Done> {
-        self.call(Method::DELETE, path, Vec::new())
+    pub(super) fn delete(&mut self, path: &str) -> Result<()> {
+        self.call::<IgnoredAny>(Method::DELETE, path, Vec::new()).map(drop)
     }
 
     fn call<T: DeserializeOwned>(&mut self, method: Method, target: &str, body: Vec<u8>) -> Result<T> {
@@ -310,9 +308,4 @@ fn query_string(query: &impl Serialize) -> String {
     let fields = structs.iter().filter_map(Value::as_object).flatten();
     let given: Vec<_> = fields.filter(|(_, value)| !value.is_null()).collect();
     serde_urlencoded::to_string(given).expect("queries are flat")
-}
-
-/// `text` as one segment of a path.
-pub fn segment(text: &str) -> String {
-    percent_encoding::utf8_percent_encode(text, percent_encoding::NON_ALPHANUMERIC).to_string()
 }

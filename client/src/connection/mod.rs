@@ -11,7 +11,7 @@ pub mod spool;
 pub mod transport;
 pub mod troubles;
 
-pub use api::{Api, Done, segment};
+pub use api::Api;
 pub use error::{ApiError, Result};
 
 use memward_config::{Home, Layer, Policy, PolicyError, TokenName};

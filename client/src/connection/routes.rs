@@ -1,6 +1,5 @@
 //! One method for each route that the client uses. `docs/api.md` describes the routes.
 
-use super::api::{Done, segment};
 use super::{Api, Result};
 use hyper::Method;
 use memward_protocol::admin::{
@@ -16,6 +15,8 @@ use memward_protocol::search::{Brief, Results, Search, Timeline};
 use memward_protocol::settings::SettingList;
 use memward_protocol::status::Status;
 use memward_protocol::transfer::{Cursor, ExportPage, Fingerprints, Import, Imported, Part};
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::de::IgnoredAny;
 use serde_json::Value;
 
 /// `Api` posts to this route by itself, when the system service does not know its token.
@@ -56,7 +57,7 @@ impl Api {
     }
 
     pub fn note_injection(&mut self, injection: &Injection) -> Result<()> {
-        self.post::<Done>("/v1/injections", injection).map(drop)
+        self.post::<IgnoredAny>("/v1/injections", injection).map(drop)
     }
 
     pub fn feed(&mut self, within: &Within, search: &Search, selection: &Selection) -> Result<Feed> {
@@ -115,7 +116,7 @@ impl Api {
     }
 
     pub fn forget_project(&mut self, name: &str) -> Result<()> {
-        self.delete(&member(PROJECTS, name)).map(drop)
+        self.delete(&member(PROJECTS, name))
     }
 }
 
@@ -136,7 +137,7 @@ impl Api {
     }
 
     pub fn add_fingerprints(&mut self, fingerprints: &Fingerprints) -> Result<()> {
-        self.post::<Done>(FINGERPRINTS, fingerprints).map(drop)
+        self.post::<IgnoredAny>(FINGERPRINTS, fingerprints).map(drop)
     }
 }
 
@@ -173,12 +174,12 @@ impl Api {
     }
 
     pub fn remove_secret(&mut self, provider: Provider) -> Result<()> {
-        self.delete(&member(SECRETS, provider.as_str())).map(drop)
+        self.delete(&member(SECRETS, provider.as_str()))
     }
 
     /// Calls the provider once, on sample text.
     pub fn test_provider(&mut self) -> Result<()> {
-        self.post::<Done>("/v1/compression/test", &()).map(drop)
+        self.post::<IgnoredAny>("/v1/compression/test", &()).map(drop)
     }
 
     pub fn lease(&mut self, request: &LeaseWish) -> Result<Lease> {
@@ -186,7 +187,7 @@ impl Api {
     }
 
     pub fn return_lease(&mut self, id: i64, report: &WorkerReport) -> Result<()> {
-        self.post::<Done>(&format!("{LEASES}/{id}"), report).map(drop)
+        self.post::<IgnoredAny>(&format!("{LEASES}/{id}"), report).map(drop)
     }
 }
 
@@ -211,7 +212,7 @@ impl Api {
     }
 
     pub fn revoke_token(&mut self, name: &str) -> Result<()> {
-        self.delete(&member(TOKENS, name)).map(drop)
+        self.delete(&member(TOKENS, name))
     }
 
     pub fn rotate_token(&mut self, name: &str) -> Result<Issued> {
@@ -223,11 +224,11 @@ impl Api {
     }
 
     pub fn end_enrolment(&mut self) -> Result<()> {
-        self.delete(ENROLMENT).map(drop)
+        self.delete(ENROLMENT)
     }
 }
 
 /// The path of the member `name` of a collection.
 fn member(collection: &str, name: &str) -> String {
-    format!("{collection}/{}", segment(name))
+    format!("{collection}/{}", utf8_percent_encode(name, NON_ALPHANUMERIC))
 }

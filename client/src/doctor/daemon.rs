@@ -64,7 +64,10 @@ pub fn tokens(Subject { home, status }: &Subject) -> Vec<Finding> {
 
 pub fn spool(subject: &Subject) -> Vec<Finding> {
     let remedy = if subject.status.is_ok() { "run `memward flush`" } else { "mend the failures above" };
-    vec![match spool::waiting(&subject.home).len() {
+    // No flush delivers a later version's files. The check of capture names those, with their own remedy.
+    let from_later_version = spool::from_later_version(&subject.home).len();
+    vec![match spool::waiting(&subject.home).len().saturating_sub(from_later_version) {
+        0 if from_later_version > 0 => Finding::ok("no event of this version waits to be delivered"),
         0 => Finding::ok("no event waits to be delivered"),
         count => Finding::warn(format_args!("{} not delivered yet: {remedy}", counted(count, "event"))),
     }]

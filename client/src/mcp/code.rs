@@ -4,8 +4,8 @@
 //! through a pipe because other users can read a command line. `code/src/request.rs` defines it.
 
 use super::{Definition, Number, Session, arguments};
-use crate::exclusion::Exclusion;
-use crate::launch;
+use crate::connection::launch;
+use crate::worktree::Exclusion;
 use anyhow::{Context, anyhow, bail};
 use serde::Deserialize;
 use serde_json::{Value, json};

@@ -1,9 +1,10 @@
 //! The memory tools. Their names and parameters are claude-mem's. None deletes or administers.
 
 use super::{Definition, Number, Session, arguments};
+use crate::clock;
 use crate::connection::Api;
 use crate::records::{filters, notes};
-use crate::{clock, freshness};
+use crate::worktree::freshness;
 use anyhow::{Context, ensure};
 use hyper::StatusCode;
 use memward_config::TokenName;

@@ -3,7 +3,7 @@
 pub mod code;
 mod memory;
 
-use crate::workspace::Workspace;
+use crate::worktree::Workspace;
 use memward_config::Home;
 use memward_protocol::text::one_line;
 use rmcp::model::{

@@ -2,8 +2,8 @@
 
 use crate::clock;
 use crate::connection::{Api, Result};
-use crate::freshness::{self, Tree};
-use crate::workspace::Workspace;
+use crate::worktree::Workspace;
+use crate::worktree::freshness::{self, Tree};
 use memward_config::{Layer, Spec};
 use memward_protocol::layout::{Layout, lay_out};
 use memward_protocol::recall::{Ask, Candidate, Moment, MomentName, Recall};

@@ -1,7 +1,7 @@
 //! A search's filters as typed here, put in the daemon's terms: it knows neither this time zone nor this folder.
 
 use crate::clock;
-use crate::workspace::{self, Workspace};
+use crate::worktree::{self, Workspace};
 use jiff::{Timestamp, tz::TimeZone};
 use memward_protocol::search::Search;
 use memward_protocol::when::{self, BadDate};
@@ -25,7 +25,7 @@ fn in_project(path: &Path) -> Option<String> {
     if !path.is_absolute() {
         return None;
     }
-    let name = Workspace::here().ok()?.name(&workspace::resolve(path));
+    let name = Workspace::here().ok()?.name(&worktree::resolve(path));
     let is_inside = !name.is_empty() && !name.starts_with('/');
     is_inside.then_some(name)
 }

@@ -1,8 +1,7 @@
 //! Notes and corrections on their way out: private spans are stripped, and the files that they name are hashed.
 
 use crate::connection::Api;
-use crate::freshness;
-use crate::workspace::Workspace;
+use crate::worktree::{Workspace, freshness};
 use anyhow::{Result, ensure};
 use memward_protocol::record::{Amendment, Note, Record};
 use memward_protocol::{limits, private};

@@ -1,8 +1,8 @@
 //! Sends imported records in requests that stay within the body limit.
 
 use crate::connection::Api;
-use crate::shell::quote;
 use anyhow::{Result, ensure};
+use memward_agents::shell::quote;
 use memward_protocol::project::{Placement, Project};
 use memward_protocol::transfer::{Fingerprints, Import, Imported, Portable};
 use memward_protocol::{limits, private, text::counted};

@@ -4,7 +4,7 @@ use super::{backup, markdown};
 use crate::connection::{Api, as_admin, spool};
 use crate::options::{Filters, Options};
 use crate::terminal;
-use crate::workspace::{self, Workspace};
+use crate::worktree::{self, Workspace};
 use anyhow::{Context, Result, ensure};
 use indicatif::ProgressBar;
 use memward_protocol::transfer::Cursor;
@@ -94,7 +94,7 @@ fn ask_passphrase() -> Result<String> {
 impl Job {
     /// Writes a draft first, since an export that fails must not take the place of the last good backup.
     fn write_file(self, path: &Path, passphrase: Option<String>) -> Result<u64> {
-        let path = workspace::resolve(&std::path::absolute(path)?);
+        let path = worktree::resolve(&std::path::absolute(path)?);
         let failed = || format!("cannot write {}", path.display());
         ensure!(!path.exists() || path.is_file(), "{}: it is not a plain file, so name one", failed());
         let folder = path.parent().unwrap_or(Path::new("/"));

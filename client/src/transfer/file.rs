@@ -6,7 +6,7 @@ use super::line::{self, Line};
 use crate::connection::as_admin;
 use crate::options::Options;
 use crate::terminal;
-use crate::workspace::Workspace;
+use crate::worktree::Workspace;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use indicatif::ProgressBar;
 use memward_protocol::project::{Project, Projects};

@@ -2,7 +2,6 @@
 
 use super::backup;
 use super::batches::CheckedRecord;
-use crate::agent_json;
 use anyhow::{Context, Result, anyhow, ensure};
 use memward_protocol::transfer::Portable;
 use memward_protocol::{limits, text};
@@ -44,7 +43,7 @@ fn parse(line: &[u8]) -> Result<Line> {
         "each line must be one whole JSON object, as `memward export` and `jq -c` write them \
          (for claude-mem's export, use `memward import claude-mem FILE`)"
     );
-    let given = agent_json::parse(line.as_bytes()).unwrap_or_default();
+    let given = memward_agents::json::parse(line.as_bytes()).unwrap_or_default();
     // Only the text gives a fault its column, and only `given` has half an emoji mended.
     let record = match serde_json::from_str(line) {
         Err(cause) if cause.is_syntax() && given.is_object() => Portable::deserialize(&given),

@@ -12,7 +12,7 @@ mod server;
 use crate::connection::Api;
 use crate::options::Options;
 use crate::terminal::{has_person, remark, say};
-use crate::workspace::Workspace;
+use crate::worktree::Workspace;
 use access::Access;
 use anyhow::{Context, Result};
 use memward_config::{Home, TokenName};

@@ -3,8 +3,8 @@
 use super::{Opening, Site};
 use crate::connection::{Api, spool, troubles};
 use crate::records::{context, notes};
-use crate::workspace::Workspace;
-use crate::{freshness, settings};
+use crate::settings;
+use crate::worktree::{Workspace, freshness};
 use anyhow::Result;
 use hyper::{Method, StatusCode, Uri};
 use memward_protocol::admin::Forget;

@@ -1,7 +1,8 @@
 //! Which folder each of claude-mem's projects was. claude-mem knows only names, and two repositories can share one.
 
 use super::rows::{self, Sessions};
-use crate::{claude_files::ClaudeFiles, transcript, workspace::Workspace};
+use crate::worktree::Workspace;
+use memward_agents::claude_code::{ClaudeFiles, transcript};
 use serde_json::Value;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};

@@ -9,9 +9,11 @@ use super::batches::{self, Batches, CheckedRecord};
 use crate::connection::as_admin;
 use crate::options::Options;
 use crate::terminal::{self, remark};
-use crate::{claude_files::ClaudeFiles, exclusion::Exclusion, shell::quote, workspace};
+use crate::worktree::{self, Exclusion};
 use anyhow::{Context, Result};
 use indicatif::ProgressBar;
+use memward_agents::claude_code::ClaudeFiles;
+use memward_agents::shell::quote;
 use memward_config::Home;
 use memward_protocol::{project::Project, text::counted, transfer::Import};
 use rows::{Sessions, Table};
@@ -34,7 +36,7 @@ pub fn installed() -> Option<PathBuf> {
 
 /// What to say while claude-mem's plugin is switched on.
 pub fn still_capturing() -> Option<String> {
-    let settings = crate::agent_json::parse(&std::fs::read(ClaudeFiles::locate().ok()?.settings).ok()?)?;
+    let settings = memward_agents::json::parse(&std::fs::read(ClaudeFiles::locate().ok()?.settings).ok()?)?;
     let is_on = |(name, on): &(&String, &Value)| name.starts_with("claude-mem@") && **on == true;
     let (plugin, _) = settings["enabledPlugins"].as_object()?.iter().find(is_on)?;
     Some(format!(
@@ -172,6 +174,6 @@ impl Importer {
 /// Whether the files beside `source` are claude-mem's. A copy of the database in a repository
 /// would otherwise have that project's `.env` read as settings.
 fn holds_settings(folder: &Path, source: &Path) -> bool {
-    let in_repository = || workspace::resolve(folder).ancestors().any(|above| above.join(".git").exists());
+    let in_repository = || worktree::resolve(folder).ancestors().any(|above| above.join(".git").exists());
     source.ends_with(DATABASE) && (Some(folder) == own_folder().as_deref() || !in_repository())
 }

@@ -1,6 +1,5 @@
 //! claude-mem's rows as records. Columns go by name, since their order and presence vary from version 6 to 13.
 
-use crate::agent_json;
 use anyhow::{Context, Result, ensure};
 use memward_protocol::record::{Content, Kind, RecordType, SummaryFields};
 use memward_protocol::{limits, named_enum, private, text, transfer::Portable, when};
@@ -95,9 +94,9 @@ pub fn namesakes<'a>(row: &Value, path: &'a str) -> Vec<&'a Path> {
 pub fn list(row: &Value, column: &str) -> Result<Vec<String>> {
     let items = match &row[column] {
         Value::String(text) if text.trim_start().starts_with("[\"") => {
-            agent_json::parse(text.as_bytes()).with_context(|| format!("`{column}` is a damaged list"))?
+            memward_agents::json::parse(text.as_bytes()).with_context(|| format!("`{column}` is a damaged list"))?
         }
-        Value::String(text) => agent_json::parse(text.as_bytes())
+        Value::String(text) => memward_agents::json::parse(text.as_bytes())
             .filter(|parsed| parsed.is_array() || parsed.is_null())
             .unwrap_or_else(|| text.as_str().into()),
         other => other.clone(),

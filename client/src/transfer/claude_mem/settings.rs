@@ -233,7 +233,7 @@ fn parse_dotenv(text: &str) -> Values {
 }
 
 fn parse_json(file: &Path, text: &str) -> Values {
-    let Some(tree) = crate::agent_json::parse(text.as_bytes()) else {
+    let Some(tree) = memward_agents::json::parse(text.as_bytes()) else {
         if !text.is_empty() {
             remark(format_args!("{} is not JSON, so its settings are left.", file.display()));
         }

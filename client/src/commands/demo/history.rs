@@ -1,7 +1,7 @@
 //! An invented month of work for the viewer to show. A hook cannot date an event, so these go to the API.
 
 use crate::connection::Api;
-use crate::{freshness, workspace::Workspace};
+use crate::worktree::{Workspace, freshness};
 use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
 use memward_config::{Home, TokenName};

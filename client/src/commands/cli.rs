@@ -1,10 +1,10 @@
 //! The command line.
 
-use crate::commands::{
-    self, audit, capture, config, daemon, forget, key, project, records, retrieve, secret, status, token,
+use super::{
+    Whose, audit, capture, config, daemon, demo, forget, key, project, records, retrieve, secret, status, token,
 };
 use crate::options::Options;
-use crate::{demo, doctor, hook, instructions, mcp, service, setup, terminal, transfer, viewer};
+use crate::{doctor, hook, instructions, mcp, service, setup, terminal, transfer, viewer, worker};
 use clap::{Parser, Subcommand};
 use memward_protocol::version;
 use std::io;
@@ -83,12 +83,12 @@ enum Command {
         #[command(subcommand)]
         command: key::Command,
         #[command(flatten)]
-        whose: commands::Whose,
+        whose: Whose,
     },
     /// Close the store until `unlock`; needs a passphrase
-    Lock(commands::Whose),
+    Lock(Whose),
     /// Open the store with its passphrase
-    Unlock(commands::Whose),
+    Unlock(Whose),
     /// List administrative actions, refusals, injections and provider calls
     Audit(audit::Arguments),
     /// Start or stop the daemon; any command starts it when needed
@@ -107,7 +107,7 @@ enum Command {
     Mcp,
     /// Run Claude Code on waiting batches; hooks and `flush` start it
     #[command(hide = true)]
-    Worker(crate::worker::Arguments),
+    Worker(worker::Arguments),
 }
 
 pub fn main() -> ExitCode {
@@ -175,7 +175,7 @@ fn run(options: &Options, command: Command) -> anyhow::Result<()> {
             Ok(())
         }
         Command::Secret(command) => secret::run(options, command),
-        Command::Worker(arguments) => crate::worker::main(arguments),
+        Command::Worker(arguments) => worker::main(arguments),
         Command::Forget(arguments) => forget::run(options, *arguments),
         Command::Token(command) => token::run(options, command),
         Command::Key { command, whose } => key::run(command, &whose),

@@ -14,7 +14,8 @@ use serde_json::{Value, json};
 
 use crate::setup::Rehearsal;
 use crate::terminal::say;
-use crate::{viewer, workspace::Workspace};
+use crate::viewer;
+use crate::worktree::Workspace;
 use memward_agents::setup::Invocation;
 
 /// This leaves room for the daemon's socket, whose path must fit in about 100 bytes.
