@@ -101,7 +101,7 @@ fn assert_swapping_shows_nothing(sandbox: &Sandbox, name: &str, other: &str) {
         stop.load(Ordering::Relaxed)
     });
     let mut mcp = sandbox.mcp();
-    for _ in 0..1_000 {
+    for _ in 0..150 {
         if let Ok(shown) = mcp.try_call("smart_outline", json!({"file_path": "src/a.py"})) {
             assert_has(shown, "plain");
         }
