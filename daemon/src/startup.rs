@@ -134,7 +134,7 @@ fn run(arguments: &Arguments, passed: &Passed, router: Router) -> anyhow::Result
     let started =
         format!("started: release {}, provider {}{listening}", version::current(), at_start.compression.provider);
     state.audit.note(AuditClass::Admin, "daemon", &started);
-    if let Err(problem) = vault::open_unattended(&daemon.vault) {
+    if let Err(problem) = daemon.vault.open_unattended() {
         // It goes on, so that every request is told the cause and `key recover` has a daemon to talk to.
         log::line(&problem);
         state.store.close_blocking(StoreError::NoKey(problem.detail));

@@ -150,3 +150,27 @@ fn the_running_daemon_is_confined_and_cannot_reach_a_server_it_was_not_started_f
     assert!(server.received().is_empty());
     assert_has(sandbox.memward(&["doctor"]).exits(1).stdout, "needs a restart");
 }
+
+#[test]
+fn a_key_file_from_a_later_release_is_refused_and_left_untouched() {
+    let sandbox = with_a_note();
+    let recovery_key = sandbox.memward(&["key", "recovery"]).text();
+    let original = sandbox.read(KEY_FILE);
+    let same_fields = json!({"version": 2, "key": key(&sandbox)});
+    let other_fields = json!({"version": 7, "slots": []});
+    for later in [same_fields, other_fields] {
+        sandbox.write(KEY_FILE, &later);
+        // The first round meets a daemon that has the store open, and the second a fresh one.
+        for _ in 0..2 {
+            let recover =
+                sandbox.memward(&["key", "recover"]).stdin(format!("{}\n{PASSPHRASE}\n", recovery_key.trim()));
+            assert_has(recover.fails(), "install that release");
+            assert_has(sandbox.memward(&["key", "passphrase"]).stdin(PASSPHRASE).fails(), "install that release");
+            sandbox.stop_daemon();
+        }
+        assert_has(sandbox.memward(&["search", "zebra"]).fails(), "database.json was written by a newer memward");
+        assert_eq!(sandbox.read(KEY_FILE), later.to_string());
+    }
+    sandbox.write(KEY_FILE, original);
+    assert_eq!(sandbox.search("zebra").len(), 1);
+}

@@ -92,6 +92,22 @@ fn a_credential_wraps_the_key_and_opens_it_unattended() {
 }
 
 #[test]
+fn a_credential_does_not_wrap_a_key_file_from_a_later_release() {
+    const KEY_FILE: &str = "~/.memward/keys/database.json";
+    let (sandbox, socket) = with_service();
+    sandbox.activate(&socket, |daemon| daemon);
+    sandbox.status();
+    sandbox.stop_daemon();
+    let later = sandbox.read(KEY_FILE).replace(r#""version":1"#, r#""version":2"#);
+    sandbox.write(KEY_FILE, &later);
+
+    sandbox.write("~/credentials/passphrase", "from the machine's TPM");
+    sandbox.activate(&socket, |daemon| daemon.env("CREDENTIALS_DIRECTORY", sandbox.path("~/credentials")));
+    assert_has(sandbox.memward(&["search", "zebra"]).fails(), "install that release");
+    assert_eq!(sandbox.read(KEY_FILE), later);
+}
+
+#[test]
 fn the_log_is_bounded_and_holds_no_content() {
     let sandbox = Sandbox::running();
     sandbox.write("~/.memward/run/daemon.log", "x".repeat(200_000));

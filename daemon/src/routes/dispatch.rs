@@ -3,8 +3,8 @@
 use super::{Call, Reply, Route};
 use crate::access::gate::{Visitor, authenticate, authorise, read_body, refuse_browsers};
 use crate::access::{enrolment, server::Answering, tokens::Grant};
+use crate::daemon::Daemon;
 use crate::store::StoreError;
-use crate::{daemon::Daemon, vault};
 use hyper::body::Incoming;
 use hyper::header::{self, HeaderValue};
 use hyper::{Method, Request, StatusCode};
@@ -59,9 +59,9 @@ async fn respond(daemon: Arc<Daemon>, visitor: &Visitor, request: Request<Incomi
         () = daemon.state.tokens.ended(&grant) => Err(Problem::unauthorized("the token has just been revoked, or has expired")),
     };
     let mut reply = outcome.unwrap_or_else(|problem| super::refusal(&problem));
-    let may_unlock = reply.status() == StatusCode::LOCKED && !daemon.vault.locked_by_hand.load(Relaxed);
+    let may_unlock = reply.status() == StatusCode::LOCKED && !daemon.vault.is_locked_by_hand();
     let managed = daemon.state.protections.service != Service::None
-        || (daemon.vault.has_passphrase.load(Relaxed) && daemon.state.store.closed().is_none());
+        || (daemon.vault.has_passphrase() && daemon.state.store.closed().is_none());
     for (name, value, applies) in [
         (version::VERSION_HEADER, version::current(), true),
         (version::MANAGED_HEADER, "1", managed),
@@ -111,7 +111,7 @@ async fn dispatch(
         };
         if let Some(StoreError::NoKey(_)) = daemon.state.store.closed() {
             // The user may have put the key back.
-            let _ = call.blocking(|daemon| vault::open_unattended(&daemon.vault)).await;
+            let _ = call.blocking(|daemon| daemon.vault.open_unattended()).await;
         }
         (route.handler)(call).await
     };

@@ -6,7 +6,7 @@ use crate::{access::audit, derive::model::queue};
 use memward_protocol::admin::{AuditLog, AuditQuery};
 use memward_protocol::status::Protections;
 use memward_protocol::{problem::Problem, status::Status, version};
-use std::sync::{Arc, atomic::Ordering};
+use std::sync::Arc;
 
 pub async fn status(call: Call) -> Result<Status, Problem> {
     let (limit, daemon) = (call.limit(), Arc::clone(&call.state));
@@ -19,8 +19,8 @@ pub async fn status(call: Call) -> Result<Status, Problem> {
         read => read?,
     };
     let protections = Protections {
-        passphrase: call.daemon.vault.has_passphrase.load(Ordering::Relaxed),
-        credential: call.daemon.vault.credential().is_some(),
+        passphrase: call.daemon.vault.has_passphrase(),
+        credential: call.daemon.vault.has_credential(),
         ..call.state.protections.clone()
     };
     Ok(Status {

@@ -1,0 +1,42 @@
+//! Changing the database key, in steps after each of which the power may fail.
+
+use super::{KeyFile, Vault, failed};
+use crate::store::{DatabaseKey, Db, StoreError, provider_keys};
+use anyhow::ensure;
+use memward_config::{Home, owned};
+use memward_protocol::problem::Problem;
+use std::fs::{self, File};
+
+impl Vault {
+    /// Returns the new key.
+    pub(super) fn rotate(&self, old: &DatabaseKey, passphrase: Option<&str>) -> Result<DatabaseKey, Problem> {
+        let new = DatabaseKey::generate();
+        // With the WAL emptied and the connection closed, the one file is the whole database.
+        self.state.store.read_blocking(Db::scour)?;
+        self.state.store.close_blocking(StoreError::Rotating);
+        let replaced = replace_database(&self.state.home, old, &new, passphrase);
+        // Whatever happened, the store opens as it would after a crash at that point.
+        let file = KeyFile::read(&self.state.home.database_key()).map_err(failed)?;
+        let file = file.ok_or_else(|| failed("the key file has gone"))?;
+        self.open_with(&file, passphrase)?;
+        replaced.map_err(|cause| failed(format_args!("the key was not changed: {cause:#}")))?;
+        Ok(new)
+    }
+}
+
+/// Encrypts a copy under the new key, and moves it into place while the key file holds both keys.
+fn replace_database(home: &Home, old: &DatabaseKey, new: &DatabaseKey, passphrase: Option<&str>) -> anyhow::Result<()> {
+    let database = home.database();
+    let copy = home.rotating_database();
+    ensure!(!database.with_extension("db-wal").exists(), "the database did not close cleanly: try again");
+    fs::copy(&database, &copy).map_err(owned::failed("copy", &database))?;
+    let db = Db::open(&copy, old.clone())?;
+    provider_keys::reseal(&db, new)?;
+    db.rekey(new)?;
+    Db::open(&copy, new.clone())?.check_pages()?;
+    File::open(&copy)?.sync_all()?;
+    KeyFile::write(&home.database_key(), old, Some(new), passphrase)?;
+    fs::rename(&copy, &database)?;
+    File::open(home.data())?.sync_all()?;
+    Ok(())
+}
