@@ -28,21 +28,10 @@ pub fn list(api: &mut Api) -> Result<Vec<Setting>> {
             *setting = own.clone();
         }
         if let Some(value) = variables.values().get(&setting.key) {
-            lay_variable_over(setting, value);
+            memward_config::apply_variable(setting, value);
         }
     }
     Ok(settings)
-}
-
-fn lay_variable_over(setting: &mut Setting, value: &Value) {
-    if setting.source >= Source::Environment {
-        return;
-    }
-    if setting.source != Source::Default {
-        setting.shadows.push(setting.source);
-    }
-    setting.value = value.clone();
-    setting.source = Source::Environment;
 }
 
 pub fn in_force(key: &str) -> Result<Setting> {

@@ -121,7 +121,8 @@ fn destinations() -> Vec<String> {
     if !clouds.is_empty() {
         return clouds;
     }
-    let direct = variable("ANTHROPIC_BASE_URL").or(Provider::Anthropic.default_url().map(String::from));
+    let direct =
+        variable("ANTHROPIC_BASE_URL").or(memward_config::provider::default_url(Provider::Anthropic).map(String::from));
     direct.into_iter().collect()
 }
 

@@ -1,7 +1,6 @@
 //! The sources of settings, and which one wins.
 
-use crate::Policy;
-use crate::table::{Settings, Spec, TABLE, Write};
+use crate::{Policy, Settings, Spec, TABLE, Write, variables};
 use memward_protocol::settings::{Overrides, Setting, Source};
 use memward_protocol::text::{one_line, shorten};
 use serde_json::{Map, Value};
@@ -26,6 +25,19 @@ impl Spec {
         TABLE.iter().find(|spec| spec.key == key).ok_or_else(|| SettingError::Unknown(key.into()))
     }
 
+    /// The value of the setting's own variable, or else of claude-mem's. An empty variable counts as unset.
+    fn read_variable(&self) -> Result<Option<Value>, SettingError> {
+        let own = self.variable();
+        for name in [Some(own.as_str()), self.claude_mem].into_iter().flatten() {
+            if let Ok(text) = std::env::var(name)
+                && !text.is_empty()
+            {
+                return self.accept(name, &text.into()).map(Some);
+            }
+        }
+        Ok(None)
+    }
+
     /// `name` is how the user wrote the setting: its key, or a variable.
     fn accept(&self, name: &str, value: &Value) -> Result<Value, SettingError> {
         self.shape
@@ -40,8 +52,12 @@ pub struct Layer(Overrides);
 
 impl Layer {
     pub fn new(values: Overrides) -> Result<Self, SettingError> {
-        let checked = values.into_iter().map(|(key, value)| Ok((key.clone(), Spec::find(&key)?.accept(&key, &value)?)));
-        checked.collect::<Result<_, _>>().map(Self)
+        let mut checked = Overrides::new();
+        for (key, value) in values {
+            let value = Spec::find(&key)?.accept(&key, &value)?;
+            checked.insert(key, value);
+        }
+        Ok(Self(checked))
     }
 
     /// A missing file is an empty layer.
@@ -67,14 +83,15 @@ impl Layer {
     /// The variables of the settings that `wanted` picks. One that is not allowed is returned as an error beside
     /// the rest, so that a hook can go on without it.
     pub fn from_environment(wanted: impl Fn(&Spec) -> bool) -> (Self, Vec<SettingError>) {
-        let (mut values, mut errors) = (Overrides::new(), Vec::new());
+        let mut values = Overrides::new();
+        let mut errors = Vec::new();
         for spec in TABLE.iter().filter(|spec| spec.has_variable() && wanted(spec)) {
-            let mut names = [spec.variable()].into_iter().chain(spec.claude_mem.map(String::from));
-            let set = names.find_map(|name| Some((std::env::var(&name).ok().filter(|text| !text.is_empty())?, name)));
-            match set.map(|(text, name)| spec.accept(&name, &text.into())) {
-                Some(Ok(value)) => drop(values.insert(spec.key.into(), value)),
-                Some(Err(error)) => errors.push(error),
-                None => {}
+            match spec.read_variable() {
+                Ok(Some(value)) => {
+                    values.insert(spec.key.into(), value);
+                }
+                Ok(None) => {}
+                Err(error) => errors.push(error),
             }
         }
         (Self(values), errors)
@@ -103,20 +120,35 @@ impl Layers {
 
     /// The sources under the policy that give `spec` a value, strongest first. The default is always the last.
     fn sources(&self, spec: &Spec) -> Vec<(Source, Value)> {
-        [(Source::Environment, &self.environment), (Source::Saved, &self.saved), (Source::File, &self.file)]
-            .into_iter()
-            .filter_map(|(source, layer)| Some((source, layer.0.get(spec.key)?.clone())))
-            .chain([(Source::Default, spec.default_value())])
-            .collect()
+        let mut sources = Vec::new();
+        for (source, layer) in [(Source::Saved, &self.saved), (Source::File, &self.file)] {
+            if let Some(value) = layer.0.get(spec.key) {
+                sources.push((source, value.clone()));
+            }
+        }
+        if let Some(variable) = self.environment.0.get(spec.key) {
+            let value = match sources.first() {
+                Some((_, set)) => variables::combine(spec.key, set, variable),
+                None => variable.clone(),
+            };
+            sources.insert(0, (Source::Environment, value));
+        }
+        sources.push((Source::Default, spec.default_value()));
+        sources
     }
 
     /// What would be in force without the policy.
-    fn wished(&self) -> Overrides {
-        TABLE.iter().map(|spec| (spec.key.into(), self.sources(spec).swap_remove(0).1)).collect()
+    fn chosen(&self) -> Overrides {
+        let mut values = Overrides::new();
+        for spec in TABLE {
+            let (_, strongest) = self.sources(spec).remove(0);
+            values.insert(spec.key.into(), strongest);
+        }
+        values
     }
 
     pub fn in_force(&self) -> Overrides {
-        let mut values = self.wished();
+        let mut values = self.chosen();
         self.policy.apply(&mut values);
         values
     }
@@ -129,40 +161,41 @@ impl Layers {
     /// Why the policy has put `offline` in the place of the provider that was chosen.
     pub fn objection_to_provider(&self) -> Option<String> {
         const KEY: &str = "compression.provider";
-        let mut chosen = self.in_force();
-        chosen.insert(KEY.into(), self.policy.fixed(KEY).or_else(|| self.wished().remove(KEY))?);
-        self.policy.objection_to_provider(&chosen)
+        let mut values = self.in_force();
+        values.insert(KEY.into(), self.policy.fixed(KEY).or_else(|| self.chosen().remove(KEY))?);
+        self.policy.objection_to_provider(&values)
     }
 
     pub fn settings(&self) -> Settings {
         serde_json::from_value(self.tree()).expect("every layer holds allowed values only")
     }
 
+    /// Every setting with its source. A client adds its own variables with [`crate::apply_variable`].
     pub fn explain(&self) -> Vec<Setting> {
         let in_force = self.in_force();
-        let explain = |spec: &Spec| {
-            let (mut sources, locked) = (self.sources(spec), self.policy.lock(spec.key));
-            if locked.is_some() || sources[0].1 != in_force[spec.key] {
-                sources.insert(0, (Source::Policy, in_force[spec.key].clone()));
-            }
-            let (source, value) = sources.remove(0);
-            Setting {
-                key: spec.key.into(),
-                value,
-                source,
-                shadows: sources
-                    .into_iter()
-                    .map(|(source, _)| source)
-                    .filter(|source| *source != Source::Default)
-                    .collect(),
-                allowed: spec.shape.describe(),
-                form: spec.shape.form(),
-                help: spec.help.into(),
-                writable: spec.write == Write::Api && locked.is_none(),
-                locked,
-            }
-        };
-        TABLE.iter().map(explain).collect()
+        TABLE.iter().map(|spec| self.explain_one(spec, &in_force[spec.key])).collect()
+    }
+
+    fn explain_one(&self, spec: &Spec, in_force: &Value) -> Setting {
+        let locked = self.policy.lock(spec.key);
+        let mut sources = self.sources(spec);
+        let (_, chosen) = &sources[0];
+        if locked.is_some() || chosen != in_force {
+            sources.insert(0, (Source::Policy, in_force.clone()));
+        }
+        let (source, value) = sources.remove(0);
+        let weaker = sources.into_iter().map(|(source, _)| source);
+        Setting {
+            key: spec.key.into(),
+            value,
+            source,
+            shadows: weaker.filter(|source| *source != Source::Default).collect(),
+            allowed: spec.shape.describe(),
+            form: spec.shape.form(),
+            help: spec.help.into(),
+            writable: spec.write == Write::Api && locked.is_none(),
+            locked,
+        }
     }
 }
 
@@ -186,7 +219,9 @@ pub fn flatten(tree: Map<String, Value>) -> Overrides {
             Value::Object(values) => {
                 flat.extend(values.into_iter().map(|(name, value)| (format!("{section}.{name}"), value)))
             }
-            value => drop(flat.insert(section, value)),
+            value => {
+                flat.insert(section, value);
+            }
         }
     }
     flat

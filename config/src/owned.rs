@@ -148,7 +148,8 @@ pub fn try_claim(path: &Path) -> Result<Option<File>, FileError> {
 
 /// The process that holds the claim, by the kernel's word.
 pub fn claimant(path: &Path) -> Result<Option<Pid>, FileError> {
-    let (Some(file), mut lock) = (open(path)?, whole_file()) else { return Ok(None) };
+    let Some(file) = open(path)? else { return Ok(None) };
+    let mut lock = whole_file();
     fcntl(&file, FcntlArg::F_GETLK(&mut lock)).map_err(|cause| failed("inspect", path)(cause.into()))?;
     // Zero stands for no holder, or for one in another pid namespace. As a target it would mean our own group.
     Ok((lock.l_pid > 0).then(|| Pid::from_raw(lock.l_pid)))

@@ -1,5 +1,6 @@
 //! The administrator's policy: settings that it pins, and rules that bound the rest.
 
+use crate::provider::default_url;
 use crate::{Layer, Shape, is_cloud_model, layers::read_toml};
 use memward_protocol::{compression::Provider, settings::Overrides};
 use serde::Deserialize;
@@ -75,7 +76,13 @@ impl Policy {
     pub fn fixed(&self, key: &str) -> Option<Value> {
         // A client that talks to a daemon elsewhere would be outside this policy altogether.
         let closed = self.rules.no_listener && matches!(key, "listen.port" | "connect.address");
-        if closed { Some(Value::Null) } else { self.pinned.values().get(key).filter(|_| key != EXCLUDE).cloned() }
+        if closed {
+            return Some(Value::Null);
+        }
+        if key == EXCLUDE {
+            return None;
+        }
+        self.pinned.values().get(key).cloned()
     }
 
     /// Why `key` cannot be changed at all.
@@ -94,7 +101,7 @@ impl Policy {
         let vendor = if provider == Provider::Claude { Provider::Anthropic } else { provider };
         match &self.rules.urls {
             Some(urls) => urls.iter().any(|allowed| same(allowed)),
-            None => self.rules.providers.is_none() || vendor.default_url().is_some_and(same),
+            None => self.rules.providers.is_none() || default_url(vendor).is_some_and(same),
         }
     }
 
@@ -108,7 +115,7 @@ impl Policy {
             return Some(format!("the administrator's policy allows these providers only: offline{names}"));
         }
         let cloud = provider == Provider::Ollama && text("compression.model").is_some_and(is_cloud_model);
-        let urls = [text("compression.base_url").or(provider.default_url()), cloud.then_some(OLLAMA_CLOUD)];
+        let urls = [text("compression.base_url").or(default_url(provider)), cloud.then_some(OLLAMA_CLOUD)];
         let refused = urls.into_iter().flatten().find(|url| provider.is_remote() && !self.allows_url(provider, url))?;
         let allowed = self.rules.urls.as_ref().map_or("each provider's own".into(), |urls| urls.join(", "));
         Some(format!("the administrator's policy does not allow the address {refused}, only: {allowed}"))
@@ -123,7 +130,7 @@ impl Policy {
                 folders.retain(|folder| !self.excluded_folders().contains(folder));
                 folders.extend_from_slice(self.excluded_folders());
             }
-            if let Some(longest) = self.longest(key, value) {
+            if let Some(longest) = self.exceeded_retention(key, value) {
                 *value = longest.into();
             }
         }
@@ -132,21 +139,33 @@ impl Policy {
         }
     }
 
-    /// The bound that `value` is over. No value is for ever.
-    fn longest(&self, key: &str, value: &Value) -> Option<u32> {
-        let over =
-            |longest: &u32| RETENTION.contains(&key) && value.as_u64().is_none_or(|days| days > (*longest).into());
-        self.rules.longest_retention_days.filter(over)
+    /// The longest retention that is allowed, if `value` is over it. A retention without a value lasts for ever.
+    fn exceeded_retention(&self, key: &str, value: &Value) -> Option<u32> {
+        let longest = self.rules.longest_retention_days?;
+        let is_over = RETENTION.contains(&key) && value.as_u64().is_none_or(|days| days > longest.into());
+        is_over.then_some(longest)
     }
 
     /// Refuses a change that the policy would overrule. `Null` removes a value, which is always allowed.
     pub fn check_change(&self, in_force: &Overrides, key: &str, value: &Value) -> Result<(), String> {
-        let mut changed = in_force.clone();
-        changed.insert(key.into(), value.clone());
-        let too_long = |days| format!("the administrator's policy keeps nothing for more than {days} days");
-        let objection = (self.lock(key).filter(|_| self.fixed(key).as_ref() != Some(value)))
-            .or_else(|| self.longest(key, value).map(too_long))
-            .or_else(|| self.objection_to_provider(&changed).filter(|_| key.starts_with("compression.")));
-        objection.filter(|_| !value.is_null()).map_or(Ok(()), Err)
+        if value.is_null() {
+            return Ok(());
+        }
+        if let Some(lock) = self.lock(key)
+            && self.fixed(key).as_ref() != Some(value)
+        {
+            return Err(lock);
+        }
+        if let Some(days) = self.exceeded_retention(key, value) {
+            return Err(format!("the administrator's policy keeps nothing for more than {days} days"));
+        }
+        if key.starts_with("compression.") {
+            let mut changed = in_force.clone();
+            changed.insert(key.into(), value.clone());
+            if let Some(objection) = self.objection_to_provider(&changed) {
+                return Err(objection);
+            }
+        }
+        Ok(())
     }
 }

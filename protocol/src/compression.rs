@@ -21,26 +21,6 @@ crate::named_enum! {
 }
 
 impl Provider {
-    pub fn default_url(self) -> Option<&'static str> {
-        match self {
-            Self::Anthropic => Some("https://api.anthropic.com"),
-            Self::Gemini => Some("https://generativelanguage.googleapis.com"),
-            Self::OpenRouter => Some("https://openrouter.ai/api/v1"),
-            Self::Ollama => Some("http://localhost:11434"),
-            Self::Offline | Self::Claude | Self::OpenAiCompatible => None,
-        }
-    }
-
-    pub fn default_model(self) -> Option<&'static str> {
-        match self {
-            Self::Claude => Some("haiku"),
-            Self::Anthropic => Some("claude-haiku-5-5"),
-            Self::Gemini => Some("gemini-flash-lite-latest"),
-            Self::OpenRouter => Some("~anthropic/claude-haiku-latest"),
-            Self::Offline | Self::Ollama | Self::OpenAiCompatible => None,
-        }
-    }
-
     /// The daemon calls it over HTTP.
     pub fn is_remote(self) -> bool {
         !matches!(self, Self::Offline | Self::Claude)

@@ -189,6 +189,8 @@ fn the_skipped_tools_can_be_chosen() {
     agent.shell("make", "");
     assert_eq!(sandbox.captured(), 0);
     agent.read("a.rs", "fn a() {}");
+    assert_eq!(sandbox.captured(), 0);
+    agent.write("b.rs", "fn b() {}");
     assert_eq!(sandbox.captured(), 1);
 }
 

@@ -138,3 +138,50 @@ fn no_setting_is_read_from_the_working_tree() {
     sandbox.write(".env", "MEMWARD_CONTEXT_OBSERVATIONS=3\n");
     assert_eq!(sandbox.memward(&["config", "get", "context.observations"]).text().trim(), "50");
 }
+
+/// The value and the source that `config list` shows under one variable.
+fn shown(sandbox: &Sandbox, key: &str, variable: &str, value: &str) -> (Value, Value) {
+    let settings = sandbox.memward(&["config", "list", "--json"]).env(variable, value).list("settings");
+    let setting = settings.iter().find(|setting| setting["key"] == key).unwrap();
+    (setting["value"].clone(), setting["source"].clone())
+}
+
+#[test]
+fn a_variable_tightens_a_trust_or_capture_setting_and_never_loosens_one() {
+    let sandbox = Sandbox::running();
+    let (_, environment) = shown(&sandbox, "context.full_count", "MEMWARD_CONTEXT_FULL_COUNT", "2");
+    let over_default = shown(&sandbox, "capture.shell", "MEMWARD_CAPTURE_SHELL", "full");
+    assert_eq!(over_default, (json!("full"), environment.clone()));
+
+    sandbox.write(
+        "~/.memward/config.toml",
+        "context.trust = 'strict'\n[capture]\nshell = 'commands'\nskip_tools = ['Read']\n\
+         trusted_servers = ['wiki', 'docs']\nexclude = ['/hr']\n",
+    );
+    let file = json!("config.toml");
+    for (key, variable, given, value, source) in [
+        ("context.trust", "MEMWARD_CONTEXT_TRUST", "marked", json!("strict"), &file),
+        ("capture.shell", "MEMWARD_CAPTURE_SHELL", "full", json!("commands"), &file),
+        ("capture.shell", "MEMWARD_CAPTURE_SHELL", "off", json!("off"), &environment),
+        ("capture.skip_tools", "MEMWARD_CAPTURE_SKIP_TOOLS", "[]", json!(["Read"]), &file),
+        ("capture.skip_tools", "CLAUDE_MEM_SKIP_TOOLS", "Glob", json!(["Read", "Glob"]), &environment),
+        ("capture.trusted_servers", "MEMWARD_CAPTURE_TRUSTED_SERVERS", "docs,wiki,web", json!(["wiki", "docs"]), &file),
+        ("capture.trusted_servers", "MEMWARD_CAPTURE_TRUSTED_SERVERS", "docs,web", json!(["docs"]), &environment),
+        ("capture.exclude", "MEMWARD_CAPTURE_EXCLUDE", "/pay", json!(["/hr", "/pay"]), &environment),
+    ] {
+        assert_eq!(shown(&sandbox, key, variable, given), (value, source.clone()), "{variable}={given}");
+    }
+}
+
+#[test]
+fn a_hooks_variable_cannot_record_what_a_saved_setting_keeps_out() {
+    let sandbox = Sandbox::running();
+    sandbox.memward(&["config", "set", "capture.shell", "off"]).text();
+    let agent = sandbox.session("s").env("MEMWARD_CAPTURE_SHELL", "full");
+    agent.shell("make okapi", "");
+    agent.prompt("Feed the gazelle");
+
+    let stored = sandbox.stored_text();
+    assert_has(&stored, "gazelle");
+    assert_lacks(&stored, "okapi");
+}

@@ -50,11 +50,15 @@ fn idle_variable(name: &str) -> Option<String> {
 }
 
 fn idle_line(setting: &Setting, variables: &Layer) -> Option<String> {
-    let key = &setting.key;
-    let source =
-        if variables.values().contains_key(key) { setting.source.max(Source::Environment) } else { setting.source };
-    let in_file = setting.source == Source::File || setting.shadows.contains(&Source::File);
+    let mut setting = setting.clone();
+    if let Some(variable) = variables.values().get(&setting.key) {
+        // A variable only narrows or widens a list that was set, so the list's line keeps its effect.
+        if !variable.is_array() {
+            memward_config::apply_variable(&mut setting, variable);
+        }
+    }
+    let Setting { key, source, shadows, .. } = setting;
     // Excluded folders from all sources add up, so that line always has effect.
-    (in_file && source != Source::File && key != "capture.exclude")
+    (shadows.contains(&Source::File) && key != "capture.exclude")
         .then(|| format!("{key} in config.toml has no effect, because the {source} value wins: remove one of the two"))
 }

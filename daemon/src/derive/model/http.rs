@@ -2,7 +2,7 @@
 
 use super::{queue::Job, wire};
 use jiff::{SignedDuration, Timestamp};
-use memward_config::{Compression, is_loopback_url};
+use memward_config::{Compression, is_loopback_url, provider::default_url};
 use memward_memory::model::fault::{Fault, Outcome};
 use memward_protocol::compression::Provider;
 use reqwest::{Certificate, Client, Proxy, header::HeaderMap, redirect};
@@ -120,5 +120,5 @@ fn unreachable(job: &Job, error: &reqwest::Error) -> Fault {
 pub fn origin(provider: Provider, settings: &Compression) -> Option<String> {
     let given =
         settings.base_url.as_deref().filter(|_| settings.provider == provider || !settings.provider.is_remote());
-    Some(reqwest::Url::parse(given.or(provider.default_url())?).ok()?.origin().ascii_serialization())
+    Some(reqwest::Url::parse(given.or(default_url(provider))?).ok()?.origin().ascii_serialization())
 }

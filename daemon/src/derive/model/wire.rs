@@ -1,6 +1,7 @@
 //! Each provider's request and answer. No sampling parameters and no prefill: several providers reject them.
 
 use jiff::SignedDuration;
+use memward_config::provider::default_model;
 use memward_memory::model::fault::{Fault, Outcome, asks_for_login};
 use memward_protocol::compression::{Provider, Question, WorkerReport};
 use serde_json::{Value, json};
@@ -26,7 +27,7 @@ pub fn request(provider: Provider, base_url: &str, key: Option<&str>, question: 
             headers.push(("anthropic-version", "2026-10-21".into()));
             let mut output = json!({"format": {"type": "json_schema", "schema": schema}});
             // Older models refuse the parameter, so it goes only to the one that is known to take it.
-            if Some(model.as_str()) == provider.default_model() {
+            if Some(model.as_str()) == default_model(provider) {
                 output["effort"] = "low".into();
             }
             let body = json!({"model": model, "max_tokens": most, "system": system, "messages": [chat[1]], "output_config": output});
