@@ -9,7 +9,7 @@ use std::io::{BufWriter, Write};
 use std::path::Path;
 
 const TABLES: [&str; 4] = ["sdk_sessions", "observations", "session_summaries", "user_prompts"];
-/// It can hold `<private>` text, and `user_prompts` has the same prompt without.
+/// This column can hold `<private>` text, and `user_prompts` has the same prompt without.
 const UNWANTED_COLUMN: &str = "user_prompt";
 /// How many ids in a row may be unreadable before the rest of a table is given up.
 const LONGEST_GAP: u32 = 5_000;
@@ -56,7 +56,8 @@ fn open(path: &Path) -> Result<Connection> {
 fn print_table(database: &Connection, table: &str, out: &mut impl Write) -> Result<()> {
     let mut select = database.prepare(&format!("SELECT rowid, * FROM {table} WHERE rowid > ?1 ORDER BY rowid"))?;
     let names = Vec::from_iter(select.column_names().map(String::from));
-    let (mut last, mut gap) = (0_i64, 0);
+    let mut last = 0_i64;
+    let mut gap = 0;
     // After a damaged page, each later id is tried until one leads to a sound page.
     while gap < LONGEST_GAP {
         let mut rows = select.query([last.saturating_add(gap.into())])?;
@@ -71,7 +72,8 @@ fn print_table(database: &Connection, table: &str, out: &mut impl Write) -> Resu
                     break;
                 }
             };
-            (last, gap) = (row.get(0)?, 0);
+            last = row.get(0)?;
+            gap = 0;
             let columns = names.iter().enumerate().skip(1).filter(|(_, name)| *name != UNWANTED_COLUMN);
             let columns = Map::from_iter(columns.map(|(at, name)| (name.clone(), value(row.get_ref_unwrap(at)))));
             writeln!(out, "{}", json!({"table": table, "row": columns}))?;

@@ -15,6 +15,7 @@ mod sandbox;
 mod settings;
 mod startup;
 mod state;
+mod status;
 mod store;
 mod tls;
 mod vault;
@@ -27,6 +28,6 @@ pub fn main() -> std::process::ExitCode {
 /// walks them all against the running daemon.
 pub fn route_table() -> impl Iterator<Item = (&'static str, &'static str, &'static str, bool)> {
     routes::ROUTES.iter().map(|route| {
-        (route.method.as_str(), route.path, route.scope.as_str(), route.span == access::gate::Span::Project)
+        (route.method.as_str(), route.path, route.scope.as_str(), route.resource == access::gate::Resource::Project)
     })
 }

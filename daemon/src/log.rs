@@ -5,7 +5,7 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
-/// Of each of the two files.
+/// The size at which the log becomes the old log.
 const FILE_BYTES: u64 = 128 * 1024;
 
 static FILES: OnceLock<[PathBuf; 2]> = OnceLock::new();
@@ -22,6 +22,8 @@ pub fn line(text: impl std::fmt::Display) {
         if current.metadata().is_ok_and(|file| file.len() > FILE_BYTES) {
             let _ = std::fs::rename(current, old);
         }
-        let _ = owned::append(current).map(|mut file| writeln!(file, "{:.0} {text:#}", jiff::Timestamp::now()));
+        if let Ok(mut file) = owned::append(current) {
+            let _ = writeln!(file, "{:.0} {text:#}", jiff::Timestamp::now());
+        }
     }
 }

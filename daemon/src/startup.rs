@@ -1,9 +1,9 @@
 //! From `main` to the first answer, and back down.
 
-use crate::access::gate::{Gate, Visitor};
-use crate::access::listeners::{self, Listeners, Passed};
+use crate::access::listeners::{self, Inherited, Listeners};
 use crate::access::server::{self, Answering, Responder};
 use crate::access::{audit, service, tokens::Tokens};
+use crate::access::{gate::Gate, peer::Peer};
 use crate::derive::{extraction, model};
 use crate::forget::retention;
 use crate::store::StoreError;
@@ -31,17 +31,17 @@ pub struct Arguments {
     #[arg(long, value_name = "USER")]
     system: Option<String>,
     #[command(subcommand)]
-    errand: Option<Errand>,
+    command: Option<Command>,
 }
 
 #[derive(clap::Subcommand)]
-enum Errand {
+enum Command {
     /// Print the rows of claude-mem's database and end; `memward import claude-mem` runs it
     ReadClaudeMem { database: std::path::PathBuf },
 }
 
 /// Takes a request to its route.
-type Router = fn(Arc<Daemon>, Arc<Visitor>, Request<Incoming>) -> Answering;
+type Router = fn(Arc<Daemon>, Arc<Peer>, Request<Incoming>) -> Answering;
 
 pub fn main(router: Router) -> ExitCode {
     // The default message can quote the text that was being handled.
@@ -49,13 +49,9 @@ pub fn main(router: Router) -> ExitCode {
         log::line(format_args!("bug at {:?}", panic.location().map(ToString::to_string)))
     }));
     let arguments = Arguments::parse();
-    let explained = |passed: Passed| {
-        run(&arguments, &passed, router)
-            .inspect_err(|failure| passed.socket.iter().for_each(|socket| service::explain_failure(socket, failure)))
-    };
-    let outcome = match &arguments.errand {
-        Some(Errand::ReadClaudeMem { database }) => crate::claude_mem::print_rows(database),
-        None => listeners::inherit().and_then(explained),
+    let outcome = match &arguments.command {
+        Some(Command::ReadClaudeMem { database }) => crate::claude_mem::print_rows(database),
+        None => run_or_explain(&arguments, router),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
@@ -66,7 +62,38 @@ pub fn main(router: Router) -> ExitCode {
     }
 }
 
-fn run(arguments: &Arguments, passed: &Passed, router: Router) -> anyhow::Result<()> {
+/// How this daemon is run, for whom, and under which settings file.
+struct Deployment {
+    service: Service,
+    user: u32,
+    config: std::path::PathBuf,
+}
+
+impl Deployment {
+    fn of(arguments: &Arguments, passed: &Inherited, home: &Home) -> anyhow::Result<Self> {
+        if let Some(name) = &arguments.system {
+            let user = service::served_user(passed.socket.as_ref())?;
+            return Ok(Self { service: Service::System, user, config: memward_config::system_config(name) });
+        }
+        let is_managed = passed.socket.is_some() || home.service() == Service::User;
+        let service = if is_managed { Service::User } else { Service::None };
+        Ok(Self { service, user: geteuid().as_raw(), config: home.config() })
+    }
+}
+
+/// Clients may be waiting on a service manager's socket, so they are told of a failure too.
+fn run_or_explain(arguments: &Arguments, router: Router) -> anyhow::Result<()> {
+    let passed = listeners::inherit()?;
+    let outcome = run(arguments, &passed, router);
+    if let Err(failure) = &outcome
+        && let Some(socket) = &passed.socket
+    {
+        service::explain_failure(socket, failure);
+    }
+    outcome
+}
+
+fn run(arguments: &Arguments, passed: &Inherited, router: Router) -> anyhow::Result<()> {
     if arguments.detach {
         nix::unistd::setsid().context("cannot leave the caller's session")?;
     }
@@ -79,25 +106,19 @@ fn run(arguments: &Arguments, passed: &Passed, router: Router) -> anyhow::Result
         log::line(format_args!("a daemon is already running for {}", home.root().display()));
         return Ok(());
     };
-    // One of them may hold the key, with no passphrase around it.
+    // A draft that a killed daemon left may hold the key, with no passphrase around it.
     owned::remove_drafts(&home.keys());
     if std::env::var_os("JOURNAL_STREAM").is_none() {
         log::keep_in(&home);
     }
-    let (service, user, config) = match &arguments.system {
-        Some(name) => {
-            (Service::System, service::served_user(passed.socket.as_ref())?, memward_config::system_config(name))
-        }
-        None if passed.socket.is_some() || home.service() == Service::User => {
-            (Service::User, geteuid().as_raw(), home.config())
-        }
-        None => (Service::None, geteuid().as_raw(), home.config()),
-    };
-    let (settings, tokens) = (LiveSettings::load(config.clone())?, Tokens::load(&home)?);
+    let Deployment { service, user, config } = Deployment::of(arguments, passed, &home)?;
+    let settings = LiveSettings::load(config.clone())?;
+    let tokens = Tokens::load(&home)?;
     if service != Service::System {
         tokens.provide_for_client(&home)?;
     }
-    let (at_start, policy) = (settings.current(), settings.layers().policy);
+    let at_start = settings.current();
+    let policy = settings.layers().policy;
     let redactor = Redactor::new(&policy.rules.redact).map_err(|cause| PolicyError(cause.to_string()))?;
     let credential = service::credential()?;
     let mut listeners = listeners::open(&home, &at_start.listen, passed)?;
@@ -135,7 +156,7 @@ fn run(arguments: &Arguments, passed: &Passed, router: Router) -> anyhow::Result
         format!("started: release {}, provider {}{listening}", version::current(), at_start.compression.provider);
     state.audit.note(AuditClass::Admin, "daemon", &started);
     if let Err(problem) = daemon.vault.open_unattended() {
-        // It goes on, so that every request is told the cause and `key recover` has a daemon to talk to.
+        // The daemon goes on, so that every request is told the cause and `key recover` has a daemon to talk to.
         log::line(&problem);
         state.store.close_blocking(StoreError::NoKey(problem.detail));
     }
@@ -152,7 +173,8 @@ fn run(arguments: &Arguments, passed: &Passed, router: Router) -> anyhow::Result
 
 async fn serve(daemon: Arc<Daemon>, listeners: Listeners, router: Router) -> anyhow::Result<()> {
     let state = Arc::clone(&daemon.state);
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
     tokio::spawn(extraction::keep_up(Arc::clone(&state)));
     tokio::spawn(model::keep_up(Arc::clone(&daemon.compressor)));
     tokio::spawn(retention::keep_up(Arc::clone(&state)));
@@ -160,14 +182,20 @@ async fn serve(daemon: Arc<Daemon>, listeners: Listeners, router: Router) -> any
     tokio::spawn(async move { audit::keep_up(&audited.audit, &audited.store).await });
     let own_socket = (!listeners.inherited).then(|| state.home.socket());
     let stop = async {
-        tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {}, () = state.shutdown.notified() => {} }
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+            () = state.shutdown.notified() => {}
+        }
         // With the name gone, a hook that comes now starts the next daemon instead of waiting for this one.
-        let _ = own_socket.map(fs::remove_file);
+        if let Some(socket) = own_socket {
+            let _ = fs::remove_file(socket);
+        }
         // A request that waits for a change would hold up the shutdown.
         state.store.announce();
     };
     let gate = Arc::clone(&daemon.gate);
-    let responder: Responder = Arc::new(move |visitor, request| router(Arc::clone(&daemon), visitor, request));
+    let responder: Responder = Arc::new(move |peer, request| router(Arc::clone(&daemon), peer, request));
     server::serve(&gate, &responder, listeners, stop).await?;
     audit::flush(&state.audit, &state.store).await;
     tokio::task::spawn_blocking(move || state.store.close_blocking(StoreError::Closed)).await?;

@@ -34,9 +34,10 @@ pub fn entry(class: AuditClass, actor: impl ToString, action: impl ToString) -> 
 
 impl Audit {
     pub fn note(&self, class: AuditClass, actor: impl ToString, action: impl ToString) {
-        let (new, mut waiting) = (entry(class, actor, action), self.waiting.lock().expect("never held across a panic"));
+        let new = entry(class, actor, action);
+        let mut waiting = self.waiting.lock().expect("never held across a panic");
         let full = waiting.iter().filter(|old| old.class == class).count() >= WAITING_PER_CLASS;
-        match waiting.iter_mut().find(|old| (old.class, &old.actor, &old.action) == (class, &new.actor, &new.action)) {
+        match waiting.iter_mut().find(|old| old.class == class && old.actor == new.actor && old.action == new.action) {
             Some(same) => same.count = same.count.saturating_add(1),
             None if full => {}
             None => waiting.push(new),
@@ -48,12 +49,15 @@ impl Audit {
     }
 }
 
+/// Writes the waiting entries. If the store cannot take them, they go on waiting.
 pub async fn flush(audit: &Audit, store: &Store) {
     let entries = std::mem::take(&mut *audit.waiting.lock().expect("never held across a panic"));
+    if entries.is_empty() {
+        return;
+    }
     let copy = entries.clone();
-    if !entries.is_empty()
-        && store.write(move |db| copy.iter().try_for_each(|entry| db.audit(entry, None))).await.is_err()
-    {
+    let written = store.write(move |db| copy.iter().try_for_each(|entry| db.audit(entry, None))).await;
+    if written.is_err() {
         audit.waiting.lock().expect("never held across a panic").splice(0..0, entries);
     }
 }

@@ -1,12 +1,17 @@
 //! How a client of the system service comes by tokens. The daemon cannot write to the user's home, so the client
 //! makes them and presents them, and the kernel's word on its uid stands in for a token this once.
 
-use super::{gate::Gate, tokens::Grant};
+use super::gate::{Gate, read_body};
+use super::tokens::Grant;
+use hyper::body::Incoming;
 use memward_config::TokenName;
 use memward_protocol::admin::{AuditClass, Enrolment};
 use memward_protocol::{problem::Problem, token::Token};
 
-pub fn enrol(gate: &Gate, uid: u32, Enrolment { agent, admin }: Enrolment) -> Result<(), Problem> {
+pub async fn enrol(gate: &Gate, uid: u32, body: Incoming) -> Result<(), Problem> {
+    let body = read_body(body).await?;
+    let Enrolment { agent, admin } =
+        serde_json::from_slice(&body).map_err(|_| Problem::invalid("give the tokens as `agent` and `admin`"))?;
     let parse = |text: &str| Token::parse(text).ok_or_else(|| Problem::invalid("that is not a memward token"));
     if uid == 0 {
         return gate.tokens.put(Grant::of_root(&parse(&admin)?));
@@ -20,4 +25,12 @@ pub fn enrol(gate: &Gate, uid: u32, Enrolment { agent, admin }: Enrolment) -> Re
     }
     gate.audit.note(AuditClass::Admin, format!("uid {uid}"), "enrolled");
     Ok(())
+}
+
+/// Lets the user's client present new tokens.
+pub fn end(gate: &Gate) -> Result<(), Problem> {
+    if !gate.is_system_service {
+        return Err(Problem::conflict("only the system service enrols: `memward token rotate` replaces a token"));
+    }
+    gate.tokens.end_enrolment()
 }

@@ -1,6 +1,6 @@
 //! The Unix socket and the optional port, made here or inherited from a service manager.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use listenfd::ListenFd;
 use memward_config::{Home, Listen, owned};
 use memward_protocol::status::Trouble;
@@ -23,14 +23,15 @@ pub struct Listeners {
 
 /// What a service manager has passed.
 #[derive(Default)]
-pub struct Passed {
+pub struct Inherited {
     pub socket: Option<UnixListener>,
     ports: Vec<TcpListener>,
 }
 
-/// It changes the environment, so it must run before any thread starts.
-pub fn inherit() -> Result<Passed> {
-    let (mut descriptors, mut passed) = (ListenFd::from_env(), Passed::default());
+/// Taking the sockets changes the environment, so this must run before any thread starts.
+pub fn inherit() -> Result<Inherited> {
+    let mut descriptors = ListenFd::from_env();
+    let mut passed = Inherited::default();
     for index in 0..descriptors.len() {
         match descriptors.take_tcp_listener(index) {
             Ok(Some(listener)) => passed.ports.push(listener),
@@ -44,11 +45,10 @@ pub fn inherit() -> Result<Passed> {
     Ok(passed)
 }
 
-pub fn open(home: &Home, settings: &Listen, passed: &Passed) -> Result<Listeners> {
+pub fn open(home: &Home, settings: &Listen, passed: &Inherited) -> Result<Listeners> {
     // The address is built from a constant and a port, so no other can be expressed.
     let address = settings.port.map(|port| SocketAddr::from((Ipv4Addr::LOCALHOST, port)));
-    let (socket, mut port, mut trouble) =
-        (passed.socket.as_ref().map(UnixListener::try_clone).transpose()?, None, None);
+    let mut port = None;
     for listener in &passed.ports {
         let bound = listener.local_addr()?;
         ensure!(
@@ -57,18 +57,32 @@ pub fn open(home: &Home, settings: &Listen, passed: &Passed) -> Result<Listeners
         );
         port = Some(listener.try_clone()?);
     }
-    if let Some(address) = address.filter(|_| port.is_none()) {
-        let taken = |cause| {
-            Trouble::new(format_args!(
-                "cannot listen on {address}: {cause}; do not send tokens there, and choose another listen.port"
-            ))
-        };
-        port = TcpListener::bind(address).map_err(|cause| trouble = Some(taken(cause))).ok();
+    let mut trouble = None;
+    if port.is_none()
+        && let Some(address) = address
+    {
+        match TcpListener::bind(address) {
+            Ok(listener) => port = Some(listener),
+            Err(cause) => {
+                trouble = Some(Trouble::new(format_args!(
+                    "cannot listen on {address}: {cause}; do not send tokens there, and choose another listen.port"
+                )))
+            }
+        }
     }
-    let tls = port.as_ref().filter(|_| settings.tls).map(|_| acceptor(home)).transpose()?;
-    let (inherited, socket) = (socket.is_some(), socket.map_or_else(|| bind(home), Ok)?);
+    let mut tls = None;
+    if let Some(port) = &port {
+        port.set_nonblocking(true)?;
+        if settings.tls {
+            tls = Some(acceptor(home)?);
+        }
+    }
+    let inherited = passed.socket.is_some();
+    let socket = match &passed.socket {
+        Some(socket) => socket.try_clone()?,
+        None => bind(home)?,
+    };
     socket.set_nonblocking(true)?;
-    port.iter().try_for_each(|port| port.set_nonblocking(true))?;
     Ok(Listeners { socket, inherited, port, tls, trouble })
 }
 
@@ -83,21 +97,21 @@ fn bind(home: &Home) -> Result<UnixListener> {
 
 /// The certificate is its own authority: a client is given it, and trusts nothing else.
 fn acceptor(home: &Home) -> Result<TlsAcceptor> {
-    let (certificate_path, key_path) = (home.listener_certificate(), home.listener_key());
+    let certificate_path = home.listener_certificate();
+    let key_path = home.listener_key();
     if !key_path.exists() || !certificate_path.exists() {
         let made = rcgen::generate_simple_self_signed(["localhost".into(), "127.0.0.1".into()])?;
         owned::write(&key_path, made.signing_key.serialize_pem().as_bytes())?;
         owned::write(&certificate_path, made.cert.pem().as_bytes())?;
     }
     let read = |path| owned::read(path).map(|bytes| zeroize::Zeroizing::new(bytes.unwrap_or_default()));
-    let (certificate, key) =
-        (CertificateDer::from_pem_slice(&read(&certificate_path)?), PrivateKeyDer::from_pem_slice(&read(&key_path)?));
-    ensure!(
-        certificate.is_ok() && key.is_ok(),
-        "{} or its key is damaged: delete it, and another is made",
-        certificate_path.display()
-    );
+    let certificate = CertificateDer::from_pem_slice(&read(&certificate_path)?);
+    let key = PrivateKeyDer::from_pem_slice(&read(&key_path)?);
+    let (Ok(certificate), Ok(key)) = (certificate, key) else {
+        bail!("{} or its key is damaged: delete it, and another is made", certificate_path.display());
+    };
     let builder = rustls::ServerConfig::builder_with_provider(Arc::new(crate::tls::provider()))
         .with_protocol_versions(&[&rustls::version::TLS13])?;
-    Ok(TlsAcceptor::from(Arc::new(builder.with_no_client_auth().with_single_cert(vec![certificate?], key?)?)))
+    let config = builder.with_no_client_auth().with_single_cert(vec![certificate], key)?;
+    Ok(TlsAcceptor::from(Arc::new(config)))
 }

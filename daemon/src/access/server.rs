@@ -1,7 +1,8 @@
 //! Accepts connections and speaks HTTP on them.
 
-use super::gate::{self, Door, Gate, Visitor};
+use super::gate::Gate;
 use super::listeners::Listeners;
+use super::peer::{Listener, Peer, Priority};
 use http_body_util::Full;
 use hyper::body::{Bytes, Incoming};
 use hyper::{Request, Response};
@@ -11,43 +12,57 @@ use hyper_util::server::graceful::{GracefulShutdown, Watcher};
 use memward_protocol::limits;
 use std::pin::Pin;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 use std::{convert::Infallible, pin::pin, time::Duration};
 use tokio::io::{AsyncRead, AsyncWrite};
-use tokio::net::{TcpListener, UnixListener};
+use tokio::net::{TcpListener, TcpStream, UnixListener};
 use tokio::task::AbortHandle;
+use tokio_rustls::TlsAcceptor;
 
 const HEADER_BYTES: usize = 64 * 1024;
 /// How long requests in flight get to finish at shutdown.
 const GRACE: Duration = Duration::from_secs(2);
+/// Accepting most likely fails for lack of descriptors, so the server waits for some to close rather than spin.
+const ACCEPT_BACKOFF: Duration = Duration::from_millis(50);
 
 pub type Answering = Pin<Box<dyn Future<Output = Response<Full<Bytes>>> + Send>>;
 /// What answers a request. The server knows nothing of the routes behind it.
-pub type Responder = Arc<dyn Fn(Arc<Visitor>, Request<Incoming>) -> Answering + Send + Sync>;
+pub type Responder = Arc<dyn Fn(Arc<Peer>, Request<Incoming>) -> Answering + Send + Sync>;
 
-/// The connections of one listener.
-struct Room {
-    door: Arc<Door>,
+/// The open connections of one listener, oldest first.
+struct Connections {
+    listener: Arc<Listener>,
     capacity: usize,
-    present: Vec<(Arc<Visitor>, AbortHandle)>,
+    open: Vec<Connection>,
 }
 
-impl Room {
-    /// When it is full, the oldest connection of the lowest rank makes way, so neither idle strangers nor one token's
-    /// holder keep the owner out.
-    fn admit<F: Future<Output = ()> + Send + 'static>(
-        &mut self,
-        uid: Option<u32>,
-        serve: impl FnOnce(Arc<Visitor>) -> F,
-    ) {
-        self.present.retain(|(_, task)| !task.is_finished());
-        if self.present.len() >= self.capacity {
-            let ranks = self.present.iter().map(|(visitor, _)| visitor.rank.load(Relaxed));
-            let Some((_, lowest)) = ranks.zip(0..).min().filter(|(rank, _)| *rank < 2) else { return };
-            self.present.remove(lowest).1.abort();
+struct Connection {
+    peer: Arc<Peer>,
+    task: AbortHandle,
+}
+
+impl Connections {
+    fn new(name: &'static str, capacity: usize) -> Self {
+        Self { listener: Arc::new(Listener::new(name)), capacity, open: Vec::new() }
+    }
+
+    /// Serves a new connection, unless there is no room for it.
+    fn spawn<F: Future<Output = ()> + Send + 'static>(&mut self, uid: Option<u32>, serve: impl FnOnce(Arc<Peer>) -> F) {
+        self.open.retain(|connection| !connection.task.is_finished());
+        if self.open.len() >= self.capacity {
+            let Some(index) = self.first_to_evict() else { return };
+            self.open.remove(index).task.abort();
         }
-        let visitor = Arc::new(Visitor { door: Arc::clone(&self.door), uid, rank: 0.into() });
-        self.present.push((Arc::clone(&visitor), tokio::spawn(serve(visitor)).abort_handle()));
+        let peer = Arc::new(Peer::new(Arc::clone(&self.listener), uid));
+        let task = tokio::spawn(serve(Arc::clone(&peer))).abort_handle();
+        self.open.push(Connection { peer, task });
+    }
+
+    /// The oldest connection of the lowest priority, so that neither idle strangers nor one token's holder can keep
+    /// the owner out.
+    fn first_to_evict(&self) -> Option<usize> {
+        let priorities = self.open.iter().map(|connection| connection.peer.priority());
+        let (index, lowest) = priorities.enumerate().min_by_key(|(_, priority)| *priority)?;
+        (lowest < Priority::Owner).then_some(index)
     }
 }
 
@@ -57,52 +72,60 @@ pub async fn serve(
     listeners: Listeners,
     stop: impl Future<Output = ()>,
 ) -> std::io::Result<()> {
-    let (socket, port, tls) = (
-        UnixListener::from_std(listeners.socket)?,
-        listeners.port.map(TcpListener::from_std).transpose()?,
-        listeners.tls,
-    );
-    let room = |name, capacity| Room { door: Door::new(name), capacity, present: vec![] };
-    let (mut on_socket, mut on_port) =
-        (room("socket", limits::SOCKET_CONNECTIONS), room("port", limits::PORT_CONNECTIONS));
-    let (connections, mut stop) = (GracefulShutdown::new(), pin!(stop));
+    let socket = UnixListener::from_std(listeners.socket)?;
+    let port = listeners.port.map(TcpListener::from_std).transpose()?;
+    let mut on_socket = Connections::new("socket", limits::SOCKET_CONNECTIONS);
+    let mut on_port = Connections::new("port", limits::PORT_CONNECTIONS);
+    let graceful = GracefulShutdown::new();
+    let mut stop = pin!(stop);
     loop {
-        let (responder, watcher) = (Arc::clone(responder), connections.watcher());
+        let responder = Arc::clone(responder);
+        let watcher = graceful.watcher();
         let accepted = tokio::select! {
             () = &mut stop => break,
             accepted = socket.accept() => accepted.map(|(stream, _)| {
-                if let Some(uid) = stream.peer_cred().ok().map(|peer| peer.uid()).filter(|uid| gate::admits_uid(gate, *uid)) {
-                    on_socket.admit(Some(uid), |visitor| converse(responder, visitor, stream, watcher));
+                if let Ok(credentials) = stream.peer_cred()
+                    && gate.admits_uid(credentials.uid())
+                {
+                    on_socket.spawn(Some(credentials.uid()), |peer| serve_http(responder, peer, stream, watcher));
                 }
             }),
             Some(accepted) = async { Some(port.as_ref()?.accept().await) } => accepted.map(|(stream, _)| {
-                let (tls, _) = (tls.clone(), stream.set_nodelay(true));
-                on_port.admit(None, |visitor| async move {
-                    let Some(tls) = tls else { return converse(responder, visitor, stream, watcher).await };
-                    if let Ok(Ok(stream)) = tokio::time::timeout(limits::HEADER_TIMEOUT, tls.accept(stream)).await {
-                        converse(responder, visitor, stream, watcher).await;
-                    }
-                });
+                on_port.spawn(None, |peer| serve_tcp(responder, peer, stream, listeners.tls.clone(), watcher));
             }),
         };
         if accepted.is_err() {
-            // Out of descriptors, most likely: wait for some to close rather than spin.
-            tokio::time::sleep(Duration::from_millis(50)).await;
+            tokio::time::sleep(ACCEPT_BACKOFF).await;
         }
     }
-    drop((socket, port));
-    let _ = tokio::time::timeout(GRACE, connections.shutdown()).await;
+    drop(socket);
+    drop(port);
+    let _ = tokio::time::timeout(GRACE, graceful.shutdown()).await;
     Ok(())
 }
 
-async fn converse(
+async fn serve_tcp(
     responder: Responder,
-    visitor: Arc<Visitor>,
+    peer: Arc<Peer>,
+    stream: TcpStream,
+    tls: Option<TlsAcceptor>,
+    watcher: Watcher,
+) {
+    let _ = stream.set_nodelay(true);
+    let Some(tls) = tls else { return serve_http(responder, peer, stream, watcher).await };
+    if let Ok(Ok(stream)) = tokio::time::timeout(limits::HEADER_TIMEOUT, tls.accept(stream)).await {
+        serve_http(responder, peer, stream, watcher).await;
+    }
+}
+
+async fn serve_http(
+    responder: Responder,
+    peer: Arc<Peer>,
     stream: impl AsyncRead + AsyncWrite + Unpin + 'static,
     watcher: Watcher,
 ) {
     let service = service_fn(move |request| {
-        let answering = responder(Arc::clone(&visitor), request);
+        let answering = responder(Arc::clone(&peer), request);
         async move { Ok::<_, Infallible>(answering.await) }
     });
     let mut http = http1::Builder::new();

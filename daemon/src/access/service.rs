@@ -42,7 +42,9 @@ pub fn explain_failure(socket: &UnixListener, failure: &anyhow::Error) {
     let body = serde_json::json!(Problem::unavailable(format!("the daemon cannot start: {failure:#}"))).to_string();
     let head =
         format!("HTTP/1.1 503 Service Unavailable\r\nconnection: close\r\ncontent-type: {}", Problem::MEDIA_TYPE);
-    let (end, _) = (Instant::now() + EXPLAINING, socket.set_nonblocking(true));
+    let end = Instant::now() + EXPLAINING;
+    let _ = socket.set_nonblocking(true);
+    // The streams stay open until the end, so that no client is cut off before it has read the answer.
     let mut told = Vec::new();
     while Instant::now() < end {
         // The request is never read. It is given time to be sent, since a client takes no answer before that.

@@ -42,11 +42,11 @@ impl Grant {
     }
 
     pub fn of_client(name: TokenName, token: &Token) -> Self {
-        Self::new(
-            name.to_string(),
-            token,
-            if name == TokenName::Admin { vec![Scope::Admin] } else { vec![Scope::Capture, Scope::Read] },
-        )
+        let scopes = match name {
+            TokenName::Admin => vec![Scope::Admin],
+            TokenName::Agent => vec![Scope::Capture, Scope::Read],
+        };
+        Self::new(name.to_string(), token, scopes)
     }
 
     /// For one command of root's under the system service.
@@ -72,7 +72,7 @@ impl Grant {
         TokenName::NAMES.contains(&self.name.as_str())
     }
 
-    /// Counts one request.
+    /// Counts one request against the rate.
     pub fn is_within_rate(&self) -> bool {
         self.rate
             .get_or_init(|| limiter(if self.is_clients() { limits::OWN_TOKEN_RATE } else { limits::TOKEN_RATE }))
@@ -122,7 +122,8 @@ impl Tokens {
     }
 
     pub fn verify(&self, token: &Token) -> Option<Grant> {
-        let (hash, now) = (token.hash(), Timestamp::now());
+        let hash = token.hash();
+        let now = Timestamp::now();
         let valid = |grant: &&Grant| {
             bool::from(grant.hash.as_bytes().ct_eq(hash.as_bytes())) && grant.expires_at.is_none_or(|end| now < end)
         };
@@ -134,10 +135,12 @@ impl Tokens {
         let mut grants = self.grants.subscribe();
         let revoked =
             async { grants.wait_for(|grants| grants.iter().all(|other| other.hash != grant.hash)).await.map(drop) };
-        match grant.expires_at.map(|end| end.duration_since(Timestamp::now()).try_into().unwrap_or_default()) {
-            Some(left) => drop(tokio::time::timeout(left, revoked).await),
-            None => drop(revoked.await),
-        }
+        let Some(end) = grant.expires_at else {
+            let _ = revoked.await;
+            return;
+        };
+        let time_left = end.duration_since(Timestamp::now()).try_into().unwrap_or_default();
+        let _ = tokio::time::timeout(time_left, revoked).await;
     }
 
     pub fn list(&self) -> Vec<Grant> {
@@ -166,14 +169,17 @@ impl Tokens {
         if self.list().iter().all(lives) { Ok(()) } else { self.change(|grants| grants.retain(lives)) }
     }
 
-    /// It takes effect only if it reaches the disk.
+    /// The change takes effect only if it reaches the disk.
     fn change(&self, change: impl FnOnce(&mut Vec<Grant>)) -> Result<(), Problem> {
         let mut outcome = Ok(());
         self.grants.send_modify(|grants| {
             let mut changed = grants.clone();
             change(&mut changed);
-            outcome = owned::write(&self.path, &serde_json::to_vec_pretty(&changed).expect("plain data"))
-                .map(|()| *grants = changed);
+            let bytes = serde_json::to_vec_pretty(&changed).expect("plain data");
+            outcome = owned::write(&self.path, &bytes);
+            if outcome.is_ok() {
+                *grants = changed;
+            }
         });
         outcome.map_err(Problem::unavailable)
     }

@@ -1,6 +1,7 @@
 //! A request that has passed the gate, and the replies to one.
 
-use crate::{access::tokens::Grant, daemon::Daemon, state::State, store::Reach};
+use crate::access::{gate::Admitted, tokens::Grant};
+use crate::{daemon::Daemon, state::State, store::Reach};
 use http_body_util::Full;
 use hyper::header::{self, HeaderValue};
 use hyper::{Response, StatusCode, body::Bytes};
@@ -12,6 +13,10 @@ const INLINE_BYTES: usize = 16 * 1024;
 
 pub type Reply = Response<Full<Bytes>>;
 
+/// What a handler says that it did, for the audit log.
+pub type AuditNote = Arc<OnceLock<String>>;
+
+/// The argument of every handler. Its private field leaves `new` as the only way to make one.
 pub struct Call {
     pub daemon: Arc<Daemon>,
     pub state: Arc<State>,
@@ -19,19 +24,23 @@ pub struct Call {
     pub parameter: String,
     pub query: String,
     pub body: Bytes,
-    /// What `did` said.
-    pub detail: Arc<OnceLock<String>>,
+    note: AuditNote,
 }
 
 impl Call {
+    pub fn new(daemon: &Arc<Daemon>, admitted: Admitted, parameter: String, query: String, note: AuditNote) -> Self {
+        let (grant, body) = admitted.into_parts();
+        Self { daemon: Arc::clone(daemon), state: Arc::clone(&daemon.state), grant, parameter, query, body, note }
+    }
+
     /// The projects that the caller's token is held to. Every handler that touches records passes it to the store.
     pub fn limit(&self) -> Reach {
         self.grant.limit()
     }
 
-    /// For the audit log, if the request succeeds. It must name no captured or stored text.
+    /// Notes `action` in the audit log if the request succeeds. It must name no captured or stored text.
     pub fn did(&self, action: impl ToString) {
-        self.detail.get_or_init(|| action.to_string());
+        self.note.get_or_init(|| action.to_string());
     }
 
     pub fn id(&self) -> Result<i64, Problem> {

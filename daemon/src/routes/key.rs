@@ -13,7 +13,7 @@ pub async fn act(call: Call) -> Result<KeyAnswer, Problem> {
     let answer = call.blocking(|daemon| daemon.vault.act(action)).await?;
     if locks {
         // A leased job holds text of the store that is now locked.
-        call.daemon.compressor.leased.lock().expect("never held across a panic").take();
+        call.daemon.compressor.end_lease();
     }
     Ok(answer)
 }

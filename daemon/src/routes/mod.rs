@@ -20,8 +20,8 @@ mod transfer;
 
 pub use dispatch::answer;
 
-use crate::access::gate::Span;
-use call::{Call, Reply, json, refusal};
+use crate::access::gate::Resource;
+use call::{Call, Reply};
 use hyper::Method;
 use memward_protocol::{problem::Problem, token::Scope};
 use std::pin::Pin;
@@ -33,7 +33,7 @@ pub struct Route {
     /// A segment in braces stands for any one segment.
     pub path: &'static str,
     pub scope: Scope,
-    pub span: Span,
+    pub resource: Resource,
     handler: fn(Call) -> Pin<Box<dyn Future<Output = Outcome> + Send>>,
     #[cfg(test)]
     describe: fn(&mut openapi::Operation),
@@ -43,13 +43,13 @@ pub struct Route {
 macro_rules! routes {
     ($(
         #[doc = $summary:literal]
-        $method:ident $path:literal, $scope:ident, $span:ident, $handler:path $(, $part:ident $($input:ident)+)?;
+        $method:ident $path:literal, $scope:ident, $resource:ident, $handler:path $(, $part:ident $($input:ident)+)?;
     )+) => {
         pub static ROUTES: &[Route] = &[$(Route {
             method: Method::$method,
             path: $path,
             scope: Scope::$scope,
-            span: Span::$span,
+            resource: Resource::$resource,
             handler: |call| Box::pin(async move { $handler(call).await.map(call::Answer::into_reply) }),
             #[cfg(test)]
             describe: |operation| {
@@ -133,15 +133,15 @@ routes! {
     /// List tokens, without their secrets
     GET "/v1/tokens", Admin, Store, tokens::list;
     /// Create a token
-    POST "/v1/tokens", Admin, Owner, tokens::create, body TokenTerms;
+    POST "/v1/tokens", Admin, Tokens, tokens::create, body TokenTerms;
     /// Revoke a token
-    DELETE "/v1/tokens/{name}", Admin, Owner, tokens::revoke;
+    DELETE "/v1/tokens/{name}", Admin, Tokens, tokens::revoke;
     /// Replace a token's secret
-    POST "/v1/tokens/{name}/rotation", Admin, Owner, tokens::rotate;
+    POST "/v1/tokens/{name}/rotation", Admin, Tokens, tokens::rotate;
     /// Lock or unlock the store, or manage its key
-    POST "/v1/key", Admin, Keeper, key::act, body KeyAction;
+    POST "/v1/key", Admin, Key, key::act, body KeyAction;
     /// End the user's enrolment with the system service
-    DELETE "/v1/enrolment", Admin, Keeper, tokens::end_enrolment;
+    DELETE "/v1/enrolment", Admin, Key, tokens::end_enrolment;
 
     /// Search, as claude-mem does
     GET "/api/search", Read, Project, claude_mem::search, query Listing ClaudeMemTerms;
@@ -163,12 +163,12 @@ routes! {
 pub fn find(method: &Method, path: &str) -> Result<(&'static Route, String), Problem> {
     let mut known_path = false;
     for route in ROUTES {
-        match parameter(route.path, path) {
-            Some(found) if route.method == method => {
-                return Ok((route, percent_encoding::percent_decode_str(found).decode_utf8_lossy().into()));
-            }
-            found => known_path |= found.is_some(),
+        let Some(found) = parameter(route.path, path) else { continue };
+        if route.method == method {
+            let decoded = percent_encoding::percent_decode_str(found).decode_utf8_lossy();
+            return Ok((route, decoded.into()));
         }
+        known_path = true;
     }
     if known_path {
         Err(Problem::wrong_method("this route does not take that method: see docs/api.md"))

@@ -1,7 +1,7 @@
 //! Generates `docs/openapi.json` from the route table. Only tests compile it.
 
 use super::call::{Call, Done, PlainText};
-use super::{ROUTES, Route, Span};
+use super::{ROUTES, Resource, Route};
 use memward_protocol::{admin::Enrolment, compression::Provider, problem::Problem};
 use schemars::generate::{SchemaGenerator, SchemaSettings};
 use schemars::{JsonSchema, json_schema};
@@ -170,12 +170,12 @@ impl<'a> Operation<'a> {
         self.parameter(json!({"name": name, "in": "path", "required": true, "schema": schema}));
     }
 
-    fn access(&mut self, Route { scope, span, .. }: &Route) {
-        let who = match span {
-            Span::Project => "A token that is held to a project reaches only that project.",
-            Span::Store => "A token that is held to a project is refused.",
-            Span::Owner => "Only the client's own token is accepted, and only on the socket.",
-            Span::Keeper => {
+    fn access(&mut self, Route { scope, resource, .. }: &Route) {
+        let who = match resource {
+            Resource::Project => "A token that is held to a project reaches only that project.",
+            Resource::Store => "A token that is held to a project is refused.",
+            Resource::Tokens => "Only the client's own token is accepted, and only on the socket.",
+            Resource::Key => {
                 "Only the client's own token is accepted, and only on the socket; under the system service, only root's."
             }
         };
@@ -192,7 +192,8 @@ fn gate_paths(answers: &mut SchemaGenerator) -> Value {
     let mut health = health.fields;
     health["security"] = json!([]);
 
-    let (done, mut enrol) = (Done::content(answers), Operation::new(answers));
+    let done = Done::content(answers);
+    let mut enrol = Operation::new(answers);
     enrol.summary("Present the client's tokens to the system service").answer(done).body::<Enrolment>();
     enrol.fields["description"] =
         json!("Only on the system service's socket, where the peer's uid stands for a token.");
@@ -238,7 +239,8 @@ const DOCS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs");
 
 #[test]
 fn the_committed_document_is_the_generated_one() {
-    let (path, generated) = (format!("{DOCS}/openapi.json"), format!("{:#}\n", document()));
+    let path = format!("{DOCS}/openapi.json");
+    let generated = format!("{:#}\n", document());
     if std::env::var_os("UPDATE_OPENAPI").is_some() {
         std::fs::write(&path, &generated).unwrap();
     }
@@ -252,7 +254,8 @@ fn the_committed_document_is_the_generated_one() {
 fn the_manual_lists_each_route_under_its_scope() {
     let manual = std::fs::read_to_string(format!("{DOCS}/api.md")).unwrap();
     for Route { method, path, scope, .. } in ROUTES.iter().filter(|route| route.path.starts_with("/v1/")) {
-        let (route, scope) = (format!("`{method} {path}`"), format!("| `{scope}`"));
+        let route = format!("`{method} {path}`");
+        let scope = format!("| `{scope}`");
         let listed = manual.lines().any(|row| row.starts_with(&scope) && row.contains(&route));
         assert!(listed, "add {route} to the table in docs/api.md");
     }

@@ -1,35 +1,12 @@
 //! What the daemon reports about itself.
 
 use super::call::Call;
-use crate::store::{Db, StoreError};
-use crate::{access::audit, derive::model::queue};
+use crate::access::audit;
 use memward_protocol::admin::{AuditLog, AuditQuery};
-use memward_protocol::status::Protections;
-use memward_protocol::{problem::Problem, status::Status, version};
-use std::sync::Arc;
+use memward_protocol::{problem::Problem, status::Status};
 
 pub async fn status(call: Call) -> Result<Status, Problem> {
-    let (limit, daemon) = (call.limit(), Arc::clone(&call.state));
-    let read = move |db: &Db| {
-        let (compression, trouble) = queue::report(db, &daemon, limit)?;
-        Ok((Status { compression, ..db.counts(limit)? }, trouble))
-    };
-    let (status, trouble) = match call.state.store.read(read).await {
-        Err(StoreError::Locked | StoreError::NeedsPassphrase) => (Status { locked: true, ..Status::default() }, None),
-        read => read?,
-    };
-    let protections = Protections {
-        passphrase: call.daemon.vault.has_passphrase(),
-        credential: call.daemon.vault.has_credential(),
-        ..call.state.protections.clone()
-    };
-    Ok(Status {
-        pid: std::process::id(),
-        version: version::current().into(),
-        protections,
-        troubles: call.state.troubles(trouble),
-        ..status
-    })
+    crate::status::report(&call.daemon, call.limit()).await
 }
 
 pub async fn audit(call: Call) -> Result<AuditLog, Problem> {

@@ -21,10 +21,11 @@ pub struct Caller(Option<(Compression, Client)>);
 
 impl Caller {
     pub async fn call(&mut self, job: &Job) -> Outcome {
-        let (provider, base_url) = (job.settings.provider, job.settings.url().unwrap_or_default());
+        let provider = job.settings.provider;
+        let base_url = job.settings.url().unwrap_or_default();
         let client = match self.0.take().filter(|(settings, _)| *settings == job.settings) {
             Some((_, client)) => client,
-            None => match client(&job.settings, is_loopback_url(base_url)) {
+            None => match client(&job.settings) {
                 Ok(client) => client,
                 Err(fault) => return Outcome::unbilled(fault),
             },
@@ -45,8 +46,9 @@ impl Caller {
     }
 }
 
-fn client(settings: &Compression, local: bool) -> Result<Client, Fault> {
-    // It fails only if that was done before.
+fn client(settings: &Compression) -> Result<Client, Fault> {
+    let local = settings.url().is_some_and(is_loopback_url);
+    // Installing fails only if it was done before.
     let _ = crate::tls::provider().install_default();
     let mut builder = Client::builder()
         .user_agent(format!("memward/{}", memward_protocol::version::current()))
@@ -80,7 +82,8 @@ fn client(settings: &Compression, local: bool) -> Result<Client, Fault> {
 }
 
 async fn receive(request: reqwest::RequestBuilder) -> reqwest::Result<wire::Response> {
-    let (mut response, mut body) = (request.send().await?, Vec::new());
+    let mut response = request.send().await?;
+    let mut body = Vec::new();
     while body.len() < ANSWER_BYTES
         && let Some(chunk) = response.chunk().await?
     {
@@ -118,7 +121,7 @@ fn unreachable(job: &Job, error: &reqwest::Error) -> Fault {
 
 /// Where `provider` would be called. `compression.base_url` is for the provider in use, or about to be.
 pub fn origin(provider: Provider, settings: &Compression) -> Option<String> {
-    let given =
-        settings.base_url.as_deref().filter(|_| settings.provider == provider || !settings.provider.is_remote());
+    let base_url_applies = settings.provider == provider || !settings.provider.is_remote();
+    let given = if base_url_applies { settings.base_url.as_deref() } else { None };
     Some(reqwest::Url::parse(given.or(default_url(provider))?).ok()?.origin().ascii_serialization())
 }

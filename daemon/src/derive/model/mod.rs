@@ -4,11 +4,12 @@
 //! the client's worker runs Claude Code.
 
 mod http;
+pub mod keys;
+mod lease;
 pub mod queue;
 mod wire;
 
 pub use http::origin;
-pub use wire::read_worker_report;
 
 use crate::state::State;
 use crate::store::Reach;
@@ -22,13 +23,21 @@ use std::time::Duration;
 /// How long somebody who waits is kept waiting for a retry, and how often.
 const SHORT_WAIT: SignedDuration = SignedDuration::from_secs(10);
 const SHORT_WAITS: u32 = 3;
+const WAIT_AFTER_FAILED_ROUND: Duration = Duration::from_secs(30);
+/// A timer stands still while a laptop sleeps, so a long wait is taken in parts.
+const LONGEST_SLEEP: Duration = Duration::from_secs(300);
 
 pub struct Compressor {
     state: Arc<State>,
     /// One call at a time, and the HTTP client that is made for the first.
     caller: tokio::sync::Mutex<http::Caller>,
     /// The job that the client's worker holds.
-    pub leased: Mutex<Option<(i64, Job)>>,
+    leased: Mutex<Option<LeasedJob>>,
+}
+
+struct LeasedJob {
+    id: i64,
+    job: Job,
 }
 
 impl Compressor {
@@ -40,11 +49,18 @@ impl Compressor {
 /// Runs for the daemon's life.
 pub async fn keep_up(compressor: Arc<Compressor>) {
     loop {
-        // In a task of its own, so that a bug costs one round and not the queue.
+        // Each round has a task of its own, so that a bug costs one round and not the queue.
         let round = tokio::spawn(round(Arc::clone(&compressor))).await;
-        match round.ok().and_then(Result::ok).unwrap_or(Some(Duration::from_secs(30))) {
-            Some(wait) => drop(tokio::time::timeout(wait, compressor.state.model_wake.notified()).await),
-            None => compressor.state.model_wake.notified().await,
+        let wait = match round {
+            Ok(Ok(wait)) => wait,
+            _ => Some(WAIT_AFTER_FAILED_ROUND),
+        };
+        let woken = compressor.state.model_wake.notified();
+        match wait {
+            Some(wait) => {
+                let _ = tokio::time::timeout(wait, woken).await;
+            }
+            None => woken.await,
         }
     }
 }
@@ -55,9 +71,10 @@ async fn round(compressor: Arc<Compressor>) -> Result<Option<Duration>, Problem>
     while compressor.state.settings.provider().is_remote() {
         let mut caller = compressor.caller.lock().await;
         match queue::next(&compressor.state, LeaseWish::default(), Reach::All).await? {
-            Next::Job(job) => drop(call(&compressor, &mut caller, *job).await?),
-            // A timer stands still while a laptop sleeps, so a long wait is taken in parts.
-            Next::Wait { until, .. } => return Ok(Some(time_until(until).min(Duration::from_secs(300)))),
+            Next::Job(job) => {
+                call(&compressor, &mut caller, *job).await?;
+            }
+            Next::Wait { until, .. } => return Ok(Some(time_until(until).min(LONGEST_SLEEP))),
             Next::Nothing => break,
         }
     }
@@ -75,7 +92,7 @@ async fn call(compressor: &Compressor, caller: &mut http::Caller, job: Job) -> R
 }
 
 /// For somebody who waits: the next job, after a short wait if need be, or the reason why there is none now.
-pub async fn next_or_why(
+async fn next_or_why(
     compressor: &Compressor,
     mut wish: LeaseWish,
     limit: Reach,
@@ -86,7 +103,8 @@ pub async fn next_or_why(
             Next::Job(job) => return Ok(Some(*job)),
             Next::Nothing => return Ok(None),
             Next::Wait { until, .. } if *waits < SHORT_WAITS && until <= Timestamp::now() + SHORT_WAIT => {
-                (*waits, wish.insist) = (*waits + 1, false);
+                *waits += 1;
+                wish.insist = false;
                 tokio::time::sleep(time_until(until)).await;
             }
             Next::Wait { why, .. } => return Err(Problem::unavailable(why)),
@@ -98,9 +116,11 @@ pub async fn next_or_why(
 pub async fn flush(compressor: &Compressor, limit: Reach) -> Result<(), Problem> {
     queue::fill(&compressor.state, Some(limit)).await?;
     let mut caller = compressor.caller.lock().await;
-    let (mut insist, mut waits) = (true, 0);
+    let mut insist = true;
+    let mut waits = 0;
     while compressor.state.settings.provider().is_remote() {
-        let wish = LeaseWish { insist: std::mem::take(&mut insist), ..LeaseWish::default() };
+        let wish = LeaseWish { insist, ..LeaseWish::default() };
+        insist = false;
         let Some(job) = next_or_why(compressor, wish, limit, &mut waits).await? else { break };
         if call(compressor, &mut caller, job).await?.is_none() {
             waits = 0;
