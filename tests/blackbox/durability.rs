@@ -138,7 +138,7 @@ fn a_spool_file_from_a_later_version_is_named_and_left_untouched() {
 
     let remedy = "1 spooled event from a later version of memward cannot be delivered: upgrade memward";
     assert_has(sandbox.memward(&["flush"]).fails(), remedy);
-    assert_eq!(sandbox.captured(), 1);
+    assert_eq!(sandbox.status()["events"]["captured"], 1);
     assert_has(sandbox.memward(&["status"]).text(), remedy);
     let diagnosis = sandbox.memward(&["doctor"]).outcome().stdout;
     assert_has(&diagnosis, remedy);
@@ -148,9 +148,8 @@ fn a_spool_file_from_a_later_version_is_named_and_left_untouched() {
     assert_eq!(fs::read(&later).unwrap(), bytes);
 
     // Once the file is of a version that this build knows, as after an upgrade, its event arrives.
-    let before = sandbox.captured();
+    let before = sandbox.status()["events"]["captured"].as_u64().unwrap();
     fs::write(&later, sound).unwrap();
-    sandbox.flush();
     assert_eq!(sandbox.captured(), before + 1);
 }
 
