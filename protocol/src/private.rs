@@ -25,12 +25,16 @@ enum Unclosed {
 }
 
 fn strip_element<'a>(text: &'a str, name: &str, unclosed: Unclosed) -> Cow<'a, str> {
-    let (mut kept, mut depth) = (String::new(), 0usize);
+    let mut kept = String::new();
+    let mut depth = 0usize;
     // Where the text that has been neither kept nor dropped begins.
     let mut undecided = 0;
     let mut after_tag = 0;
     for (at, _) in text.match_indices('<') {
-        let Some(tag) = tag_at(&text[at..], name).filter(|_| at >= after_tag) else { continue };
+        if at < after_tag {
+            continue;
+        }
+        let Some(tag) = tag_at(&text[at..], name) else { continue };
         after_tag = at + tag.length;
         if depth == 0 {
             kept.push_str(&text[undecided..at]);
@@ -60,9 +64,12 @@ fn tag_at(text: &str, name: &str) -> Option<Tag> {
     const LONGEST_TAG: usize = 400;
     let window = crate::text::head(text, LONGEST_TAG);
     let inside = window[1..].trim_start_matches(' ');
-    let (closing, inside) = inside.strip_prefix('/').map_or((false, inside), |rest| (true, rest.trim_start()));
-    let rest =
-        inside.get(..name.len()).filter(|word| word.eq_ignore_ascii_case(name)).map(|_| &inside[name.len()..])?;
+    let closing = inside.starts_with('/');
+    let inside = if closing { inside[1..].trim_start() } else { inside };
+    let (word, rest) = inside.split_at_checked(name.len())?;
+    if !word.eq_ignore_ascii_case(name) {
+        return None;
+    }
     let end = rest.find(['<', '>']).filter(|end| rest[*end..].starts_with('>'))?;
     let attributes = &rest[..end];
     let well_formed = attributes.trim().is_empty()

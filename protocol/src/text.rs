@@ -26,11 +26,11 @@ pub fn shorten(text: &str, bytes: usize) -> Cow<'_, str> {
 /// At most `bytes`, taken from both ends: a log's verdict and a message's conclusion stand last.
 pub fn both_ends(text: &str, bytes: usize) -> Cow<'_, str> {
     const GAP: &str = "\n[…]\n";
-    match bytes.checked_sub(GAP.len()) {
-        _ if text.len() <= bytes => text.into(),
-        Some(room) => format!("{}{GAP}{}", head(text, room - room / 3), tail(text, room / 3)).into(),
-        None => head(text, bytes).into(),
+    if text.len() <= bytes {
+        return text.into();
     }
+    let Some(room) = bytes.checked_sub(GAP.len()) else { return head(text, bytes).into() };
+    format!("{}{GAP}{}", head(text, room - room / 3), tail(text, room / 3)).into()
 }
 
 /// The visible words of `text`, on one line.
@@ -56,10 +56,13 @@ fn is_hidden(c: char) -> bool {
 
 /// "1 record", "2 records".
 pub fn counted(count: impl TryInto<u64>, noun: &str) -> String {
-    match (count.try_into().unwrap_or(0), noun.strip_suffix('y').filter(|stem| !stem.ends_with(['a', 'e']))) {
-        (1, _) => format!("1 {noun}"),
-        (count, Some(stem)) => format!("{count} {stem}ies"),
-        (count, None) => format!("{count} {noun}s"),
+    let count: u64 = count.try_into().unwrap_or(0);
+    if count == 1 {
+        return format!("1 {noun}");
+    }
+    match noun.strip_suffix('y') {
+        Some(stem) if !stem.ends_with(['a', 'e']) => format!("{count} {stem}ies"),
+        _ => format!("{count} {noun}s"),
     }
 }
 

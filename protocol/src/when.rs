@@ -20,7 +20,9 @@ pub fn parse(text: &str) -> Result<Timestamp, BadDate> {
 pub fn parse_in(text: &str, zone: &TimeZone) -> Result<Timestamp, BadDate> {
     let text = text.trim();
     // Eight digits are a compact date, not a moment in the spring of 1970.
-    if let Some(number) = text.parse::<i64>().ok().filter(|_| text.len() > 8) {
+    if text.len() > 8
+        && let Ok(number) = text.parse::<i64>()
+    {
         return from_epoch(number);
     }
     let as_in_mail = jiff::fmt::rfc2822::parse(text).map(|moment| moment.timestamp());
@@ -56,7 +58,7 @@ pub fn from_epoch(number: i64) -> Result<Timestamp, BadDate> {
 
 pub(crate) fn lenient<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Timestamp>, D::Error> {
     use serde_json::Value;
-    match Value::deserialize(input)? {
+    let parsed = match Value::deserialize(input)? {
         Value::Null => Ok(None),
         Value::String(text) if text.trim().is_empty() => Ok(None),
         Value::String(text) => parse(&text).map(Some),
@@ -65,12 +67,12 @@ pub(crate) fn lenient<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Time
         }
         Value::Number(number) => from_epoch(number.as_f64().unwrap_or(-1.0) as i64).map(Some),
         _ => Err(BadDate),
+    };
+    match parsed.map_err(D::Error::custom)? {
+        // The store cannot hold the last instants of the calendar.
+        Some(at) if at.as_second() >= Timestamp::MAX.as_second() => Err(D::Error::custom(BadDate)),
+        at => Ok(at),
     }
-    // The store cannot hold the last instants of the calendar.
-    .and_then(
-        |at| if at.is_some_and(|at| at.as_second() >= Timestamp::MAX.as_second()) { Err(BadDate) } else { Ok(at) },
-    )
-    .map_err(D::Error::custom)
 }
 
 #[cfg(test)]

@@ -44,7 +44,7 @@ const DENIED: &[libc::c_long] = &[
 /// On a kernel that lacks either, the daemon runs without it, and `doctor` says so.
 pub fn confine(needs: &Needs) {
     let _ = restrict_files_and_ports(needs);
-    let _ = filter_calls(!needs.ports.is_empty());
+    let _ = filter_calls(needs);
 }
 
 fn restrict_files_and_ports(needs: &Needs) -> Result<(), RulesetError> {
@@ -62,20 +62,21 @@ fn restrict_files_and_ports(needs: &Needs) -> Result<(), RulesetError> {
         .map(drop)
 }
 
-fn filter_calls(network: bool) -> anyhow::Result<()> {
-    let first_is_not =
-        |family: libc::c_int| SeccompCondition::new(0, SeccompCmpArgLen::Dword, SeccompCmpOp::Ne, family as u64);
+/// Matches a `socket` call for any family but the internet's and netlink, which the resolver asks for addresses.
+/// A Unix socket is never allowed, since one to the session bus can run programs.
+fn other_socket_families() -> anyhow::Result<SeccompRule> {
+    let mut conditions = Vec::new();
+    for family in [libc::AF_INET, libc::AF_INET6, libc::AF_NETLINK] {
+        conditions.push(SeccompCondition::new(0, SeccompCmpArgLen::Dword, SeccompCmpOp::Ne, family as u64)?);
+    }
+    Ok(SeccompRule::new(conditions)?)
+}
+
+fn filter_calls(needs: &Needs) -> anyhow::Result<()> {
+    // A call with no rules is denied whatever its arguments.
     let mut rules = BTreeMap::from_iter(DENIED.iter().map(|call| (*call, vec![])));
-    // The resolver asks netlink for addresses. A Unix socket is never allowed: one to the session bus can run programs.
-    let other_families = || {
-        Ok::<_, anyhow::Error>(SeccompRule::new(
-            [libc::AF_INET, libc::AF_INET6, libc::AF_NETLINK]
-                .map(first_is_not)
-                .into_iter()
-                .collect::<Result<_, _>>()?,
-        )?)
-    };
-    rules.insert(libc::SYS_socket, if network { vec![other_families()?] } else { vec![] });
+    let socket_rules = if needs.ports.is_empty() { vec![] } else { vec![other_socket_families()?] };
+    rules.insert(libc::SYS_socket, socket_rules);
     // The x32 ABI has the same calls under other numbers, 520 and 545 being its two for starting a program.
     #[cfg(target_arch = "x86_64")]
     rules.extend(Vec::from_iter(rules.keys().chain(&[520, 545]).map(|call| (call | 0x4000_0000, vec![]))));
@@ -96,7 +97,8 @@ mod tests {
 
     /// Both mechanisms confine one thread, so the test can be the daemon. Returns whether each attempt got through.
     fn attempts(with_provider: bool) -> Option<[bool; 7]> {
-        let (own, other) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+        let own = tempfile::tempdir().unwrap();
+        let other = tempfile::tempdir().unwrap();
         let home = memward_config::Home::at(own.path().into());
         home.prepare().unwrap();
         fs::write(other.path().join("file"), "x").unwrap();
@@ -105,8 +107,8 @@ mod tests {
         let [provider, bystander] = servers.each_ref().map(|server| server.local_addr().unwrap());
         let mut model = memward_config::Layers::default().settings().compression;
         if with_provider {
-            (model.provider, model.base_url) =
-                (memward_protocol::compression::Provider::Ollama, Some(format!("http://{provider}")));
+            model.provider = memward_protocol::compression::Provider::Ollama;
+            model.base_url = Some(format!("http://{provider}"));
         }
         let confined = std::thread::spawn(move || {
             super::super::confine(&Needs::of(&home, &home.config(), &model));

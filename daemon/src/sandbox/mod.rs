@@ -8,53 +8,71 @@ use memward_protocol::status::Protections;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use std::path::{Path, PathBuf};
 
-/// What it keeps.
+const DNS_PORT: u16 = 53;
+/// The resolver, its libraries and the root certificates are read from these.
+const SYSTEM_FOLDERS: [&str; 8] = [
+    "/etc",
+    "/lib",
+    "/lib64",
+    "/usr/lib",
+    "/usr/lib64",
+    "/usr/share/ca-certificates",
+    "/usr/local/share/ca-certificates",
+    "/usr/share/pki",
+];
+
+/// The access that the daemon keeps.
 #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only Linux has a sandbox"))]
 pub struct Needs {
     writable: Vec<PathBuf>,
     readable: Vec<PathBuf>,
-    /// The TCP ports that it may connect to. With none, it can make no socket at all.
+    /// The TCP ports that the daemon may connect to. With none, it can make no socket at all.
     ports: Vec<u16>,
 }
 
 impl Needs {
     pub fn of(home: &Home, config: &Path, model: &Compression) -> Self {
-        let variable = |name: &str| std::env::var(name).or_else(|_| std::env::var(name.to_lowercase())).ok();
-        // The folder and not the file, because an editor saves by replacing the file.
-        let mut readable =
-            vec![home.root().into(), config.parent().unwrap_or(config).into(), config.into(), "/dev/urandom".into()];
-        let mut ports = Vec::new();
+        // The settings' folder is named as well as the file, because an editor saves by replacing the file.
+        let config_folder = config.parent().unwrap_or(config);
+        let mut needs = Self {
+            writable: vec![home.data(), home.keys(), home.run(), "/dev/null".into()],
+            readable: vec![home.root().into(), config_folder.into(), config.into(), "/dev/urandom".into()],
+            ports: Vec::new(),
+        };
         if model.provider.is_remote() {
-            let urls =
-                [model.url().map(String::from), model.proxy.clone(), variable("HTTPS_PROXY"), variable("ALL_PROXY")]
-                    .into_iter()
-                    .flatten();
-            let port = |url: String| {
-                reqwest::Url::parse(&if url.contains("://") { url } else { format!("http://{url}") })
-                    .ok()?
-                    .port_or_known_default()
-            };
-            ports.extend(urls.filter_map(port).chain([53]));
-            // For the resolver and its libraries, and for the roots. resolv.conf is replaced whenever the network changes.
-            let system = [
-                "/etc",
-                "/lib",
-                "/lib64",
-                "/usr/lib",
-                "/usr/lib64",
-                "/usr/share/ca-certificates",
-                "/usr/local/share/ca-certificates",
-                "/usr/share/pki",
-            ];
-            readable.extend(system.map(PathBuf::from));
-            readable
-                .extend(std::fs::canonicalize("/etc/resolv.conf").ok().and_then(|file| Some(file.parent()?.into())));
-            let certificates =
-                [model.ca_file.clone(), variable("SSL_CERT_FILE"), variable("SSL_CERT_DIR")].into_iter().flatten();
-            readable.extend(certificates.flat_map(|paths| Vec::from_iter(std::env::split_paths(&paths))));
+            needs.allow_provider(model);
         }
-        Self { writable: vec![home.data(), home.keys(), home.run(), "/dev/null".into()], readable, ports }
+        needs
     }
+
+    fn allow_provider(&mut self, model: &Compression) {
+        let urls = [model.url().map(String::from), model.proxy.clone(), variable("HTTPS_PROXY"), variable("ALL_PROXY")];
+        self.ports.extend(urls.iter().flatten().filter_map(|url| port_of(url)));
+        self.ports.push(DNS_PORT);
+
+        self.readable.extend(SYSTEM_FOLDERS.map(PathBuf::from));
+        // resolv.conf is replaced whenever the network changes, so its whole folder is allowed.
+        if let Ok(file) = std::fs::canonicalize("/etc/resolv.conf")
+            && let Some(folder) = file.parent()
+        {
+            self.readable.push(folder.into());
+        }
+        let certificates = [model.ca_file.clone(), variable("SSL_CERT_FILE"), variable("SSL_CERT_DIR")];
+        for paths in certificates.iter().flatten() {
+            self.readable.extend(std::env::split_paths(paths));
+        }
+    }
+}
+
+/// Proxy variables are written in either letter case.
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).or_else(|_| std::env::var(name.to_lowercase())).ok()
+}
+
+/// A proxy's address may leave out its scheme.
+fn port_of(url: &str) -> Option<u16> {
+    let url = if url.contains("://") { url.to_string() } else { format!("http://{url}") };
+    reqwest::Url::parse(&url).ok()?.port_or_known_default()
 }
 
 /// Call it before any key is read.

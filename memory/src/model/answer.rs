@@ -6,6 +6,13 @@ use serde_json::Value;
 use std::collections::BTreeSet;
 
 const MOST_OBSERVATIONS: usize = 8;
+const MOST_FACTS: usize = 6;
+const MOST_CONCEPTS: usize = 20;
+const MOST_FILES: usize = 20;
+const TITLE_BYTES: usize = 160;
+const NARRATIVE_BYTES: usize = 2_400;
+const LIST_ITEM_BYTES: usize = 300;
+const SUMMARY_FIELD_BYTES: usize = 400;
 /// Where a JSON object may start is tried this often, which keeps the search linear.
 const MOST_STARTS: usize = 8;
 
@@ -21,11 +28,14 @@ pub struct Answer {
 /// The answer's JSON, found inside a code fence or after a preamble if need be. `None` if there is none.
 pub fn find(text: &str) -> Option<Value> {
     let thinks_first = !["{", "```"].iter().any(|start| text.trim_start().starts_with(start));
-    match text.split_once("</think>").zip(text.rsplit_once("</think>")).filter(|_| thinks_first) {
+    if thinks_first
+        && let Some((_, after_first)) = text.split_once("</think>")
+        && let Some((_, after_last)) = text.rsplit_once("</think>")
+    {
         // The thinking may mention the tag that ends it, and so may the answer.
-        Some(((_, after_first), (_, after_last))) => first_in(after_last).or_else(|| first_in(after_first)),
-        None => first_in(text),
+        return first_in(after_last).or_else(|| first_in(after_first));
     }
+    first_in(text)
 }
 
 fn first_in(text: &str) -> Option<Value> {
@@ -38,32 +48,43 @@ pub fn read(value: &Value, clean: &impl Fn(&str) -> String) -> Option<Answer> {
     let text = |value: &Value| clean(value.as_str().unwrap_or_default().trim());
     let line = |value: &Value, bytes| shorten(&one_line(&text(value)), bytes).into_owned();
     let lines = |value: &Value, most| {
-        Vec::from_iter(value.as_array().into_iter().flatten().take(most).map(|item| line(item, 300)))
+        Vec::from_iter(value.as_array().into_iter().flatten().take(most).map(|item| line(item, LIST_ITEM_BYTES)))
     };
     let observation = |item: &Value| Content {
         record_type: text(&item["type"]).parse().unwrap_or_default(),
-        title: line(&item["title"], 160),
-        facts: lines(&item["facts"], 6),
-        narrative: shorten(&text(&item["narrative"]), 2_400).into(),
+        title: line(&item["title"], TITLE_BYTES),
+        facts: lines(&item["facts"], MOST_FACTS),
+        narrative: shorten(&text(&item["narrative"]), NARRATIVE_BYTES).into(),
         concepts: BTreeSet::from_iter(
-            lines(&item["concepts"], 20).iter().filter_map(|name| name.parse::<Concept>().ok()),
+            lines(&item["concepts"], MOST_CONCEPTS).iter().filter_map(|name| name.parse::<Concept>().ok()),
         )
         .iter()
         .map(Concept::to_string)
         .collect(),
-        files_read: lines(&item["files"], 20),
+        files_read: lines(&item["files"], MOST_FILES),
         dead_end: item["dead_end"] == true,
         ..Content::default()
     };
-    let (given, mut titles) = (value["observations"].as_array()?, BTreeSet::new());
-    let replaces = |item: &Value| item["replaces"].as_array().into_iter().flatten().filter_map(Value::as_i64).collect();
-    let observations = given.iter().take(MOST_OBSERVATIONS).map(|item| (observation(item), replaces(item)));
-    let observations = Vec::from_iter(
-        observations.filter(|(content, _)| !content.title.is_empty() && titles.insert(content.title.clone())),
-    );
-    let [learned, completed, next_steps] =
-        ["learned", "completed", "next_steps"].map(|field| line(&value["summary"][field], 400));
-    (given.is_empty() || !observations.is_empty()).then_some(Answer { observations, learned, completed, next_steps })
+    let given = value["observations"].as_array()?;
+    let mut titles = BTreeSet::new();
+    let mut observations = Vec::new();
+    for item in given.iter().take(MOST_OBSERVATIONS) {
+        let content = observation(item);
+        if !content.title.is_empty() && titles.insert(content.title.clone()) {
+            let replaces = item["replaces"].as_array().into_iter().flatten().filter_map(Value::as_i64).collect();
+            observations.push((content, replaces));
+        }
+    }
+    if observations.is_empty() && !given.is_empty() {
+        return None;
+    }
+    let summary = |field: &str| line(&value["summary"][field], SUMMARY_FIELD_BYTES);
+    Some(Answer {
+        observations,
+        learned: summary("learned"),
+        completed: summary("completed"),
+        next_steps: summary("next_steps"),
+    })
 }
 
 #[cfg(test)]

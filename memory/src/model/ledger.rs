@@ -36,9 +36,11 @@ impl Ledger {
     pub fn at(mut self, now: Timestamp, target: &str) -> Self {
         let today = now.as_second() / DAY_SECONDS;
         if today > self.day {
-            (self.tokens, self.requests, self.capped_at) = (0, 0, None);
+            self.tokens = 0;
+            self.requests = 0;
+            self.capped_at = None;
         }
-        // Nor does a clock that was far ahead close the days until then.
+        // A clock that was once far ahead must not keep the cap closed until that day comes.
         self.day = today.max(self.day.min(today + 1));
         if self.target != target {
             self.target = target.into();
@@ -56,7 +58,8 @@ impl Ledger {
     pub fn reserve(&mut self, tokens: u64, cap: u64) -> bool {
         let fits = self.tokens.saturating_add(tokens) <= cap;
         if fits {
-            (self.tokens, self.requests) = (self.tokens + tokens, self.requests + 1);
+            self.tokens += tokens;
+            self.requests += 1;
         }
         self.capped_at = (!fits).then_some(cap);
         fits
@@ -69,7 +72,10 @@ impl Ledger {
     }
 
     pub fn clear_fault(&mut self) {
-        (self.faults, self.why, self.paused_until, self.pause_is_firm) = (0, None, None, false);
+        self.faults = 0;
+        self.why = None;
+        self.paused_until = None;
+        self.pause_is_firm = false;
     }
 
     pub fn note_success(&mut self, now: Timestamp) {
@@ -93,13 +99,17 @@ impl Ledger {
             self.faults = self.faults.max(TELL_AFTER);
         }
         self.pause_is_firm = matches!(fault, Fault::Passing { retry_after: Some(_), .. });
-        (self.why, self.paused_until) = (Some(why.clone()), Some(now + wait));
+        self.why = Some(why.clone());
+        self.paused_until = Some(now + wait);
         why
     }
 
     /// Until when no call may be made, and why.
     pub fn pause(&self, insist: bool) -> Option<(Timestamp, String)> {
-        self.paused_until.filter(|_| self.pause_is_firm || !insist).zip(self.why.clone())
+        if insist && !self.pause_is_firm {
+            return None;
+        }
+        self.paused_until.zip(self.why.clone())
     }
 
     /// A fault that has lasted, or will last, long enough for the user to be told.

@@ -56,10 +56,12 @@ pub fn find(text: &str, spans: &mut Vec<Span>) {
 }
 
 fn secret_after(text: &str, name: Span) -> Option<Span> {
-    let (before, after) = (&text[..name.start], &text[name.end..]);
+    let before = &text[..name.start];
+    let after = &text[name.end..];
     let link = &after[..LINK.find(&after.as_bytes()[..after.len().min(JUDGED)])?.end()];
     let start = name.end + link.len();
-    let (name, rest) = (&text[name], &text[start..]);
+    let name = &text[name];
+    let rest = &text[start..];
     let is_flag = name.starts_with("--");
     let spaced = link.trim().is_empty();
     let form = match link {
@@ -74,7 +76,7 @@ fn secret_after(text: &str, name: Span) -> Option<Span> {
         "=" if is_flag || before.ends_with('?') || (before.ends_with('&') && !before.ends_with(" &")) => Form::Argument,
         "=" => Form::Tight,
         // `TOKEN= make` clears the variable.
-        "= " if name::is_shouted(name) && !rest.starts_with(['"', '\'']) => return None,
+        "= " if name::is_upper_case(name) && !rest.starts_with(['"', '\'']) => return None,
         _ if link.contains('=') && (is_indented(before) || link.contains(']')) => Form::Statement,
         _ => Form::Loose,
     };
@@ -96,14 +98,20 @@ fn secret_after(text: &str, name: Span) -> Option<Span> {
         let value = &judged[span];
         // With no closing quote, spaces suggest that the opening one really ended a string: `"password: " + x`.
         let is_string = closed || judged.len() < rest.len() && !judged.contains('\n') || !value.contains(' ');
-        (is_string && is_secret_string(value) && fits(kind, name, value)).then(|| quoted(rest))??
+        if !(is_string && is_secret_string(value) && fits(kind, name, value)) {
+            return None;
+        }
+        quoted(rest)?
     } else {
         let span = bare(judged, form);
-        let (value, following) = (&judged[span.clone()], &judged[span.end..]);
+        let value = &judged[span.clone()];
+        let following = &judged[span.end..];
         if link.ends_with([':', ' ']) && matches!(value, "|" | "|-" | ">" | ">-") && kind == Kind::Credential {
             block_scalar(before, rest, span.end)?
+        } else if fits(kind, name, value) && is_literal(name, form, value, following) {
+            bare(rest, form)
         } else {
-            (fits(kind, name, value) && is_literal(name, form, value, following)).then(|| bare(rest, form))?
+            return None;
         }
     };
     Some(start + span.start..start + span.end)
@@ -183,13 +191,13 @@ pub fn fits(kind: Kind, name: &str, value: &str) -> bool {
                 && value.len() >= if has_digit { 6 } else { 16 }
         }
         // Under a plain `key`, hex is a hash or an id. `TWILIO_KEY` says more.
-        Kind::Key if value::is_hex(value) => value.len() >= 32 && name::is_shouted(name) && name.contains('_'),
+        Kind::Key if value::is_hex(value) => value.len() >= 32 && name::is_upper_case(name) && name.contains('_'),
         Kind::Key => {
             is_word() && value::is_random(value) && !value.contains(':') && !value.split(['/', '.', '-']).any(is_digest)
         }
     };
     // A package may be called `rpassword`, but not in capitals.
-    let is_dependency = value::is_version(value) && !name::is_shouted(name);
+    let is_dependency = value::is_version(value) && !name::is_upper_case(name);
     enough && !is_dependency && !value::is_stand_in(value) && !value::is_path(value) && !value::is_vocabulary(value)
 }
 
@@ -203,7 +211,7 @@ pub fn is_secret_string(value: &str) -> bool {
     let is_label = value.contains(' ')
         && value.starts_with(char::is_uppercase)
         && value.split([' ', '.', ':', ',']).any(names_secret);
-    let is_variable = value.contains('_') && name::is_shouted(value) && names_secret(value);
+    let is_variable = value.contains('_') && name::is_upper_case(value) && names_secret(value);
     !is_label && !is_variable && !value.starts_with([' ', ',', ')', ';']) && !value.starts_with(".format(")
 }
 
@@ -212,10 +220,10 @@ fn is_literal(name: &str, form: Form, value: &str, following: &str) -> bool {
     let names_secret = || value::is_identifier(value) && name::classify(value).is_some();
     if form == Form::Argument {
         // `--password PASSWORD` is a usage line.
-        let is_usage = name::is_shouted(value) && names_secret() && !value.contains(|c: char| c.is_ascii_digit());
+        let is_usage = name::is_upper_case(value) && names_secret() && !value.contains(|c: char| c.is_ascii_digit());
         return !is_usage && !value.starts_with(['<', '[', '(', '|']);
     }
-    let is_environment = form == Form::Tight && name::is_shouted(name);
+    let is_environment = form == Form::Tight && name::is_upper_case(name);
     if value::is_expression(value) && !value.starts_with(super::MARKER) {
         // Passwords hold brackets and dots by chance, but seldom end the way a call or a field does.
         let is_call = value.ends_with(['(', '[', ')', ']', '>'])
@@ -253,6 +261,6 @@ fn is_literal(name: &str, form: Form, value: &str, following: &str) -> bool {
     let ends_line = following.is_empty() || following.starts_with(['\r', '\n', '#', '\\', '"', '\'']);
     let is_type =
         ["Str", "String", "Bytes", "Type", "Key", "Token", "Secret"].iter().any(|ending| word.ends_with(ending));
-    let is_variable = names_secret() && (name::is_shouted(word) || word == name);
+    let is_variable = names_secret() && (name::is_upper_case(word) || word == name);
     form == Form::Loose && ends_line && !is_type && !is_variable && !name.contains("self.") && !name.contains("this.")
 }

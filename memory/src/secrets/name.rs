@@ -43,14 +43,14 @@ pub fn classify(name: &str) -> Option<Kind> {
     }
     let owner = words.last().copied();
     let owned_by = |list| owner.is_some_and(|owner| listed(list, owner));
-    let shouted = is_shouted(name);
+    let upper_case = is_upper_case(name);
     match last.as_str() {
         "token" if owned_by(PLAIN_TOKENS) => None,
-        "token" if shouted || owned_by(TOKEN_OWNERS) => Some(Kind::Credential),
+        "token" if upper_case || owned_by(TOKEN_OWNERS) => Some(Kind::Credential),
         "key" if owned_by(PLAIN_KEYS) => None,
         "key" if owned_by(KEY_OWNERS) => Some(Kind::Credential),
         "pass" | "pwd" | "pw" if owned_by(PASS_OWNERS) => Some(Kind::Credential),
-        "pass" | "pwd" | "pw" if shouted && owner.is_some() => Some(Kind::Credential),
+        "pass" | "pwd" | "pw" if upper_case && owner.is_some() => Some(Kind::Credential),
         "sshpass" | "dbpass" | "requirepass" | "masterauth" | "storepass" | "keypass" | "psk" => Some(Kind::Credential),
         // In Kubernetes these hold the name of a secret.
         "secret" if owned_by("existing pull") => Some(Kind::Key),
@@ -61,7 +61,7 @@ pub fn classify(name: &str) -> Option<Kind> {
 }
 
 /// Written like an environment variable.
-pub fn is_shouted(name: &str) -> bool {
+pub fn is_upper_case(name: &str) -> bool {
     !name.bytes().any(|byte| byte.is_ascii_lowercase())
 }
 

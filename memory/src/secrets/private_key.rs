@@ -44,7 +44,8 @@ pub fn find(text: &str, spans: &mut Vec<Span>) {
 
     // Each stretch between two armour lines is read once, whichever of them claims it.
     for index in 0..=armour.len() {
-        let (before, after) = (index.checked_sub(1).map(|index| &armour[index]), armour.get(index));
+        let before = index.checked_sub(1).map(|index| &armour[index]);
+        let after = armour.get(index);
         let stretch = before.map_or(0, |span| span.end)..after.map_or(text.len(), |span| span.start);
         let begin = before.filter(|span| is_private(span) && text[(*span).clone()].contains("BEGIN "));
         let end = after.filter(|span| is_private(span) && text[(*span).clone()].contains("END "));
@@ -61,12 +62,16 @@ pub fn find(text: &str, spans: &mut Vec<Span>) {
         if let Some(begin) = begin {
             let block = blocks.first().filter(|block| block.start - begin.end <= MAX_GAP);
             let last = with_line_after(text, block.map_or(begin.end, |block| block.end), stretch.end);
-            spans.extend((last > begin.end).then_some(begin.start..last));
+            if last > begin.end {
+                spans.push(begin.start..last);
+            }
         }
         if let Some(end) = end {
             let block = blocks.last().filter(|block| end.start - block.end <= MAX_GAP);
             let first = with_line_before(text, stretch.start, block.map_or(end.start, |block| block.start));
-            spans.extend((first < end.start).then_some(first..end.end));
+            if first < end.start {
+                spans.push(first..end.end);
+            }
         }
         for block in blocks {
             let opening = openings.get(openings.partition_point(|opening| opening.start < block.start));

@@ -35,7 +35,7 @@ pub fn is_random(text: &str) -> bool {
 pub fn is_generated(text: &str) -> bool {
     let stem = text.trim_end_matches(|c: char| c.is_ascii_digit());
     let is_mixed = text.contains(|c: char| c.is_ascii_digit()) && text.contains(char::is_alphabetic);
-    let is_one_case = name::is_shouted(text) || !text.contains(char::is_uppercase);
+    let is_one_case = name::is_upper_case(text) || !text.contains(char::is_uppercase);
     let is_name = is_one_case && text.contains(['_', '-', '.', '/']) && !is_hex(text)
         || text.len() == stem.len() + 1 && is_identifier(stem) && name::classify(stem).is_some()
         || listed("aes argon argon2id base ed nvarchar pbkdf sha varchar", stem);
@@ -54,7 +54,7 @@ pub fn is_stand_in(value: &str) -> bool {
     let is_variable = |name: &str| {
         let name = name.split(['/', ':', '.']).next().unwrap_or(name);
         let has_digit = name.contains(|c: char| c.is_ascii_digit());
-        is_identifier(name) && (name::is_shouted(name) || !has_digit)
+        is_identifier(name) && (name::is_upper_case(name) || !has_digit)
     };
     let wrapped = |open, close| value.starts_with(open) && value.ends_with(close);
     ["${", "$(", "{{", "#{", "%(", "<%", super::MARKER].iter().any(|opening| value.starts_with(opening))

@@ -1,5 +1,6 @@
 //! The call to a provider: rustls with the system's roots, the user's proxy, and no redirects.
 
+use super::request::{self, Request};
 use super::{queue::Job, wire};
 use jiff::{SignedDuration, Timestamp};
 use memward_config::{Compression, is_loopback_url, provider::default_url};
@@ -32,8 +33,8 @@ impl Caller {
         };
         self.0 = Some((job.settings.clone(), client.clone()));
 
-        let wire::Request { url, headers, body } =
-            wire::request(provider, base_url, job.key.as_deref().map(String::as_str), &job.question);
+        let Request { url, headers, body } =
+            request::build(provider, base_url, job.key.as_deref().map(String::as_str), &job.question);
         let request = client.post(url).header("content-type", "application/json").body(body.to_string());
         let request = headers.into_iter().fold(request, |request, (name, value)| request.header(name, value));
         match receive(request).await {

@@ -7,6 +7,7 @@ mod http;
 pub mod keys;
 mod lease;
 pub mod queue;
+mod request;
 mod wire;
 
 pub use http::origin;

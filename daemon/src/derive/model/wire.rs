@@ -1,74 +1,9 @@
-//! Each provider's request and answer. No sampling parameters and no prefill: several providers reject them.
+//! Reads each provider's answer, and tells what kind of fault a refusal is.
 
 use jiff::SignedDuration;
-use memward_config::provider::default_model;
 use memward_memory::model::fault::{Fault, Outcome, asks_for_login};
-use memward_protocol::compression::{Provider, Question, WorkerReport};
-use serde_json::{Value, json};
-
-/// Ollama's default is 4,000 tokens on most machines, and it cuts longer input without a word.
-const OLLAMA_CONTEXT: u64 = 32_768;
-
-pub struct Request {
-    pub url: String,
-    pub headers: Vec<(&'static str, String)>,
-    pub body: Value,
-}
-
-pub fn request(provider: Provider, base_url: &str, key: Option<&str>, question: &Question) -> Request {
-    let Question { model, system, prompt, schema, max_output_tokens: most } = question;
-    let chat = json!([{"role": "system", "content": system}, {"role": "user", "content": prompt}]);
-    let mut headers = Vec::from_iter(key.map(|key| match provider {
-        Provider::Gemini => ("x-goog-api-key", key.to_string()),
-        _ => ("authorization", format!("Bearer {key}")),
-    }));
-    let (version, path, body) = match provider {
-        Provider::Anthropic => {
-            headers.push(("anthropic-version", "2026-10-21".into()));
-            let mut output = json!({"format": {"type": "json_schema", "schema": schema}});
-            // Older models refuse the parameter, so it goes only to the one that is known to take it.
-            if Some(model.as_str()) == default_model(provider) {
-                output["effort"] = "low".into();
-            }
-            let body = json!({"model": model, "max_tokens": most, "system": system, "messages": [chat[1]], "output_config": output});
-            ("/v1", "messages".into(), body)
-        }
-        Provider::Gemini => {
-            let body = json!({
-                "systemInstruction": {"parts": [{"text": system}]},
-                "contents": [{"role": "user", "parts": [{"text": prompt}]}],
-                "generationConfig": {"maxOutputTokens": most, "responseMimeType": "application/json", "responseJsonSchema": schema},
-            });
-            const PLAIN: &percent_encoding::AsciiSet =
-                &percent_encoding::NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
-            let name = percent_encoding::utf8_percent_encode(model.trim_start_matches("models/"), PLAIN);
-            ("/v1beta", format!("models/{name}:generateContent"), body)
-        }
-        Provider::Ollama => {
-            let options = json!({"num_ctx": OLLAMA_CONTEXT, "num_predict": most});
-            let body = json!({"model": model, "messages": chat, "stream": false, "format": schema, "truncate": false, "shift": false, "options": options});
-            ("/api", "chat".into(), body)
-        }
-        _ => {
-            let format =
-                json!({"type": "json_schema", "json_schema": {"name": "memory", "strict": true, "schema": schema}});
-            let mut body = json!({"model": model, "messages": chat, "response_format": format});
-            // OpenAI's own newer models take only the newer name; many other servers know only the older.
-            body[if base_url.starts_with("https://api.openai.com/") {
-                "max_completion_tokens"
-            } else {
-                "max_tokens"
-            }] = (*most).into();
-            if provider == Provider::OpenRouter {
-                body["provider"] = json!({"require_parameters": true, "data_collection": "deny"});
-            }
-            ("", "chat/completions".into(), body)
-        }
-    };
-    // People write a base with its version and without.
-    let base = base_url.trim_end_matches('/');
-    Request { url: format!("{}{version}/{path}", base.strip_suffix(version).unwrap_or(base)), headers, body }
-}
+use memward_protocol::compression::{Provider, WorkerReport};
+use serde_json::Value;
 
 pub struct Response {
     pub status: u16,
@@ -88,42 +23,9 @@ pub fn read(provider: Provider, response: &Response) -> Outcome {
         let status = body["error"]["code"].as_u64().and_then(|code| code.try_into().ok()).unwrap_or(502);
         return Outcome { text: Err(refusal(provider, status, response, &body)), tokens: None };
     }
-    let texts = |blocks: &Value, wanted: fn(&Value) -> bool| {
-        blocks.as_array().map(|blocks| {
-            blocks.iter().filter(|block| wanted(block)).filter_map(|block| block["text"].as_str()).collect()
-        })
-    };
-    let (text, stop, normal_stop, tokens): (Option<String>, _, _, _) = match provider {
-        Provider::Anthropic => (
-            texts(&body["content"], |block| block["type"] == "text"),
-            &body["stop_reason"],
-            "end_turn",
-            anthropic_tokens(&body),
-        ),
-        Provider::Gemini => (
-            texts(&body["candidates"][0]["content"]["parts"], |part| part["thought"] != true),
-            &body["candidates"][0]["finishReason"],
-            "STOP",
-            sum(&body["usageMetadata"], &["promptTokenCount", "candidatesTokenCount", "thoughtsTokenCount"]),
-        ),
-        Provider::Ollama => (
-            body["message"]["content"].as_str().map(String::from),
-            &body["done_reason"],
-            "stop",
-            sum(&body, &["prompt_eval_count", "eval_count"]),
-        ),
-        _ => {
-            let choice = &body["choices"][0];
-            (
-                choice["message"]["content"].as_str().map(String::from),
-                &choice["finish_reason"],
-                "stop",
-                sum(&body["usage"], &["prompt_tokens", "completion_tokens"]),
-            )
-        }
-    };
+    let Completion { text, finished, tokens } = Completion::of(provider, &body);
     let text = match text {
-        Some(text) if stop.is_null() || stop == normal_stop => Ok(text),
+        Some(text) if finished => Ok(text),
         None if asks_for_login(&response.body) => Err(login_wanted(provider)),
         None if !body.is_object() => Err(Fault::Unusable {
             why: "the answer was not the provider's JSON, as if compression.base_url were wrong",
@@ -131,6 +33,50 @@ pub fn read(provider: Provider, response: &Response) -> Outcome {
         _ => Err(Fault::Unusable { why: "the model's answer was cut off or withheld" }),
     };
     Outcome { text, tokens }
+}
+
+/// What every provider's successful answer holds, each under its own names.
+struct Completion {
+    text: Option<String>,
+    /// The model stopped by itself, or the provider gave no reason.
+    finished: bool,
+    tokens: Option<u64>,
+}
+
+impl Completion {
+    fn of(provider: Provider, body: &Value) -> Self {
+        let is_normal = |reason: &Value, normal: &str| reason.is_null() || reason == normal;
+        match provider {
+            Provider::Anthropic => Self {
+                text: joined_text(&body["content"], |block| block["type"] == "text"),
+                finished: is_normal(&body["stop_reason"], "end_turn"),
+                tokens: anthropic_tokens(body),
+            },
+            Provider::Gemini => Self {
+                text: joined_text(&body["candidates"][0]["content"]["parts"], |part| part["thought"] != true),
+                finished: is_normal(&body["candidates"][0]["finishReason"], "STOP"),
+                tokens: sum(
+                    &body["usageMetadata"],
+                    &["promptTokenCount", "candidatesTokenCount", "thoughtsTokenCount"],
+                ),
+            },
+            Provider::Ollama => Self {
+                text: body["message"]["content"].as_str().map(String::from),
+                finished: is_normal(&body["done_reason"], "stop"),
+                tokens: sum(body, &["prompt_eval_count", "eval_count"]),
+            },
+            _ => Self {
+                text: body["choices"][0]["message"]["content"].as_str().map(String::from),
+                finished: is_normal(&body["choices"][0]["finish_reason"], "stop"),
+                tokens: sum(&body["usage"], &["prompt_tokens", "completion_tokens"]),
+            },
+        }
+    }
+}
+
+fn joined_text(blocks: &Value, wanted: fn(&Value) -> bool) -> Option<String> {
+    let blocks = blocks.as_array()?.iter().filter(|block| wanted(block));
+    Some(blocks.filter_map(|block| block["text"].as_str()).collect())
 }
 
 fn sum(usage: &Value, fields: &[&str]) -> Option<u64> {
@@ -237,6 +183,7 @@ pub fn read_worker_report(report: &WorkerReport) -> Outcome {
 mod tests {
     use super::*;
     use proptest::{prelude::*, test_runner::RngSeed};
+    use serde_json::json;
 
     fn response(status: u16, body: &Value) -> Response {
         Response { status, retry_after: None, should_retry: None, body: body.to_string() }
