@@ -4,7 +4,7 @@ use std::env;
 use std::path::PathBuf;
 
 use memward_config::paths;
-use memward_protocol::event::Action;
+use memward_protocol::event::{Action, StartSource};
 use serde_json::Value;
 
 use crate::fields::{label, string};
@@ -46,4 +46,10 @@ impl Report {
     pub fn starts_session(&self) -> bool {
         matches!(self.action, Some(Action::SessionStart { .. }))
     }
+}
+
+/// The agents all say why a session starts in a field called `source`.
+pub(crate) fn session_start(payload: &Value) -> Action {
+    let source = string(payload, "source").parse().ok();
+    Action::SessionStart { resumed: source == Some(StartSource::Resume), source }
 }

@@ -4,7 +4,16 @@ use memward_protocol::event::{ToolCall, ToolClass};
 
 /// A call that succeeded and names no server and no file.
 pub fn call(name: &str, class: ToolClass, input: String, output: String) -> ToolCall {
-    ToolCall { name: name.into(), class, server: None, input, output, failed: false, files: Default::default() }
+    ToolCall {
+        name: name.into(),
+        class,
+        server: None,
+        input,
+        output,
+        failed: false,
+        outside: false,
+        files: Default::default(),
+    }
 }
 
 /// The server in a tool name of the form `mcp__SERVER__TOOL`.

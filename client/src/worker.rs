@@ -5,7 +5,7 @@ use crate::connection::{Api, launch};
 use anyhow::{Context, Result, bail};
 use hyper::StatusCode;
 use memward_config::{Home, Policy, TokenName, owned};
-use memward_protocol::compression::{Lease, LeaseWish, Provider, Question, WorkerReport};
+use memward_protocol::compression::{Lease, LeaseRequest, Provider, Question, WorkerReport};
 use memward_protocol::text;
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
@@ -97,7 +97,7 @@ pub fn main(Arguments { folder, test }: Arguments) -> Result<()> {
     };
     let mut api = Api::new(home.clone(), TokenName::Admin);
     api.never_start();
-    let mut request = LeaseWish { folder, test, insist: somebody_waits };
+    let mut request = LeaseRequest { folder, test, insist: somebody_waits };
     let mut faults = 0;
     while let Lease { question: Some(question), id } = api.lease(&request)? {
         let report = ask_claude(&home, question)?;

@@ -10,4 +10,5 @@ pub mod redact;
 pub mod search;
 mod secrets;
 pub mod terms;
+pub mod trust;
 pub mod turn;

@@ -1,8 +1,15 @@
-//! Records before they are stored.
+//! Records as the store holds them.
 
+use crate::trust::Claim;
+use crate::turn::TurnId;
 use jiff::Timestamp;
 use memward_protocol::named_enum;
-use memward_protocol::record::{Content, Standing};
+use memward_protocol::record::{Content, Kind, Record, RecordType, Standing};
+use memward_protocol::search::Brief;
+use std::collections::BTreeMap;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct RecordId(pub i64);
 
 named_enum! {
     /// What wrote a record's text. The extractor revises only its own. `Backup` is an import of the user's own.
@@ -19,6 +26,83 @@ pub struct Draft {
     pub agent: Option<String>,
     pub branch: Option<String>,
     pub created_at: Timestamp,
-    pub turn: Option<i64>,
+    pub turn: Option<TurnId>,
     pub maker: Maker,
+}
+
+impl Draft {
+    /// A note belongs to no session.
+    pub fn note(uid: String, content: Content, standing: Standing, created_at: Timestamp) -> Self {
+        let maker = Maker::Note;
+        Self { uid, content, standing, session: None, agent: None, branch: None, created_at, turn: None, maker }
+    }
+
+    pub fn claim(&self) -> Claim<'_> {
+        Claim { standing: &self.standing, is_note: self.maker == Maker::Note }
+    }
+}
+
+/// All that is known of a stored record without reading its text.
+#[derive(Clone, Debug)]
+pub struct Head {
+    pub id: RecordId,
+    pub uid: String,
+    pub kind: Kind,
+    pub record_type: RecordType,
+    /// The title, shortened to a line.
+    pub title: String,
+    pub created_at: Timestamp,
+    pub project: String,
+    pub standing: Standing,
+    pub dead_end: bool,
+    pub unfinished: bool,
+    pub superseded_by: Option<RecordId>,
+    pub file_hashes: BTreeMap<String, String>,
+    pub session: Option<String>,
+    pub agent: Option<String>,
+    pub branch: Option<String>,
+    pub turn: Option<TurnId>,
+    pub maker: Maker,
+}
+
+impl Head {
+    pub fn claim(&self) -> Claim<'_> {
+        Claim { standing: &self.standing, is_note: self.maker == Maker::Note }
+    }
+
+    pub fn into_brief(self) -> Brief {
+        Brief {
+            id: self.id.0,
+            uid: self.uid,
+            kind: self.kind,
+            record_type: self.record_type,
+            title: self.title,
+            created_at: self.created_at,
+            project: self.project,
+            standing: self.standing,
+            score: 0.0,
+            fragment: String::new(),
+            dead_end: self.dead_end,
+            unfinished: self.unfinished,
+            superseded_by: self.superseded_by.map(|id| id.0),
+            file_hashes: self.file_hashes,
+            changed_since: vec![],
+        }
+    }
+
+    pub fn into_record(self, content: Content) -> Record {
+        Record {
+            id: self.id.0,
+            uid: self.uid,
+            content,
+            standing: self.standing,
+            project: self.project,
+            session: self.session,
+            agent: self.agent,
+            branch: self.branch,
+            created_at: self.created_at,
+            superseded_by: self.superseded_by.map(|id| id.0),
+            changed_since: vec![],
+        }
+    }
 }

@@ -1,10 +1,14 @@
 //! The one way in. The store takes text only as `Redacted`, and only this module can make one.
+//!
+//! Each value is taken apart field by field, with no `..`, so a new field does not compile until it is named here.
 
 use crate::capture::Captured;
 use crate::record::Draft;
 use crate::secrets::Scrubber;
 use crate::turn::Digest;
-use memward_protocol::{event::Action, limits, private, text};
+use memward_protocol::event::{Action, Event, ToolCall};
+use memward_protocol::record::{Content, SummaryFields};
+use memward_protocol::{limits, private, text};
 use std::{borrow::Cow, collections::BTreeMap, mem};
 
 /// A value whose every text has lost its `<private>` parts and its secrets.
@@ -56,6 +60,49 @@ impl Pass<'_> {
         map.extend(entries);
     }
 
+    fn clean_action(&mut self, action: &mut Action) {
+        match action {
+            Action::SessionStart { resumed: _, source: _ } | Action::SessionEnd => {}
+            Action::Prompt { text, speaker: _ } => self.clean([text]),
+            Action::SubagentEnd { message } => self.clean([message]),
+            Action::Compaction { summary } => self.clean([summary]),
+            Action::TurnEnd { message, files } => {
+                self.clean([message]);
+                self.clean_keys(files);
+            }
+            Action::Tool(ToolCall { name, class: _, server, input, output, failed: _, outside: _, files }) => {
+                self.clean([name, input, output]);
+                self.clean(server);
+                self.clean_keys(files);
+            }
+        }
+    }
+
+    fn clean_content(&mut self, content: &mut Content) {
+        let Content {
+            kind: _,
+            record_type: _,
+            title,
+            facts,
+            narrative,
+            concepts,
+            files_read,
+            files_modified,
+            file_hashes,
+            dead_end: _,
+            unfinished: _,
+            summary: SummaryFields { request, investigated, learned, completed, next_steps },
+        } = content;
+        self.clean([title, narrative]);
+        for list in [facts, concepts, files_read, files_modified] {
+            self.clean(list.iter_mut());
+            list.retain(|item| !item.is_empty());
+        }
+        self.clean([request, investigated, learned, completed, next_steps].into_iter().flatten());
+        self.clean_keys(file_hashes);
+        self.clean(file_hashes.values_mut());
+    }
+
     fn finish<T>(self, value: T) -> Redacted<T> {
         Redacted { value, redactions: self.redactions }
     }
@@ -70,44 +117,28 @@ impl Redactor {
         Pass { scrubber: &self.0, redactions: 0 }
     }
 
-    /// Redacts, then cuts: a cut through a secret could leave a piece that no rule knows.
+    /// It redacts before it cuts, because a cut through a secret could leave a piece that no rule knows.
     pub fn event(&self, mut captured: Captured) -> Redacted<Captured> {
-        let (mut pass, event) = (self.pass(), &mut captured.event);
-        pass.clean(event.action.texts_mut().into_iter().chain(&mut event.branch));
-        if let Some(files) = event.action.files_mut() {
-            pass.clean_keys(files);
-        }
-        if let Action::Tool(call) = &mut event.action {
-            pass.clean([&mut call.name].into_iter().chain(&mut call.server));
-        }
-        let mut texts = event.action.texts_mut();
-        texts.sort_by_key(|text| text.len());
-        // The shorter text goes first, so that the longer has whatever it leaves.
-        let (mut room, count) = (limits::EVENT_TEXT_BYTES, texts.len());
-        for (done, text) in texts.into_iter().enumerate() {
-            if let Cow::Owned(cut) = text::both_ends(text, room / (count - done)) {
-                *text = cut;
-            }
-            room -= text.len();
-        }
+        let mut pass = self.pass();
+        // The fields that are passed over are identities, by which later events must find this one's session again.
+        let Event { id: _, folder: _, session: _, subagent: _, agent: _, branch, at: _, overrides: _, action } =
+            &mut captured.event;
+        pass.clean(branch);
+        pass.clean_action(action);
+        cut_to_size(action);
         pass.finish(captured)
     }
 
     pub fn draft(&self, mut draft: Draft) -> Redacted<Draft> {
-        let (mut pass, content) = (self.pass(), &mut draft.content);
-        pass.clean([&mut content.title, &mut content.narrative, &mut draft.uid]);
-        for list in [&mut content.facts, &mut content.concepts, &mut content.files_read, &mut content.files_modified] {
-            pass.clean(list.iter_mut());
-            list.retain(|item| !item.is_empty());
-        }
-        pass.clean(content.summary.texts_mut());
-        pass.clean_keys(&mut content.file_hashes);
-        pass.clean(content.file_hashes.values_mut());
-        pass.clean([&mut draft.session, &mut draft.agent, &mut draft.branch].into_iter().flatten());
+        let mut pass = self.pass();
+        let Draft { uid, content, standing: _, session, agent, branch, created_at: _, turn: _, maker: _ } = &mut draft;
+        pass.clean([uid]);
+        pass.clean([session, agent, branch].into_iter().flatten());
+        pass.clean_content(content);
         pass.finish(draft)
     }
 
-    /// For text that is about to be cut into a record's fields, or to become a name.
+    /// This is for text that is about to be cut into a record's fields, or to become a name.
     pub fn text(&self, mut text: String) -> Redacted<String> {
         let mut pass = self.pass();
         pass.clean([&mut text]);
@@ -116,7 +147,33 @@ impl Redactor {
 
     pub fn digest(&self, mut digest: Digest) -> Redacted<Digest> {
         let mut pass = self.pass();
-        pass.clean(digest.texts_mut());
+        let Digest {
+            at: _,
+            exposed: _,
+            unfinished: _,
+            request,
+            investigated,
+            modified,
+            learned,
+            completed,
+            next_steps,
+        } = &mut digest;
+        pass.clean([request]);
+        pass.clean([investigated, modified, learned, completed, next_steps].into_iter().flatten());
         pass.finish(digest)
+    }
+}
+
+/// The shorter text is cut first, so that the longer has whatever room it leaves.
+fn cut_to_size(action: &mut Action) {
+    let mut texts = action.texts_mut();
+    texts.sort_by_key(|text| text.len());
+    let mut room = limits::EVENT_TEXT_BYTES;
+    let count = texts.len();
+    for (done, text) in texts.into_iter().enumerate() {
+        if let Cow::Owned(cut) = text::both_ends(text, room / (count - done)) {
+            *text = cut;
+        }
+        room -= text.len();
     }
 }

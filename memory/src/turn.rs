@@ -1,30 +1,31 @@
 //! A turn: one prompt, and the work that followed it.
 
+use crate::trust::Exposure;
 use jiff::Timestamp;
 use memward_protocol::event::Action;
 use serde::{Deserialize, Serialize};
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct TurnId(pub i64);
+
+/// One event of a turn.
 pub struct Step {
     pub id: i64,
     pub at: Timestamp,
+    /// Its output came from outside.
     pub external: bool,
     pub action: Action,
 }
 
 pub struct Turn {
     pub uid: String,
-    pub session_id: i64,
     pub session_uid: String,
     pub session: String,
     pub agent: String,
     pub branch: Option<String>,
     /// The prompt that it answers, which an earlier part may hold.
     pub request: Option<String>,
-    /// It, or an earlier part of it, read external text.
-    pub exposed: bool,
-    /// Some turn of its session read external text.
-    pub session_exposed: bool,
-    pub pending: bool,
+    pub exposure: Exposure,
     pub digest: Option<Digest>,
     /// No turn follows it in its session.
     pub last: bool,
@@ -48,11 +49,5 @@ pub struct Digest {
 impl Digest {
     pub fn new(at: Timestamp, exposed: bool) -> Self {
         Self { at, exposed, ..Self::default() }
-    }
-
-    pub fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
-        let lists =
-            [&mut self.investigated, &mut self.modified, &mut self.learned, &mut self.completed, &mut self.next_steps];
-        lists.into_iter().flatten().chain([&mut self.request])
     }
 }

@@ -79,7 +79,8 @@ pub struct Question {
 
 /// The body of `POST /v1/leases`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-pub struct LeaseWish {
+#[schemars(rename = "LeaseWish")]
+pub struct LeaseRequest {
     /// Only this project's batches.
     #[serde(default)]
     pub folder: Option<String>,

@@ -1,6 +1,6 @@
 //! What a hook reports, in terms that belong to no one agent.
 
-use crate::{is_false, settings::Overrides};
+use crate::{is_false, record::Speaker, settings::Overrides};
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -17,6 +17,9 @@ pub struct Event {
     pub folder: String,
     pub session: String,
     pub agent: String,
+    /// The subagent in which it happened, or whose report or message it is.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub subagent: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub branch: Option<String>,
     #[schemars(with = "crate::when::Rfc3339")]
@@ -34,9 +37,14 @@ pub enum Action {
         /// The agent still holds its earlier context: it was not started afresh, cleared or compacted.
         #[serde(default, skip_serializing_if = "is_false")]
         resumed: bool,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        source: Option<StartSource>,
     },
     Prompt {
         text: String,
+        /// A created token cannot speak as the user.
+        #[serde(default)]
+        speaker: Speaker,
     },
     Tool(ToolCall),
     SubagentEnd {
@@ -68,6 +76,9 @@ pub struct ToolCall {
     pub output: String,
     #[serde(default, skip_serializing_if = "is_false")]
     pub failed: bool,
+    /// It brought in text from outside. The client decides that before it withholds anything.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub outside: bool,
     #[serde(default, skip_serializing_if = "FileHashes::is_empty")]
     pub files: FileHashes,
 }
@@ -87,16 +98,49 @@ crate::named_enum! {
     }
 }
 
+crate::named_enum! {
+    /// Why a session's context begins.
+    #[derive(JsonSchema)]
+    StartSource, "source" { Startup = "startup", Resume = "resume", Clear = "clear", Compact = "compact", Fork = "fork" }
+}
+
+impl ToolCall {
+    /// What is left of a call that read outside text and may not be recorded. It only marks its turn.
+    pub fn mark(server: Option<String>) -> Self {
+        Self {
+            name: String::new(),
+            class: ToolClass::Internal,
+            server,
+            input: String::new(),
+            output: String::new(),
+            failed: false,
+            outside: true,
+            files: FileHashes::new(),
+        }
+    }
+
+    pub fn is_mark(&self) -> bool {
+        self.name.is_empty()
+    }
+}
+
 impl Action {
     /// Every free text of the action.
     pub fn texts_mut(&mut self) -> Vec<&mut String> {
         match self {
             Self::SessionStart { .. } | Self::SessionEnd => vec![],
-            Self::Prompt { text }
+            Self::Prompt { text, .. }
             | Self::SubagentEnd { message: text }
             | Self::Compaction { summary: text }
             | Self::TurnEnd { message: text, .. } => vec![text],
             Self::Tool(call) => vec![&mut call.input, &mut call.output],
+        }
+    }
+
+    pub fn files(&self) -> Option<&FileHashes> {
+        match self {
+            Self::Tool(ToolCall { files, .. }) | Self::TurnEnd { files, .. } => Some(files),
+            _ => None,
         }
     }
 

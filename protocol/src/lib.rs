@@ -7,6 +7,7 @@ pub mod feed;
 pub mod layout;
 pub mod limits;
 mod names;
+pub mod outside;
 pub mod private;
 pub mod problem;
 pub mod project;

@@ -43,6 +43,28 @@ crate::named_enum! {
     Origin, "origin" { User = "user", Agent = "agent", External = "external", #[default] Imported = "imported" }
 }
 
+crate::named_enum! {
+    /// Who said something. Code sets it, never a model.
+    #[derive(Default, JsonSchema)]
+    Speaker, "speaker" {
+        /// The person typed it.
+        #[default]
+        User = "user",
+        /// The person pasted it, or their editor attached it.
+        Pasted = "pasted",
+        /// The agent wrote it as a plan, and the person approved.
+        Plan = "plan",
+        /// It is a prompt from a script, a schedule or a created token.
+        Script = "script",
+        /// It is a message from another agent, or from the program that runs this one.
+        Peer = "peer",
+        Agent = "agent",
+        Subagent = "subagent",
+        /// It is a command that the agent ran, with its outcome.
+        Command = "command",
+    }
+}
+
 /// What a record says. A field that is `null` or missing is empty.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Content {
@@ -134,13 +156,19 @@ impl Content {
 }
 
 /// How far to trust a record.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Standing {
     #[serde(default, deserialize_with = "or_default")]
     pub origin: Origin,
+    /// Who said it, where the origin alone does not tell.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub speaker: Option<Speaker>,
     /// The agent wrote it in a turn that had read external text.
     #[serde(default, deserialize_with = "or_default", skip_serializing_if = "is_false")]
     pub exposed: bool,
+    /// The agent had read external text in an earlier turn of the same context. It counts only under `strict`.
+    #[serde(default, deserialize_with = "or_default", skip_serializing_if = "is_false")]
+    pub exposed_earlier: bool,
     /// A person has read it and vouches for it.
     #[serde(default, deserialize_with = "or_default", skip_serializing_if = "is_false")]
     pub approved: bool,

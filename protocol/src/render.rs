@@ -4,7 +4,7 @@
 //! cannot pass itself off as another record, or as the user's.
 
 use crate::private::FENCE;
-use crate::record::{Kind, Origin, Record};
+use crate::record::{Kind, Origin, Record, Speaker};
 use crate::search::Brief;
 use crate::text::{self, counted, one_line, shorten};
 use jiff::tz::TimeZone;
@@ -41,6 +41,7 @@ pub fn labels(brief: &Brief) -> String {
     let flags = [
         (standing.pinned, "pinned"),
         (standing.origin == Origin::User && brief.kind != Kind::Prompt, "from the user"),
+        (standing.speaker == Some(Speaker::Script), "from a script, not the user"),
         (standing.origin == Origin::External && !standing.approved, "external, not approved"),
         (standing.origin == Origin::External && standing.approved, "external, approved"),
         (standing.origin == Origin::Imported, "imported"),
@@ -106,7 +107,7 @@ pub fn record(record: &Record, bytes: usize, zone: &TimeZone) -> String {
         title: shorten(&content.title, 400).into(),
         created_at: record.created_at,
         project: String::new(),
-        standing: record.standing.clone(),
+        standing: record.standing,
         score: 0.0,
         fragment: String::new(),
         dead_end: content.dead_end,

@@ -37,5 +37,6 @@ mod system_service;
 mod tokens;
 mod transcripts;
 mod transfer;
+mod trust;
 mod users;
 mod viewer;

@@ -4,3 +4,4 @@ mod facts;
 mod interface;
 mod openapi;
 mod stored;
+mod upgrade;

@@ -2,10 +2,11 @@
 
 use memward_protocol::event::{Action, ToolCall, ToolClass};
 use memward_protocol::private;
+use memward_protocol::record::Speaker;
 use serde_json::Value;
 
 use crate::fields::{flatten, label, string};
-use crate::report::Report;
+use crate::report::{self, Report};
 use crate::{diff, environment, tool};
 
 /// A payload's `cwd` follows the agent's `cd`, so the launch folder is taken from this variable.
@@ -41,11 +42,11 @@ pub fn read(payload: &Value) -> Option<Report> {
     report.action = match report.event_name.as_str() {
         "SessionStart" => {
             report.id = None;
-            Some(Action::SessionStart { resumed: payload["source"] == "resume" })
+            Some(report::session_start(payload))
         }
         // A background task's result arrives as a prompt, but the user did not write it.
         "UserPromptSubmit" if string(payload, "prompt").starts_with("<task-notification>") => None,
-        "UserPromptSubmit" => Some(Action::Prompt { text: text("prompt") }),
+        "UserPromptSubmit" => Some(Action::Prompt { text: text("prompt"), speaker: Speaker::User }),
         "PostToolUse" | "PostToolUseFailure" => {
             report.id = label(payload, "tool_use_id");
             tool_call(payload).map(Action::Tool)

@@ -3,11 +3,12 @@
 use std::path::Path;
 
 use memward_protocol::event::{Action, ToolCall, ToolClass};
+use memward_protocol::record::Speaker;
 use serde_json::Value;
 
 use super::{patch, shell};
 use crate::fields::{flatten, label, string};
-use crate::report::Report;
+use crate::report::{self, Report};
 use crate::tool;
 
 /// Tools that only steer Codex itself.
@@ -20,10 +21,10 @@ pub fn read(payload: &Value) -> Option<Report> {
     report.subagent = label(payload, "agent_id");
     report.starts_subagent = report.event_name == "SubagentStart";
     report.action = match report.event_name.as_str() {
-        "SessionStart" => Some(Action::SessionStart { resumed: payload["source"] == "resume" }),
+        "SessionStart" => Some(report::session_start(payload)),
         // A subagent's prompt was written by the agent, not the user.
         "UserPromptSubmit" if report.subagent.is_some() => None,
-        "UserPromptSubmit" => Some(Action::Prompt { text: text("prompt") }),
+        "UserPromptSubmit" => Some(Action::Prompt { text: text("prompt"), speaker: Speaker::User }),
         "PostToolUse" => {
             // Some providers number the calls of each turn from one.
             report.id = label(payload, "tool_use_id").map(|call| text("turn_id") + &call);

@@ -2,10 +2,11 @@
 
 use memward_protocol::event::{Action, ToolCall, ToolClass};
 use memward_protocol::private;
+use memward_protocol::record::Speaker;
 use serde_json::Value;
 
 use crate::fields::{flatten, label, string};
-use crate::report::Report;
+use crate::report::{self, Report};
 use crate::{diff, tool};
 
 /// In a prompt, this line is followed by the files that the user named with `@`.
@@ -29,8 +30,8 @@ const BOOKKEEPING: &[&str] = &[
 pub fn read(payload: &Value) -> Option<Report> {
     let mut report = Report::from_shared_fields(payload)?;
     report.action = match report.event_name.as_str() {
-        "SessionStart" => Some(Action::SessionStart { resumed: payload["source"] == "resume" }),
-        "BeforeAgent" => Some(Action::Prompt { text: typed(string(payload, "prompt")) }),
+        "SessionStart" => Some(report::session_start(payload)),
+        "BeforeAgent" => Some(Action::Prompt { text: typed(string(payload, "prompt")), speaker: Speaker::User }),
         "AfterTool" => tool_call(payload).map(Action::Tool),
         "AfterAgent" => Some(Action::TurnEnd {
             message: string(payload, "prompt_response").replace("[no response text]", ""),

@@ -5,7 +5,7 @@ use hyper::Method;
 use memward_protocol::admin::{
     AuditLog, AuditQuery, Forget, Forgotten, Issued, KeyAction, KeyAnswer, SpoolKey, TokenList, TokenTerms,
 };
-use memward_protocol::compression::{Lease, LeaseWish, NewSecret, Provider, Secret, Secrets, WorkerReport};
+use memward_protocol::compression::{Lease, LeaseRequest, NewSecret, Provider, Secret, Secrets, WorkerReport};
 use memward_protocol::event::{Delivery, Flushed, Receipt, SessionAddress, TurnFiles};
 use memward_protocol::feed::{Activity, Feed, Period, Revision, Seen, Selection};
 use memward_protocol::project::{Placement, Project, ProjectChange, Projects};
@@ -182,7 +182,7 @@ impl Api {
         self.post::<IgnoredAny>("/v1/compression/test", &()).map(drop)
     }
 
-    pub fn lease(&mut self, request: &LeaseWish) -> Result<Lease> {
+    pub fn lease(&mut self, request: &LeaseRequest) -> Result<Lease> {
         self.post(LEASES, request)
     }
 

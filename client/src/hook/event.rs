@@ -5,7 +5,7 @@ use std::path::Path;
 use memward_agents::{Agent, Report};
 use memward_config::{Layer, Write};
 use memward_protocol::event::{Action, Event, ToolCall, ToolClass};
-use memward_protocol::{fingerprint, limits, private, text};
+use memward_protocol::{fingerprint, limits, outside, private, text};
 
 use crate::worktree::{Exclusion, Workspace, credentials, freshness, resolve};
 
@@ -30,15 +30,21 @@ pub fn workspace(report: &Report) -> Workspace {
 
 pub fn is_excluded(report: &Report, workspace: &Workspace, exclusion: &Exclusion) -> bool {
     let folders = [&*report.cwd, &workspace.root, Path::new(&workspace.folder)];
-    if folders.iter().any(|folder| exclusion.covers(folder)) {
-        return true;
-    }
-    let Some(Action::Tool(call)) = &report.action else { return false };
+    folders.iter().any(|folder| exclusion.covers(folder))
+}
+
+/// Classifies a call, and only then drops it if it names an excluded folder. One that read outside text leaves a mark.
+pub fn screen_call(report: &mut Report, exclusion: &Exclusion) {
+    let Some(Action::Tool(call)) = &mut report.action else { return };
+    call.outside = outside::reads_outside(call);
     let cwd = &report.cwd;
     let lists_paths = matches!(call.class, ToolClass::Search | ToolClass::Shell);
-    call.files.keys().any(|path| exclusion.covers(&resolve(&cwd.join(path))))
+    let names_excluded = call.files.keys().any(|path| exclusion.covers(&resolve(&cwd.join(path))))
         || (call.class != ToolClass::Edit && exclusion.is_named_in_command(&call.input, cwd))
-        || (lists_paths && exclusion.is_named_in_output(&call.output, cwd))
+        || (lists_paths && exclusion.is_named_in_output(&call.output, cwd));
+    if names_excluded {
+        report.action = call.outside.then(|| Action::Tool(ToolCall::mark(call.server.take())));
+    }
 }
 
 /// Returns `None` if the report has nothing to record.
@@ -62,6 +68,7 @@ pub fn build(agent: &dyn Agent, report: Report, workspace: &Workspace, time: Tim
         id: event_id(report.id.as_deref(), &report.event_name, &mut action),
         folder: workspace.folder.clone(),
         session: report.session,
+        subagent: report.subagent,
         agent: agent.id().into(),
         branch: workspace.branch.clone(),
         at: jiff::Timestamp::now(),

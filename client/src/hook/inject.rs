@@ -13,9 +13,9 @@ use crate::worktree::{Workspace, moved_project};
 /// The moment that an event marks, if it is one at which every agent takes context in answer.
 pub fn moment_of(event: &Event) -> Option<Moment> {
     match &event.action {
-        Action::SessionStart { resumed: true } => Some(Moment::Resume),
-        Action::SessionStart { resumed: false } => Some(Moment::Start),
-        Action::Prompt { text } => Some(Moment::Prompt(text.clone())),
+        Action::SessionStart { resumed: true, .. } => Some(Moment::Resume),
+        Action::SessionStart { resumed: false, .. } => Some(Moment::Start),
+        Action::Prompt { text, .. } => Some(Moment::Prompt(text.clone())),
         Action::Tool(call) if matches!(call.class, ToolClass::Read | ToolClass::Shell) && !call.failed => {
             call.files.keys().next().cloned().map(Moment::File)
         }

@@ -46,11 +46,12 @@ pub fn main(agent_id: &str) {
 }
 
 /// The event for a report that was rebuilt from a transcript, unless it is excluded.
-pub fn past_event(agent: &dyn Agent, report: Report, exclusion: &Exclusion) -> Option<Event> {
+pub fn past_event(agent: &dyn Agent, mut report: Report, exclusion: &Exclusion) -> Option<Event> {
     let workspace = event::workspace(&report);
     if event::is_excluded(&report, &workspace, exclusion) {
         return None;
     }
+    event::screen_call(&mut report, exclusion);
     event::build(agent, report, &workspace, Time::Past)
 }
 
@@ -88,14 +89,16 @@ fn instructions_notice(agent: &dyn Agent, launch: &Path) -> Option<String> {
     notice::if_new(&Home::locate().ok()?, notice)
 }
 
-fn respond(agent: &dyn Agent, report: Report, started: Instant) -> Result<Answer> {
+fn respond(agent: &dyn Agent, mut report: Report, started: Instant) -> Result<Answer> {
     let home = Home::locate()?;
     let starts_session = report.starts_session();
     let workspace = event::workspace(&report);
-    if event::is_excluded(&report, &workspace, &Exclusion::load(&home)?) {
+    let exclusion = Exclusion::load(&home)?;
+    if event::is_excluded(&report, &workspace, &exclusion) {
         let status_line = starts_session.then(|| "memward: this folder is excluded, so nothing is recorded".into());
         return Ok(Answer { status_line, ..Answer::default() });
     }
+    event::screen_call(&mut report, &exclusion);
     let deadline = if starts_session { limits::SESSION_START_DEADLINE } else { limits::HOOK_DEADLINE };
     let time_allowed = deadline - SPOOL_TIME;
     let mut api = Api::new(home.clone(), TokenName::Agent);

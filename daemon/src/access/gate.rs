@@ -128,7 +128,7 @@ impl Gate {
         if !grant.allows(scope) {
             return Err(Problem::forbidden(format!("this needs a token with the `{scope}` scope")));
         }
-        if resource != Resource::Project && grant.limit() != Reach::All {
+        if resource != Resource::Project && grant.allowed() != Reach::All {
             return Err(Problem::forbidden("this concerns every project, and the token is held to one"));
         }
         match resource {

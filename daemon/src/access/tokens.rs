@@ -63,7 +63,7 @@ impl Grant {
         self.scopes.contains(&scope) || self.scopes.contains(&Scope::Admin)
     }
 
-    pub fn limit(&self) -> Reach {
+    pub fn allowed(&self) -> Reach {
         self.project.map_or(Reach::All, Reach::One)
     }
 

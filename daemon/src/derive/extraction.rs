@@ -2,9 +2,10 @@
 
 use super::related;
 use crate::state::State;
-use crate::store::{Db, Draft, Maker, Result, Turn};
+use crate::store::{Db, OpenTurns, Result, StoredTurn};
 use memward_memory::extract::{self, Piece};
-use memward_memory::redact::Redactor;
+use memward_memory::record::{Draft, Maker};
+use memward_memory::turn::TurnId;
 use memward_protocol::compression::Provider;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -26,8 +27,9 @@ pub async fn keep_up(state: Arc<State>) {
     let mut open_ones_due = Some(Instant::now());
     loop {
         // Each reading of an open turn rewrites its records, so those wait even when another session's turn ends.
-        let open_too = open_ones_due.take_if(|due| *due <= Instant::now()).is_some();
-        let pace = Pace { jobs: usize::MAX, open_too, rests: true };
+        let are_due = open_ones_due.take_if(|due| *due <= Instant::now()).is_some();
+        let open = if are_due { OpenTurns::Include } else { OpenTurns::Skip };
+        let pace = Pace { jobs: usize::MAX, open, rests: true };
         // The store has noted the cause, and `status` shows it.
         while settle(&state, pace).await.is_err() && state.store.closed().is_none() {
             tokio::time::sleep(RETRY).await;
@@ -41,102 +43,95 @@ pub async fn keep_up(state: Arc<State>) {
 }
 
 pub async fn settle_all(state: &Arc<State>) -> Result<()> {
-    settle(state, Pace { jobs: usize::MAX, open_too: true, rests: false }).await
+    settle(state, Pace { jobs: usize::MAX, open: OpenTurns::Include, rests: false }).await
 }
 
 /// Lets a read see the events that were acknowledged before it. If that fails, the read still has the rest.
 pub async fn catch_up(state: &Arc<State>) {
     if !state.backlog.settled.load(Ordering::SeqCst) {
-        let _ = settle(state, Pace { jobs: CATCH_UP_JOBS, open_too: true, rests: false }).await;
+        let _ = settle(state, Pace { jobs: CATCH_UP_JOBS, open: OpenTurns::Include, rests: false }).await;
     }
 }
 
 #[derive(Clone, Copy)]
 struct Pace {
     jobs: usize,
-    /// Turns that are still going on.
-    open_too: bool,
-    /// Nobody is waiting for the records.
+    open: OpenTurns,
+    /// Nobody is waiting for the records, so the extractor gives way to events.
     rests: bool,
 }
 
 /// Settles the turns that are pending now. It does not chase those that a busy session keeps adding.
-async fn settle(state: &Arc<State>, Pace { jobs, open_too, rests }: Pace) -> Result<()> {
-    let pending = state.store.read(move |db| db.pending_turns(jobs.saturating_mul(TURNS_PER_JOB), open_too)).await?;
+async fn settle(state: &Arc<State>, pace: Pace) -> Result<()> {
+    let most = pace.jobs.saturating_mul(TURNS_PER_JOB);
+    let pending = state.store.read(move |db| db.pending_turns(most, pace.open)).await?;
     let deliveries = || state.backlog.deliveries.load(Ordering::Relaxed);
-    for turns in pending.chunks(TURNS_PER_JOB) {
-        let (turns, shared, before, began) = (turns.to_vec(), Arc::clone(state), deliveries(), Instant::now());
+    for turns in pending.chunks(TURNS_PER_JOB).map(<[TurnId]>::to_vec) {
+        let shared = Arc::clone(state);
+        let deliveries_before = deliveries();
+        let began = Instant::now();
         state.store.write(move |db| turns.into_iter().try_for_each(|turn| settle_turn(db, &shared, turn))).await?;
-        if rests && deliveries() != before {
+        if pace.rests && deliveries() != deliveries_before {
             tokio::time::sleep(PATIENCE.min(began.elapsed() * REST_FACTOR)).await;
         }
     }
     let shared = Arc::clone(state);
-    state
-        .store
-        .read(move |db| {
-            db.pending_turns(1, true).map(|left| shared.backlog.settled.store(left.is_empty(), Ordering::SeqCst))
-        })
-        .await
+    let note_settled = move |db: &Db| {
+        let left = db.pending_turns(1, OpenTurns::Include)?;
+        shared.backlog.settled.store(left.is_empty(), Ordering::SeqCst);
+        Ok(())
+    };
+    state.store.read(note_settled).await
 }
 
-fn settle_turn(db: &Db, state: &State, id: i64) -> Result<()> {
-    let redactor = &state.redactor;
-    let Some(turn) = db.turn(id)?.filter(|turn| turn.pending) else { return Ok(()) };
+fn settle_turn(db: &Db, state: &State, id: TurnId) -> Result<()> {
+    let Some(stored) = db.turn(id)?.filter(|stored| stored.pending) else { return Ok(()) };
+    let settings = state.settings.current();
+    let level = settings.context.trust;
     // A turn that trips a bug must not stand at the head of the queue for ever. The panic is logged.
-    let Ok((pieces, digest)) = std::panic::catch_unwind(|| extract::turn(&turn)) else {
+    let Ok((pieces, digest)) = std::panic::catch_unwind(|| extract::turn(&stored.turn, level)) else {
         return db.settle_turn(id, false);
     };
     let mut outdated = db.records_of_turn(id, Maker::Extractor)?;
     for piece in pieces {
         let rules_out = piece.content.dead_end;
-        let kept = db.put_record(
-            db.project_of_session(turn.session_id)?,
-            &redactor.draft(draft(&turn, &turn.uid, Some(id), piece)),
-        )?;
-        outdated.retain(|id| Some(*id) != kept);
-        kept.filter(|_| rules_out).into_iter().try_for_each(|id| related::link_ruled_out(db, id))?;
+        let Some(kept) = db.put_record(stored.project, &state.redactor.draft(draft(&stored, piece)))? else { continue };
+        outdated.retain(|id| *id != kept);
+        if rules_out {
+            related::link_ruled_out(db, stored.project, kept, level)?;
+        }
     }
     db.remove_records(&outdated)?;
-    db.set_digest(id, digest.map(|digest| redactor.digest(digest)).as_ref())?;
-    db.settle_turn(id, state.settings.current().compression.provider != Provider::Offline)?;
+    db.set_digest(id, digest.map(|digest| state.redactor.digest(digest)).as_ref())?;
+    db.settle_turn(id, settings.compression.provider != Provider::Offline)?;
     state.model_wake.notify_one();
     // Rewriting a summary is the costliest step, so the last of a session's pending turns does it for all.
-    if db.has_pending_turn(turn.session_id)? { Ok(()) } else { summarise(db, redactor, &turn) }
+    if db.has_pending_turn(stored.session)? { Ok(()) } else { summarise(db, state, &stored) }
 }
 
-/// Draws a session's summary again, after one of its turns has changed.
-pub fn summarise_after(db: &Db, redactor: &Redactor, turn: i64) -> Result<()> {
-    db.turn(turn)?.map_or(Ok(()), |turn| summarise(db, redactor, &turn))
+/// Draws the summary of the turn's session again.
+pub fn summarise(db: &Db, state: &State, stored: &StoredTurn) -> Result<()> {
+    let level = state.settings.current().context.trust;
+    let uid = memward_protocol::uid(&[&stored.turn.session_uid, extract::SUMMARY_SLOT]);
+    let Some(piece) = extract::summary(&db.digests(stored.session)?, stored.turn.exposure, level) else {
+        return db.forget_records(db.id_of(&uid)?.as_slice());
+    };
+    db.put_record(stored.project, &state.redactor.draft(Draft { uid, turn: None, ..draft(stored, piece) }))?;
+    Ok(())
 }
 
-pub fn summarise(db: &Db, redactor: &Redactor, turn: &Turn) -> Result<()> {
-    match extract::summary(&db.digests(turn.session_id)?) {
-        Some(piece) => db
-            .put_record(
-                db.project_of_session(turn.session_id)?,
-                &redactor.draft(draft(turn, &turn.session_uid, None, piece)),
-            )
-            .map(drop),
-        None => db.forget_records(db.id_of(&uid(&turn.session_uid, extract::SUMMARY_SLOT))?.as_slice()),
-    }
-}
-
-/// The same for a slot each time its turn is read, so that the record keeps its id as the turn grows.
-fn uid(parent: &str, slot: &str) -> String {
-    memward_protocol::uid(&[parent, slot])
-}
-
-pub fn draft(turn: &Turn, parent: &str, drawn_from: Option<i64>, piece: Piece) -> Draft {
+pub fn draft(stored: &StoredTurn, piece: Piece) -> Draft {
+    let turn = &stored.turn;
     Draft {
-        uid: uid(parent, &piece.slot),
+        // The uid is the same each time that the turn is read, so that the record keeps its id as the turn grows.
+        uid: memward_protocol::uid(&[&turn.uid, &piece.slot]),
         content: piece.content,
         standing: piece.standing,
         session: Some(turn.session.clone()),
         agent: Some(turn.agent.clone()),
         branch: turn.branch.clone(),
         created_at: piece.at,
-        turn: drawn_from,
+        turn: Some(stored.id),
         maker: Maker::Extractor,
     }
 }

@@ -2,4 +2,5 @@
 
 pub mod extraction;
 pub mod model;
+pub mod reindex;
 mod related;

@@ -1,10 +1,14 @@
 //! Earlier records that a new one may overturn.
 
 use crate::retrieve::search::Hits;
-use crate::store::{Db, Filter, Head, ProjectId, Reach, Result};
+use crate::store::{Db, Filter, ProjectId, Reach, Result};
+use memward_config::Trust;
 use memward_memory::extract::{cues, prose};
+use memward_memory::record::{Head, RecordId};
 use memward_memory::search::Query;
 use memward_memory::terms;
+use memward_memory::trust::{self, Claim};
+use memward_memory::turn::TurnId;
 use memward_protocol::record::{Kind, Origin};
 use std::collections::HashSet;
 
@@ -14,7 +18,7 @@ const SUSPECTS: usize = 5;
 fn earlier(
     db: &Db,
     project: ProjectId,
-    turn: i64,
+    turn: TurnId,
     text: &str,
     before: jiff::Timestamp,
 ) -> Result<impl Iterator<Item = Head>> {
@@ -23,21 +27,31 @@ fn earlier(
         Filter { until: Some(before), ..Filter::new(Reach::One(project), &[Kind::Observation]) },
     );
     let heads = Hits::find(db, &query, &filter)?.best(db, &query, &filter, 1)?.into_iter().map(|found| found.head);
-    let stands =
-        move |head: &Head| head.brief.superseded_by.is_none() && !head.brief.standing.pinned && head.turn != Some(turn);
-    Ok(heads.filter(stands).filter(|head| head.brief.standing.origin != Origin::External))
+    Ok(heads.filter(move |head| head.superseded_by.is_none() && head.turn != Some(turn)))
 }
 
 /// The records that the model is shown beside a turn, and the only ones that it may say are replaced.
-pub fn for_model(db: &Db, project: ProjectId, turn: i64, text: &str, before: jiff::Timestamp) -> Result<Vec<Head>> {
-    let decided = |head: &Head| head.brief.record_type == memward_protocol::record::RecordType::Decision;
+pub fn for_model(
+    db: &Db,
+    project: ProjectId,
+    turn: TurnId,
+    text: &str,
+    before: jiff::Timestamp,
+    new: Claim,
+    level: Trust,
+) -> Result<Vec<Head>> {
+    let decided = |head: &Head| {
+        head.record_type == memward_protocol::record::RecordType::Decision
+            && head.standing.origin != Origin::External
+            && trust::may_replace(new, head.claim(), level)
+    };
     Ok(earlier(db, project, turn, text, before)?.filter(decided).take(OFFERED_TO_THE_MODEL).collect())
 }
 
 /// Where a record rules out what an earlier one only suspected, the earlier becomes a dead end that it supersedes.
-pub fn link_ruled_out(db: &Db, id: i64) -> Result<()> {
+pub fn link_ruled_out(db: &Db, project: ProjectId, id: RecordId, level: Trust) -> Result<()> {
     let (Some(head), content) = (db.head(id, Reach::All)?, db.content(id)?) else { return Ok(()) };
-    let Some(turn) = head.turn.filter(|_| content.dead_end && head.brief.standing.origin == Origin::Agent) else {
+    let Some(turn) = head.turn.filter(|_| content.dead_end && head.standing.origin == Origin::Agent) else {
         return Ok(());
     };
     let cued = |text: &str, cue: &regex::Regex| {
@@ -46,14 +60,18 @@ pub fn link_ruled_out(db: &Db, id: i64) -> Result<()> {
     };
     let ruled_out = cued(&content.narrative, &cues::DEAD_END);
     let subject: HashSet<String> = terms::meaningful(&cues::SUSPICION.replace_all(&ruled_out, " "));
-    for suspect in earlier(db, head.project, turn, &ruled_out, head.brief.created_at)?.take(SUSPECTS) {
-        let shared = terms::meaningful(&cued(&db.content(suspect.brief.id)?.narrative, &cues::SUSPICION))
+    for suspect in earlier(db, project, turn, &ruled_out, head.created_at)?.take(SUSPECTS) {
+        let shared = terms::meaningful(&cued(&db.content(suspect.id)?.narrative, &cues::SUSPICION))
             .intersection(&subject)
             .count();
         let needed = if suspect.session == head.session { 1 } else { 2 };
-        if shared >= needed && suspect.brief.standing.origin == Origin::Agent && !suspect.brief.dead_end {
-            db.supersede(suspect.brief.id, Some(id))?;
-            db.mark_dead_end(suspect.brief.id)?;
+        if shared >= needed
+            && suspect.standing.origin == Origin::Agent
+            && !suspect.dead_end
+            && trust::may_replace(head.claim(), suspect.claim(), level)
+        {
+            db.supersede(suspect.id, id)?;
+            db.mark_dead_end(suspect.id)?;
         }
     }
     Ok(())

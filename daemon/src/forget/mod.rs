@@ -1,138 +1,72 @@
-//! What a wish to forget covers, and carrying it out.
+//! Forgetting, on request and by age.
 
 pub mod retention;
+mod select;
 
-use crate::retrieve::search::{Hits, Request};
-use crate::store::{Db, Doomed, Filter, Reach, Result};
-use crate::{derive::extraction, state::State};
-use memward_memory::search::Query;
-
+use crate::derive::{extraction, reindex};
+use crate::state::State;
+use crate::store::{Db, ForgetPlan, Reach, Result, StoreError};
+use memward_memory::record::{Head, RecordId};
+use memward_memory::turn::TurnId;
 use memward_protocol::admin::{Forget, Forgotten};
-use memward_protocol::problem::Problem;
-use memward_protocol::record::{Kind, Within};
-use memward_protocol::search::Search;
 use std::sync::Arc;
 
 const SAMPLE: usize = 30;
 /// Erasing from the index is slow, and hooks wait for the store meanwhile.
 const PER_JOB: usize = 25;
 
-pub async fn run(state: &Arc<State>, wish: Forget, limit: Reach) -> Result<Forgotten> {
+pub async fn run(state: &Arc<State>, request: Forget, allowed: Reach) -> Result<Forgotten> {
     extraction::settle_all(state).await?;
-    let (wish, confirmed) = (Arc::new(wish.clone()), wish.confirmed);
-    let asked = Arc::clone(&wish);
-    let (doomed, sample) = state
-        .store
-        .read(move |db| {
-            let doomed = select(db, &asked, limit)?;
-            let sample =
-                db.matching(&Vec::from_iter(doomed.records.iter().copied().take(SAMPLE)), &Filter::new(limit, &[]))?;
-            Ok((doomed, sample))
-        })
-        .await?;
-    let told = Forgotten {
-        records: doomed.records.len(),
-        turns: doomed.turns.len(),
-        sample: sample.into_iter().map(|head| head.brief).collect(),
+    reindex::finish(state).await?;
+    let first_request = request.clone();
+    let mut plan = state.store.read(move |db| select::plan(db, &first_request, allowed)).await?;
+    let sample = Vec::from_iter(plan.records.iter().copied().take(SAMPLE));
+    let sample = state.store.read(move |db| db.heads_of(&sample)).await?;
+    let forgotten = Forgotten {
+        records: plan.records.len(),
+        turns: plan.turns.len(),
+        sample: sample.into_iter().map(Head::into_brief).collect(),
     };
-    if confirmed {
-        // A summary is drawn again without the turns, and goes only if it is still wanted gone after that.
-        erase(state, doomed, false).await?;
-        let left = state
-            .store
-            .read(move |db| select(db, &Forget { confirmed: true, ..(*wish).clone() }, limit).or_else(gone))
-            .await?;
-        erase(state, left, true).await?;
-        state.store.read(Db::scour).await?;
+    if !request.confirmed {
+        return Ok(forgotten);
     }
-    Ok(told)
+    // A summary is drawn again without the turns, and goes only if the request still covers it after that.
+    plan.records.retain(|id| !plan.summaries.contains(id));
+    erase(state, plan).await?;
+    match state.store.read(move |db| select::plan(db, &request, allowed)).await {
+        Ok(left) => erase(state, left).await?,
+        // The ids that were named are gone.
+        Err(StoreError::Refused(_)) => {}
+        Err(fault) => return Err(fault),
+    }
+    state.store.read(Db::scour).await?;
+    Ok(forgotten)
 }
 
-/// The ids that were named no longer exist, or not all of them.
-fn gone(error: crate::store::StoreError) -> Result<Doomed> {
-    if matches!(error, crate::store::StoreError::Refused(_)) { Ok(Doomed::default()) } else { Err(error) }
+/// Removes a project whose records have been forgotten, and ends the tokens that were held to it.
+pub async fn remove_project(state: &State, name: String, allowed: Reach) -> Result<()> {
+    state.store.write(move |db| db.remove_project(db.project_named(&name, allowed)?)).await?;
+    state.store.read(Db::scour).await?;
+    Ok(state.tokens.keep_only_for(&state.store.read(Db::project_ids).await?)?)
 }
 
-/// Without `summaries_too`, one that the extractor keeps up is spared unless it was named by its id.
-pub async fn erase(state: &Arc<State>, doomed: Doomed, summaries_too: bool) -> Result<()> {
-    // Turns first: after a crash their records are still there to be found and forgotten again.
-    for turns in Vec::from_iter(doomed.turns).chunks(PER_JOB) {
-        let (turns, shared) = (turns.to_vec(), Arc::clone(state));
-        let forget = move |db: &Db| {
-            turns.into_iter().try_for_each(|turn| {
-                db.forget_turn(turn).and_then(|()| extraction::summarise_after(db, &shared.redactor, turn))
-            })
-        };
-        state.store.write(forget).await?;
+async fn erase(state: &Arc<State>, plan: ForgetPlan) -> Result<()> {
+    reindex::finish(state).await?;
+    // The turns go first: after a crash their records are still there to be found and forgotten again.
+    for turns in Vec::from_iter(plan.turns).chunks(PER_JOB).map(<[TurnId]>::to_vec) {
+        let shared = Arc::clone(state);
+        state.store.write(move |db| turns.into_iter().try_for_each(|turn| erase_turn(db, &shared, turn))).await?;
     }
-    let records =
-        Vec::from_iter(doomed.records.into_iter().filter(|id| summaries_too || !doomed.summaries.contains(id)));
-    for ids in records.chunks(PER_JOB).map(<[i64]>::to_vec) {
+    for ids in Vec::from_iter(plan.records).chunks(PER_JOB).map(<[RecordId]>::to_vec) {
         state.store.write(move |db| db.forget_records(&ids)).await?;
     }
     Ok(())
 }
 
-fn select(db: &Db, wish: &Forget, limit: Reach) -> Result<Doomed> {
-    if !wish.ids.is_empty() {
-        // An id names its record from any folder, but not against a project that was named.
-        let named = Within { folder: None, ..wish.within.clone() };
-        let heads = db.matching(&wish.ids, &Filter::new(db.reach(&named, limit)?, &[]))?;
-        if heads.len() < wish.ids.len() {
-            return Err(Problem::not_found("there is no record with one of those ids, so nothing was forgotten").into());
-        }
-        return db.doomed(&heads, vec![]).map(|doomed| Doomed { summaries: Default::default(), ..doomed });
+fn erase_turn(db: &Db, state: &State, turn: TurnId) -> Result<()> {
+    db.forget_turn(turn)?;
+    match db.turn(turn)? {
+        Some(stored) => extraction::summarise(db, state, &stored),
+        None => Ok(()),
     }
-    // An unset variable in a script gives these, and dropping the condition would forget far more than was meant.
-    let Search { session, agent, file, since, until, .. } = &wish.matching;
-    if [&wish.within.project, session, agent, file, since, until]
-        .into_iter()
-        .flatten()
-        .any(|text| text.trim().is_empty())
-    {
-        return Err(
-            Problem::invalid("a project or a filter is empty, so nothing was forgotten: give it a value").into()
-        );
-    }
-    let mut filter = Request::filter(&wish.matching, db.reach(&wish.within, limit)?)?;
-    let query = wish.matching.query.as_deref().map(Query::of_every_word);
-    let by_place_or_time = filter.kinds.is_empty()
-        && filter.types.is_empty()
-        && filter.origins.is_empty()
-        && filter.concepts.is_empty()
-        && filter.file.is_none();
-    if by_place_or_time
-        && query.is_none()
-        && filter.session.is_none()
-        && filter.agent.is_none()
-        && filter.since.or(filter.until).is_none()
-        && wish.within.project.is_none()
-    {
-        return Err(
-            Problem::invalid("say what to forget: ids, a query, a session, dates, or a project by its name").into()
-        );
-    }
-    let heads = match &query {
-        Some(query) if query.terms.is_empty() => {
-            return Err(Problem::invalid("the query has no word in it: give some").into());
-        }
-        // A search finds any of the words, which here would take far too much.
-        Some(query) => {
-            filter.kinds = if filter.kinds.is_empty() { Kind::ALL.into() } else { filter.kinds };
-            let mut heads = db.matching(&Hits::find(db, query, &filter)?.holding_all(query), &filter)?;
-            heads.retain(|head| {
-                !query.has_phrases() || db.content(head.brief.id).is_ok_and(|content| query.phrases_occur_in(&content))
-            });
-            heads
-        }
-        None => db.oldest(&filter, 0, usize::MAX)?,
-    };
-    // What a tool showed may be in raw events and in no record.
-    let mut turns = Vec::new();
-    for turn in if by_place_or_time { db.turns_matching(&filter)? } else { vec![] } {
-        if query.as_ref().map_or(Ok(true), |query| db.turn_text(turn).map(|text| query.is_all_in(text)))? {
-            turns.push(turn);
-        }
-    }
-    db.doomed(&heads, turns)
 }

@@ -21,28 +21,24 @@ pub async fn keep_up(state: Arc<State>) {
 }
 
 pub async fn run(state: &Arc<State>) -> Result<()> {
-    let (now, retention) = (Timestamp::now(), state.settings.current().retention.clone());
-    let oldest_event = now - SignedDuration::from_hours(24 * i64::from(retention.event_days));
-    let mut removed = false;
+    let now = Timestamp::now();
+    let retention = state.settings.current().retention.clone();
+    let days_ago = |days: u32| now - SignedDuration::from_hours(24 * i64::from(days));
+    let oldest_event = days_ago(retention.event_days);
+    let mut has_removed = false;
     while state.store.write(move |db| db.expire_events(now - SETTLED_EVENTS, oldest_event, PER_JOB)).await? > 0 {
-        removed = true;
+        has_removed = true;
     }
     if let Some(days) = retention.record_days {
-        let old = Filter {
-            until: Some(now - SignedDuration::from_hours(24 * i64::from(days))),
-            ..Filter::new(Reach::All, &[])
-        };
-        let doomed =
-            state.store.read(move |db| db.doomed(&db.oldest(&old, 0, usize::MAX)?, db.turns_matching(&old)?)).await?;
-        if doomed.records.len() + doomed.turns.len() > 0 {
-            removed = true;
-            state.audit.note(
-                AuditClass::Admin,
-                "daemon",
-                format!("forgot {} older than {days} days", counted(doomed.records.len(), "record")),
-            );
-            super::erase(state, doomed, true).await?;
+        let old = Filter { until: Some(days_ago(days)), ..Filter::new(Reach::All, &[]) };
+        let select = move |db: &Db| db.forget_plan(&db.oldest(&old, 0, usize::MAX)?, db.turns_matching(&old)?);
+        let plan = state.store.read(select).await?;
+        if !plan.records.is_empty() || !plan.turns.is_empty() {
+            has_removed = true;
+            let action = format!("forgot {} older than {days} days", counted(plan.records.len(), "record"));
+            state.audit.note(AuditClass::Admin, "daemon", action);
+            super::erase(state, plan).await?;
         }
     }
-    if removed { state.store.read(Db::scour).await } else { Ok(()) }
+    if has_removed { state.store.read(Db::scour).await } else { Ok(()) }
 }

@@ -1,1 +1,7 @@
 //! The ways in: events, notes and imports. Each redacts, asks the trust table, and stores.
+
+pub mod events;
+pub mod import;
+pub mod injections;
+pub mod notes;
+pub mod projects;

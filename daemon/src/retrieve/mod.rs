@@ -1,4 +1,6 @@
 //! Reads memory: by search, and unasked for an agent.
 
+pub mod export;
+pub mod feed;
 pub mod recall;
 pub mod search;

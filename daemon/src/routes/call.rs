@@ -1,7 +1,11 @@
 //! A request that has passed the gate, and the replies to one.
 
 use crate::access::{gate::Admitted, tokens::Grant};
-use crate::{daemon::Daemon, state::State, store::Reach};
+use crate::{
+    daemon::Daemon,
+    state::State,
+    store::{Reach, no_such_record},
+};
 use http_body_util::Full;
 use hyper::header::{self, HeaderValue};
 use hyper::{Response, StatusCode, body::Bytes};
@@ -34,8 +38,8 @@ impl Call {
     }
 
     /// The projects that the caller's token is held to. Every handler that touches records passes it to the store.
-    pub fn limit(&self) -> Reach {
-        self.grant.limit()
+    pub fn allowed(&self) -> Reach {
+        self.grant.allowed()
     }
 
     /// Notes `action` in the audit log if the request succeeds. It must name no captured or stored text.
@@ -90,11 +94,6 @@ fn unquoted(error: &impl std::fmt::Display) -> String {
         }
         None => message,
     }
-}
-
-/// The same for a record that belongs to another project, so that a limited token cannot tell.
-pub fn no_such_record() -> Problem {
-    Problem::not_found("there is no record with that id: `memward search` lists them")
 }
 
 fn reply(status: StatusCode, media_type: &'static str, body: Vec<u8>) -> Reply {

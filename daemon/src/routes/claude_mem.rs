@@ -1,11 +1,13 @@
 //! The routes that scripts written for claude-mem call, in its terms.
 
-use super::call::{Call, PlainText, no_such_record};
+use super::call::{Call, PlainText};
 use super::{records, retrieval};
+use crate::ingest::injections;
 use crate::retrieve::search::{self, Request};
-use crate::store::{Db, Reach, Result as Stored, StoreError};
+use crate::store::{Db, Reach, Result as Stored, StoreError, no_such_record};
 use crate::{derive::extraction, retrieve::recall};
 use jiff::{Timestamp, tz::TimeZone};
+use memward_memory::record::RecordId;
 use memward_protocol::recall::{Ask, Moment};
 use memward_protocol::record::{Kind, Note, Record, Within};
 use memward_protocol::search::{Brief, Search, Timeline};
@@ -17,7 +19,8 @@ use std::collections::HashMap;
 
 /// Where claude-mem saves a note that names no project.
 const DEFAULT_PROJECT: &str = "claude-mem";
-const LISTED: (usize, usize) = (20, 100);
+const DEFAULT_LISTED: usize = 20;
+const MOST_LISTED: usize = 100;
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -68,33 +71,34 @@ fn parameters<T: DeserializeOwned>(call: &Call) -> Result<T, Problem> {
 }
 
 /// claude-mem calls a worktree `parent/worktree`, and that shares its parent's memory here.
-fn name_here(db: &Db, name: String, limit: Reach) -> Stored<String> {
-    match db.project_named(&name, limit) {
+fn name_here(db: &Db, name: String, allowed: Reach) -> Stored<String> {
+    match db.project_named(&name, allowed) {
         Err(StoreError::Refused(_)) => Ok(name.split('/').find(|part| !part.trim().is_empty()).unwrap_or(&name).into()),
         known => known.map(|_| name),
     }
 }
 
 /// To claude-mem a project that it has never seen is an empty one.
-fn reach(db: &Db, project: Option<String>, limit: Reach) -> Stored<Reach> {
-    let project = project.map(|name| name_here(db, name, limit)).transpose()?;
-    match db.reach(&Within { project, folder: None }, limit) {
+fn reach(db: &Db, project: Option<String>, allowed: Reach) -> Stored<Reach> {
+    let project = project.map(|name| name_here(db, name, allowed)).transpose()?;
+    match db.reach(&Within { project, folder: None }, allowed) {
         Err(StoreError::Refused(_)) => Ok(Reach::NOTHING),
         known => known,
     }
 }
 
 async fn find(call: &Call, project: Option<String>, wanted: Search) -> Result<Vec<Brief>, Problem> {
-    let limit = call.limit();
+    let allowed = call.allowed();
     extraction::catch_up(&call.state).await;
-    let find = move |db: &Db| search::run(db, &Request::new(&wanted, reach(db, project, limit)?)?);
+    let find = move |db: &Db| search::run(db, &Request::new(&wanted, reach(db, project, allowed)?)?);
     Ok(call.state.store.read(find).await?)
 }
 
 /// Those that exist within the token's reach.
 async fn fetch(call: &Call, ids: impl IntoIterator<Item = i64>) -> Result<Vec<Record>, Problem> {
-    let (ids, limit) = (Vec::from_iter(ids), call.limit());
-    let fetch = move |db: &Db| ids.into_iter().filter_map(|id| db.record(id, limit).transpose()).collect();
+    let ids = Vec::from_iter(ids);
+    let allowed = call.allowed();
+    let fetch = move |db: &Db| ids.into_iter().filter_map(|id| db.record(RecordId(id), allowed).transpose()).collect();
     Ok(call.state.store.read(fetch).await?)
 }
 
@@ -111,7 +115,9 @@ fn as_text(briefs: &[Brief], bytes: usize) -> Value {
 /// A row of claude-mem's table for the record's kind, in which lists are JSON text.
 fn row(Record { id, content, standing, project, session, created_at, .. }: &Record) -> Value {
     let list = |items: &[String]| json!(items).to_string();
-    let (summary, read, modified) = (&content.summary, list(&content.files_read), list(&content.files_modified));
+    let summary = &content.summary;
+    let read = list(&content.files_read);
+    let modified = list(&content.files_modified);
     let mut row = match content.kind {
         Kind::Observation => json!({
             "type": content.record_type, "title": content.title, "subtitle": null, "text": null,
@@ -140,8 +146,8 @@ fn row(Record { id, content, standing, project, session, created_at, .. }: &Reco
 }
 
 pub async fn search(call: Call) -> Result<Value, Problem> {
-    let (Listing { project, limit, offset, format }, terms): (_, HashMap<String, String>) =
-        (parameters(&call)?, call.query()?);
+    let Listing { project, limit, offset, format } = parameters(&call)?;
+    let terms: HashMap<String, String> = call.query()?;
     let limit = limit.map(|limit| limit.clamp(1, limits::SEARCH_RESULTS));
     let mut wanted = Search { limit, offset, ..Search::in_claude_mem_terms(|name| terms.get(name).cloned()) };
     if format.as_deref() != Some("json") {
@@ -173,7 +179,8 @@ pub async fn timeline(call: Call) -> Result<Value, Problem> {
 
 pub async fn observations(call: Call) -> Result<Value, Problem> {
     let Listing { project, limit, offset, .. } = parameters(&call)?;
-    let (limit, kind) = (limit.unwrap_or(LISTED.0).clamp(1, LISTED.1), Some(Kind::Observation.to_string()));
+    let limit = limit.unwrap_or(DEFAULT_LISTED).clamp(1, MOST_LISTED);
+    let kind = Some(Kind::Observation.to_string());
     let found = find(&call, project, Search { limit: Some(limit + 1), offset, kind, ..Search::default() }).await?;
     let items = Vec::from_iter(fetch(&call, found.iter().take(limit).map(|brief| brief.id)).await?.iter().map(row));
     Ok(json!({"items": items, "hasMore": found.len() > limit, "offset": offset.unwrap_or(0), "limit": limit}))
@@ -193,14 +200,22 @@ pub async fn batch(call: Call) -> Result<Vec<Value>, Problem> {
 
 /// claude-mem lists a worktree after its repository. They are one project here, so the first that has memory is it.
 pub async fn context(call: Call) -> Result<PlainText, Problem> {
-    let (Injected { projects }, limit, settings) = (call.query()?, call.limit(), call.state.settings.current());
+    let Injected { projects } = call.query()?;
+    let allowed = call.allowed();
+    let settings = call.state.settings.current();
     extraction::catch_up(&call.state).await;
     let read = move |db: &Db| {
-        let (within, overrides) = Default::default();
-        let ask = Ask { within, session: None, subagent: None, branch: None, moment: Moment::Start, overrides };
+        let ask = Ask {
+            within: Within::default(),
+            session: None,
+            subagent: None,
+            branch: None,
+            moment: Moment::Start,
+            overrides: Default::default(),
+        };
         for name in projects.split(',').map(str::trim).filter(|name| !name.is_empty()) {
             let recall =
-                recall::run(db, &ask, reach(db, Some(name.into()), limit)?, &settings.context, Timestamp::now())?;
+                recall::run(db, &ask, reach(db, Some(name.into()), allowed)?, &settings.context, Timestamp::now())?;
             let layout = layout::lay_out(&recall, &ask.moment, &TimeZone::UTC);
             if !layout.text.is_empty() {
                 return Ok(layout);
@@ -209,16 +224,17 @@ pub async fn context(call: Call) -> Result<PlainText, Problem> {
         Ok(layout::Layout::default())
     };
     let layout::Layout { text, shown, listed } = call.state.store.read(read).await?;
-    let given = format!("{} bytes to a script; {}", text.len(), retrieval::told(&shown, &listed));
+    let given = format!("{} bytes to a script; {}", text.len(), injections::describe(&shown, &listed));
     call.state.audit.note(AuditClass::Injection, &call.grant.name, given);
     Ok(PlainText(text))
 }
 
 pub async fn save(call: Call) -> Result<Value, Problem> {
     let Memory { text, title, project } = call.json()?;
-    let (project, limit) = (project.filter(|name| !name.trim().is_empty()), call.limit());
-    let project = call.state.store.read(move |db| project.map(|name| name_here(db, name, limit)).transpose()).await?;
-    let project = project.or_else(|| (limit == Reach::All).then(|| DEFAULT_PROJECT.into()));
+    let project = project.filter(|name| !name.trim().is_empty());
+    let allowed = call.allowed();
+    let project = call.state.store.read(move |db| project.map(|name| name_here(db, name, allowed)).transpose()).await?;
+    let project = project.or_else(|| (allowed == Reach::All).then(|| DEFAULT_PROJECT.into()));
     let saved =
         records::save(&call, Note { within: Within { project, folder: None }, text, title, ..Note::default() }).await?;
     Ok(json!({"success": true, "id": saved.id, "title": saved.content.title, "project": saved.project}))

@@ -36,7 +36,7 @@ pub async fn test(call: Call) -> Result<Done, Problem> {
 }
 
 pub async fn lease(call: Call) -> Result<Lease, Problem> {
-    call.daemon.compressor.lease(call.json()?, call.limit()).await
+    call.daemon.compressor.lease(call.json()?, call.allowed()).await
 }
 
 pub async fn hand_back(call: Call) -> Result<Done, Problem> {

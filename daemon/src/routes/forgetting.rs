@@ -5,20 +5,21 @@ use crate::forget;
 use memward_protocol::admin::{Forget, Forgotten};
 use memward_protocol::{problem::Problem, record::Within, text::counted};
 
+/// How many of the ids the audit log names.
+const AUDITED_IDS: usize = 50;
+
 pub async fn matching(call: Call) -> Result<Forgotten, Problem> {
-    let wish = call.json()?;
-    forget_as(&call, wish).await
+    forget_as(&call, call.json()?).await
 }
 
-async fn forget_as(call: &Call, wish: Forget) -> Result<Forgotten, Problem> {
-    let (confirmed, ids) = (wish.confirmed, wish.ids.iter().take(50).map(|id| format!(" #{id}")).collect::<String>());
-    let forgotten = forget::run(&call.state, wish, call.limit()).await?;
+async fn forget_as(call: &Call, request: Forget) -> Result<Forgotten, Problem> {
+    let confirmed = request.confirmed;
+    let ids = String::from_iter(request.ids.iter().take(AUDITED_IDS).map(|id| format!(" #{id}")));
+    let forgotten = forget::run(&call.state, request, call.allowed()).await?;
     if confirmed {
-        call.did(format_args!(
-            "forgot {} and the raw events of {}{ids}",
-            counted(forgotten.records, "record"),
-            counted(forgotten.turns, "turn")
-        ));
+        let records = counted(forgotten.records, "record");
+        let turns = counted(forgotten.turns, "turn");
+        call.did(format_args!("forgot {records} and the raw events of {turns}{ids}"));
     }
     Ok(forgotten)
 }
@@ -29,13 +30,8 @@ pub async fn record(call: Call) -> Result<Forgotten, Problem> {
 }
 
 pub async fn project(call: Call) -> Result<Done, Problem> {
-    let (name, limit) = (call.parameter.clone(), call.limit());
-    forget_as(
-        &call,
-        Forget { within: Within { project: Some(name.clone()), folder: None }, confirmed: true, ..Forget::default() },
-    )
-    .await?;
-    call.state.store.write(move |db| db.remove_project(db.project_named(&name, limit)?)).await?;
-    let left = call.state.store.read(|db| db.scour().and_then(|()| db.project_ids())).await?;
-    call.state.tokens.keep_only_for(&left).map(|()| Done {})
+    let within = Within { project: Some(call.parameter.clone()), folder: None };
+    forget_as(&call, Forget { within, confirmed: true, ..Forget::default() }).await?;
+    forget::remove_project(&call.state, call.parameter.clone(), call.allowed()).await?;
+    Ok(Done {})
 }

@@ -121,7 +121,7 @@ routes! {
     /// Call the provider once, on sample text
     POST "/v1/compression/test", Admin, Store, compression::test;
     /// Take a batch for the `claude` worker
-    POST "/v1/leases", Admin, Store, compression::lease, body LeaseWish;
+    POST "/v1/leases", Admin, Store, compression::lease, body LeaseRequest;
     /// Hand back what came of a lease
     POST "/v1/leases/{id}", Admin, Store, compression::hand_back, body WorkerReport;
     /// Fetch the public key that spooled events are sealed to

@@ -6,7 +6,7 @@ use memward_protocol::admin::{AuditLog, AuditQuery};
 use memward_protocol::{problem::Problem, status::Status};
 
 pub async fn status(call: Call) -> Result<Status, Problem> {
-    crate::status::report(&call.daemon, call.limit()).await
+    crate::status::report(&call.daemon, call.allowed()).await
 }
 
 pub async fn audit(call: Call) -> Result<AuditLog, Problem> {

@@ -1,8 +1,10 @@
 //! The model's queue, its ledger and its keys, and the expiry of raw events.
 
-use super::{Batch, Db, Reach, Result, json, json_at, name_at};
+use super::{Db, Reach, Result, json, json_at, name_at, sql_count};
 use jiff::Timestamp;
+use memward_memory::model::batch::{Batch, Planned};
 use memward_memory::model::ledger::Ledger;
+use memward_memory::turn::TurnId;
 use memward_protocol::compression::Provider;
 
 /// Past this the oldest go, and their turns keep their offline records.
@@ -11,31 +13,34 @@ const MOST_BATCHES: i64 = 2_000;
 impl Db {
     /// Turns with events that are in no batch, which have ended, been silent since `quiet_since`, or are within
     /// `open_too`. Each comes with the id of its last event that is in one.
-    pub fn unbatched_turns(&self, quiet_since: Timestamp, open_too: Reach, most: usize) -> Result<Vec<(i64, i64)>> {
+    pub fn unbatched_turns(&self, quiet_since: Timestamp, open_too: Reach, most: usize) -> Result<Vec<(TurnId, i64)>> {
         self.all(
             "SELECT id, batched_through FROM turns INDEXED BY turns_unbatched WHERE unbatched AND pending IS NULL
                AND (ended_at IS NOT NULL OR (SELECT max(at) FROM events WHERE turn_id = turns.id) <= ?1
                     OR ?3 IS NULL OR (SELECT project_id FROM sessions WHERE id = session_id) = ?3) LIMIT ?2",
-            (quiet_since.as_microsecond(), most as i64, open_too),
-            |row| row.try_into(),
+            (quiet_since.as_microsecond(), sql_count(most), open_too),
+            |row| Ok((TurnId(row.get(0)?), row.get(1)?)),
         )
     }
 
-    /// Queues `(external, first event, last event)` ranges, and notes that the turn's events have all been considered.
-    pub fn queue_batches(&self, turn: i64, ranges: &[(bool, i64, i64)]) -> Result<()> {
+    /// Queues the batches, and notes that the turn's events have all been considered.
+    pub fn queue_batches(&self, turn: TurnId, planned: &[Planned]) -> Result<()> {
         self.run(
             "UPDATE turns SET unbatched = 0, batched_through = (SELECT coalesce(max(id), 0) FROM events WHERE turn_id = ?1) WHERE id = ?1",
-            [turn],
+            [turn.0],
         )?;
-        for (external, first, last) in ranges {
+        for batch in planned {
             self.run(
                 "INSERT INTO batches (turn_id, external, first_event, last_event) VALUES (?, ?, ?, ?)",
-                (turn, external, first, last),
+                (turn.0, batch.external, batch.first_event, batch.last_event),
             )?;
         }
-        let overflow = "SELECT id FROM batches ORDER BY id DESC LIMIT -1 OFFSET ?1";
-        let dropped = if ranges.is_empty() { vec![] } else { self.column(overflow, [MOST_BATCHES])? };
-        dropped.into_iter().try_for_each(|id| self.close_batch(id, false).map(drop))
+        if !planned.is_empty() {
+            for id in self.column("SELECT id FROM batches ORDER BY id DESC LIMIT -1 OFFSET ?1", [MOST_BATCHES])? {
+                self.give_up_batch(id)?;
+            }
+        }
+        Ok(())
     }
 
     /// The batch that has met the fewest faults, so that one which the provider chokes on holds up no other.
@@ -47,7 +52,7 @@ impl Db {
             [reach],
             |row| {
                 let (id, turn, external, first_event, last_event, attempts) = row.try_into()?;
-                Ok(Batch { id, turn, external, first_event, last_event, attempts })
+                Ok(Batch { id, turn: TurnId(turn), external, first_event, last_event, attempts })
             },
         )
     }
@@ -61,24 +66,24 @@ impl Db {
     }
 
     /// Takes a batch off the queue. Returns whether it was there: it may have been forgotten while the model worked.
-    pub fn close_batch(&self, id: i64, answered: bool) -> Result<bool> {
-        self.run(
-            "UPDATE turns SET model_gaps = 1 WHERE NOT ?2 AND id = (SELECT turn_id FROM batches WHERE id = ?1)",
-            (id, answered),
-        )?;
+    pub fn close_batch(&self, id: i64) -> Result<bool> {
         Ok(self.run("DELETE FROM batches WHERE id = ?1", [id])? == 1)
     }
 
-    /// Once the model has answered for all of a turn, its first record takes the place of the extractor's.
-    pub fn supersede_offline_records(&self, turn: i64, external: bool) -> Result<()> {
-        self.run(
-            "UPDATE records SET superseded_by = (SELECT min(id) FROM records r WHERE turn_id = ?1 AND maker = 'model' AND r.origin = records.origin)
-             WHERE turn_id = ?1 AND maker = 'extractor' AND origin = iif(?2, 'external', 'agent') AND NOT (pinned OR approved OR unfinished)
-               AND NOT EXISTS (SELECT 1 FROM batches WHERE turn_id = ?1 AND external = ?2)
-               AND NOT (SELECT model_gaps OR unbatched FROM turns WHERE id = ?1)",
-            (turn, external),
+    /// Its turn keeps its offline records.
+    pub fn give_up_batch(&self, id: i64) -> Result<()> {
+        self.run("UPDATE turns SET model_gaps = 1 WHERE id = (SELECT turn_id FROM batches WHERE id = ?1)", [id])?;
+        self.close_batch(id)?;
+        Ok(())
+    }
+
+    /// Whether the model has answered for all of the turn's external events, or for all of its others.
+    pub fn is_answered(&self, turn: TurnId, external: bool) -> Result<bool> {
+        self.exists(
+            "SELECT 1 FROM turns WHERE id = ?1 AND NOT (model_gaps OR unbatched)
+               AND NOT EXISTS (SELECT 1 FROM batches WHERE turn_id = ?1 AND external = ?2)",
+            (turn.0, external),
         )
-        .map(drop)
     }
 
     /// How many batches wait, and the time of the oldest one's turn.
@@ -95,19 +100,22 @@ impl Db {
     /// Drops the raw events of turns last heard of before `done_before`, or before `waiting_before` if the model has
     /// yet to see them. Returns how many turns, which is at most `most`.
     pub fn expire_events(&self, done_before: Timestamp, waiting_before: Timestamp, most: usize) -> Result<usize> {
-        let turns: Vec<i64> = self.column(
+        let turns = self.turn_ids(
             "SELECT id FROM turns INDEXED BY turns_with_events WHERE NOT emptied AND started_at < max(?1, ?2) AND pending IS NULL
                AND (SELECT coalesce(max(at), 0) FROM events WHERE turn_id = turns.id)
                    < iif(unbatched OR EXISTS (SELECT 1 FROM batches WHERE turn_id = turns.id), ?2, max(?1, ?2)) LIMIT ?3",
-            (done_before.as_microsecond(), waiting_before.as_microsecond(), most as i64),
+            (done_before.as_microsecond(), waiting_before.as_microsecond(), sql_count(most)),
         )?;
-        turns.iter().try_for_each(|turn| self.empty_turn(*turn)).map(|()| turns.len())
+        for turn in &turns {
+            self.empty_turn(*turn)?;
+        }
+        Ok(turns.len())
     }
 
-    pub(super) fn empty_turn(&self, turn: i64) -> Result<()> {
-        self.run("DELETE FROM batches WHERE turn_id = ?1", [turn])?;
-        self.run("DELETE FROM events WHERE turn_id = ?1", [turn])?;
-        self.run("UPDATE turns SET emptied = 1, pending = NULL, unbatched = 0 WHERE id = ?1", [turn]).map(drop)
+    pub(super) fn empty_turn(&self, turn: TurnId) -> Result<()> {
+        self.run("DELETE FROM batches WHERE turn_id = ?1", [turn.0])?;
+        self.run("DELETE FROM events WHERE turn_id = ?1", [turn.0])?;
+        self.run("UPDATE turns SET emptied = 1, pending = NULL, unbatched = 0 WHERE id = ?1", [turn.0]).map(drop)
     }
 
     pub fn ledger(&self) -> Result<Ledger> {

@@ -1,54 +1,57 @@
 //! Forgetting: taking text out of every table, free page and log.
 
-use super::DatabaseKey;
-use super::{Db, Filter, Head, Maker, ProjectId, Result};
+use super::{DatabaseKey, Db, Filter, ProjectId, Result, StoreError};
 use jiff::Timestamp;
+use memward_memory::record::{Head, Maker, RecordId};
+use memward_memory::turn::TurnId;
 use memward_protocol::{fingerprint, record::Kind};
 use std::collections::BTreeSet;
 
-/// What one wish to forget takes with it.
+/// What one request to forget takes with it.
 #[derive(Default)]
-pub struct Doomed {
-    pub records: BTreeSet<i64>,
-    pub turns: BTreeSet<i64>,
-    /// Those of the records that are summaries which the extractor keeps up.
-    pub summaries: BTreeSet<i64>,
+pub struct ForgetPlan {
+    pub records: BTreeSet<RecordId>,
+    pub turns: BTreeSet<TurnId>,
+    /// These of the records are summaries that the extractor keeps up, and so can draw again.
+    pub summaries: BTreeSet<RecordId>,
 }
 
 impl Db {
-    /// The records and the turns, with every part of each turn behind them and all that was drawn from those: a
-    /// turn's records quote one prompt and one message.
-    pub fn doomed(&self, heads: &[Head], turns: Vec<i64>) -> Result<Doomed> {
-        let mut doomed = Doomed { records: heads.iter().map(|head| head.brief.id).collect(), ..Doomed::default() };
-        doomed.summaries.extend(
-            heads
-                .iter()
-                .filter(|head| head.brief.kind == Kind::Summary && head.maker == Maker::Extractor)
-                .map(|head| head.brief.id),
-        );
+    /// Widens the records and the turns to every part of each turn behind them, and to all that was drawn from those.
+    /// A turn's records quote one conversation, so one cannot go without the others.
+    pub fn forget_plan(&self, heads: &[Head], turns: Vec<TurnId>) -> Result<ForgetPlan> {
+        let mut plan = ForgetPlan::default();
+        for head in heads {
+            plan.records.insert(head.id);
+            if head.kind == Kind::Summary && head.maker == Maker::Extractor {
+                plan.summaries.insert(head.id);
+            }
+        }
         for turn in BTreeSet::from_iter(heads.iter().filter_map(|head| head.turn).chain(turns)) {
-            doomed.turns.extend(self.column::<i64>(
+            plan.turns.extend(self.turn_ids(
                 "SELECT part.id FROM turns t JOIN turns part ON part.session_id = t.session_id
                  WHERE t.id = ?1 AND coalesce(part.opening_id, part.id) = coalesce(t.opening_id, t.id)",
-                [turn],
+                [turn.0],
             )?);
         }
-        for turn in &doomed.turns {
-            doomed.records.extend(self.column::<i64>("SELECT id FROM records WHERE turn_id = ?1", [turn])?);
+        for turn in &plan.turns {
+            plan.records.extend(self.record_ids("SELECT id FROM records WHERE turn_id = ?1", [turn.0])?);
             // A summary that was edited is no longer drawn again, and would go on quoting the turn.
-            doomed.records.extend(self.column::<i64>(
-                "SELECT r.id FROM turns t JOIN sessions s ON s.id = t.session_id JOIN records r ON (r.session, r.project_id) = (s.name, s.project_id)
+            plan.records.extend(self.record_ids(
+                "SELECT r.id FROM turns t JOIN sessions s ON s.id = t.session_id
+                     JOIN records r ON (r.session, r.project_id) = (s.name, s.project_id)
                  WHERE t.id = ?1 AND r.kind = 'summary' AND r.maker = 'note'",
-                [turn],
+                [turn.0],
             )?);
         }
-        Ok(doomed)
+        Ok(plan)
     }
 
     /// The turns that still hold text and lie within the filter's project, session, agent and dates.
-    pub fn turns_matching(&self, filter: &Filter) -> Result<Vec<i64>> {
-        let [since, until] = [filter.since, filter.until].map(|at| at.map(Timestamp::as_microsecond));
-        self.column(
+    pub fn turns_matching(&self, filter: &Filter) -> Result<Vec<TurnId>> {
+        let since = filter.since.map(Timestamp::as_microsecond);
+        let until = filter.until.map(Timestamp::as_microsecond);
+        self.turn_ids(
             "SELECT t.id FROM turns t JOIN sessions s ON s.id = t.session_id
              WHERE (NOT emptied OR digest IS NOT NULL) AND (?1 IS NULL OR project_id = ?1) AND (?2 IS NULL OR name = ?2)
                AND (?3 IS NULL OR agent = ?3) AND (?4 IS NULL OR started_at >= ?4) AND (?5 IS NULL OR started_at <= ?5)",
@@ -57,43 +60,46 @@ impl Db {
     }
 
     /// The words and paths of a turn's raw events and of its digest.
-    pub fn turn_text(&self, turn: i64) -> Result<String> {
-        let parts = self.column::<String>(
+    pub fn turn_text(&self, turn: TurnId) -> Result<String> {
+        let parts: Vec<String> = self.column(
             "SELECT iif(part.path = '$.files', part.key, part.atom) FROM events, json_tree(action) part
-             WHERE turn_id = ?1 AND (part.type = 'text' OR part.path = '$.files') AND part.key NOT IN ('kind', 'class')
+             WHERE turn_id = ?1 AND (part.type = 'text' OR part.path = '$.files')
+               AND part.key NOT IN ('kind', 'class', 'speaker')
              UNION ALL SELECT atom FROM turns t, json_tree(t.digest) WHERE t.id = ?1 AND type = 'text'",
-            [turn],
+            [turn.0],
         )?;
         Ok(parts.join("\n"))
     }
 
     /// The turn's row stays, without text, and its events' fingerprints keep a replay out.
-    pub fn forget_turn(&self, turn: i64) -> Result<()> {
-        self.forget_records(&self.column("SELECT id FROM records WHERE turn_id = ?1", [turn])?)?;
+    pub fn forget_turn(&self, turn: TurnId) -> Result<()> {
+        self.forget_records(&self.record_ids("SELECT id FROM records WHERE turn_id = ?1", [turn.0])?)?;
         self.empty_turn(turn)?;
         self.set_digest(turn, None)
     }
 
     /// Removes the records and leaves tombstones.
-    pub fn forget_records(&self, ids: &[i64]) -> Result<()> {
+    pub fn forget_records(&self, ids: &[RecordId]) -> Result<()> {
         for id in ids {
-            if let Some(uid) = self.value::<String>("SELECT uid FROM records WHERE id = ?1", [id])? {
+            if let Some(uid) = self.value::<String>("SELECT uid FROM records WHERE id = ?1", [id.0])? {
                 self.run("INSERT OR IGNORE INTO tombstones VALUES (?1)", [fingerprint(&[&uid])])?;
             }
-            // Or the session's next turn would bring a forgotten summary back.
+            // A summary's digests go with it, or the session's next turn would bring it back.
             self.run(
-                "UPDATE turns SET digest = NULL WHERE session_id = (SELECT s.id FROM records r JOIN sessions s
-                     ON (s.project_id, s.name) = (r.project_id, r.session) WHERE r.id = ?1 AND kind = 'summary' AND maker = 'extractor')",
-                [id],
+                "UPDATE turns SET digest = NULL WHERE session_id = (
+                     SELECT s.id FROM records r JOIN sessions s ON (s.project_id, s.name) = (r.project_id, r.session)
+                     WHERE r.id = ?1 AND kind = 'summary' AND maker = 'extractor')",
+                [id.0],
             )?;
         }
         self.remove_records(ids)
     }
 
-    /// For a project whose records have all been forgotten.
+    /// Removes a project, with any record that arrived while the others were being forgotten.
     pub fn remove_project(&self, project: ProjectId) -> Result<()> {
-        self.forget_records(&self.column("SELECT id FROM records WHERE project_id = ?1", [project])?)?;
-        self.run("DELETE FROM projects WHERE id = ?1", [project]).map(drop)
+        self.forget_records(&self.record_ids("SELECT id FROM records WHERE project_id = ?1", [project])?)?;
+        self.run("DELETE FROM projects WHERE id = ?1", [project])?;
+        Ok(())
     }
 
     /// Gives free pages back to the file system and empties the WAL, where old copies of pages linger.
@@ -101,21 +107,19 @@ impl Db {
     pub fn scour(&self) -> Result<()> {
         // Each step of this statement frees one page.
         self.all("PRAGMA incremental_vacuum", [], |_| Ok(()))?;
-        self.all("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(())).map(drop)
+        self.all("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()))?;
+        Ok(())
     }
 
-    /// Encrypts the file under `key`, in place and with no journal: it is for a copy.
+    /// Encrypts the file under `key`. It works in place and with no journal, so it is only for a copy.
     pub fn rekey(self, key: &DatabaseKey) -> Result<()> {
-        self.0.execute_batch("PRAGMA journal_mode = OFF")?;
-        Ok(self.0.key(None::<&str>, key.for_sqlcipher().as_bytes(), true)?)
+        self.connection.execute_batch("PRAGMA journal_mode = OFF")?;
+        Ok(self.connection.key(None::<&str>, key.for_sqlcipher().as_bytes(), true)?)
     }
 
     /// Fails unless every page is authentic under the key.
     pub fn check_pages(&self) -> Result<()> {
-        if self.column::<String>("PRAGMA cipher_integrity_check", [])?.is_empty() {
-            Ok(())
-        } else {
-            Err(super::StoreError::Damaged)
-        }
+        let faults: Vec<String> = self.column("PRAGMA cipher_integrity_check", [])?;
+        if faults.is_empty() { Ok(()) } else { Err(StoreError::Damaged) }
     }
 }

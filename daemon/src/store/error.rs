@@ -2,7 +2,6 @@
 
 use memward_protocol::problem::Problem;
 use rusqlite::ErrorCode;
-use rusqlite_migration::MigrationDefinitionError::DatabaseTooFarAhead;
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum StoreError {
@@ -18,8 +17,14 @@ pub enum StoreError {
          aside to start afresh"
     )]
     Damaged,
-    #[error("the database was written by a newer memward: install that release again")]
-    TooNew,
+    #[error(
+        "the database has format {format}, from a newer memward ({release}), and was left as it is: install that release again"
+    )]
+    TooNew { format: i64, release: String },
+    #[error(
+        "upgrading the database would have lost rows, so it was left as it was: install the earlier release again, and report this"
+    )]
+    UpgradeUndone,
     #[error("memory is locked: run `memward unlock`")]
     Locked,
     #[error("the administrator's policy requires a passphrase: run `memward key passphrase`")]
@@ -52,7 +57,6 @@ impl From<rusqlite_migration::Error> for StoreError {
     fn from(error: rusqlite_migration::Error) -> Self {
         match error {
             rusqlite_migration::Error::RusqliteError { err, .. } => err.into(),
-            rusqlite_migration::Error::MigrationDefinition(DatabaseTooFarAhead) => Self::TooNew,
             other => Self::Other(other.to_string()),
         }
     }
@@ -66,4 +70,9 @@ impl From<StoreError> for Problem {
             fault => Self::unavailable(fault),
         }
     }
+}
+
+/// The same for a record that belongs to another project, so that a limited token cannot tell.
+pub fn no_such_record() -> Problem {
+    Problem::not_found("there is no record with that id: `memward search` lists them")
 }

@@ -5,10 +5,11 @@
 //! have, and the rowid is `project | is a prompt | record id | length | weight`. A term's postings in one project
 //! are then a single range scan that touches nothing else.
 //!
-//! A row is deleted by giving its terms again, so a change to `search::terms` or to this layout needs a migration
+//! A row is deleted by giving its terms again, so a change to `terms` or to this layout needs a migration
 //! that rebuilds the index.
 
 use super::{Db, ProjectId, Reach, Result};
+use memward_memory::record::RecordId;
 use memward_memory::search::rank::Posting;
 use memward_memory::terms;
 use memward_protocol::record::{Content, Kind};
@@ -25,12 +26,12 @@ const LENGTH_STEPS: f32 = 10.0;
 
 /// Prompts are indexed apart, since a search leaves them out unless asked.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Shelf {
+pub enum Partition {
     Knowledge,
     Prompts,
 }
 
-impl Shelf {
+impl Partition {
     pub fn of(kind: Kind) -> Self {
         if kind == Kind::Prompt { Self::Prompts } else { Self::Knowledge }
     }
@@ -39,33 +40,34 @@ impl Shelf {
 fn posting_of(rowid: i64) -> Posting {
     let length_step = (rowid >> WEIGHT_BITS) & ((1 << LENGTH_BITS) - 1);
     Posting {
-        id: (rowid >> ID_SHIFT) & 0xffff_ffff,
+        id: RecordId((rowid >> ID_SHIFT) & 0xffff_ffff),
         frequency: WEIGHTS[rowid as usize % WEIGHTS.len()] as f32,
         length: (length_step as f32 / LENGTH_STEPS).exp(),
     }
 }
 
-fn shelf_of(rowid: i64) -> Shelf {
-    if (rowid >> PROMPT_SHIFT) & 1 == 1 { Shelf::Prompts } else { Shelf::Knowledge }
+fn partition_of(rowid: i64) -> Partition {
+    if (rowid >> PROMPT_SHIFT) & 1 == 1 { Partition::Prompts } else { Partition::Knowledge }
 }
 
-fn first_rowid(project: ProjectId, shelf: Shelf) -> i64 {
-    project.0 << PROJECT_SHIFT | i64::from(shelf == Shelf::Prompts) << PROMPT_SHIFT
+fn first_rowid(project: ProjectId, partition: Partition) -> i64 {
+    project.0 << PROJECT_SHIFT | i64::from(partition == Partition::Prompts) << PROMPT_SHIFT
 }
 
 /// A record's rows.
 pub(super) struct Entry {
     project: ProjectId,
+    id: RecordId,
     kind: Kind,
     words: u32,
     rows: Vec<(i64, String)>,
 }
 
 impl Entry {
-    pub(super) fn of(project: ProjectId, id: i64, content: &Content) -> Self {
+    pub(super) fn of(project: ProjectId, id: RecordId, content: &Content) -> Self {
         let (weights, words) = terms::weigh(content);
         let length = (((words.max(1) as f32).ln() * LENGTH_STEPS).round() as i64).min((1 << LENGTH_BITS) - 1);
-        let base = first_rowid(project, Shelf::of(content.kind)) | id << ID_SHIFT | length << WEIGHT_BITS;
+        let base = first_rowid(project, Partition::of(content.kind)) | id.0 << ID_SHIFT | length << WEIGHT_BITS;
         let mut rows: Vec<(i64, String)> =
             (0..WEIGHTS.len() as i64).map(|level| (base | level, String::new())).collect();
         for (term, weight) in weights {
@@ -74,7 +76,7 @@ impl Entry {
             row.push(' ');
         }
         rows.retain(|(_, terms)| !terms.is_empty());
-        Self { project, kind: content.kind, words, rows }
+        Self { project, id, kind: content.kind, words, rows }
     }
 }
 
@@ -87,40 +89,59 @@ impl Db {
         self.apply(entries, -1, "INSERT INTO postings (postings, rowid, terms) VALUES ('delete', ?1, ?2)")
     }
 
+    /// `sign` is 1 for entries that come and -1 for those that go.
     fn apply(&self, entries: &[Entry], sign: i64, sql: &str) -> Result<()> {
-        for entry in entries {
-            self.tally(entry.project, entry.kind, entry.words.into(), sign)?;
+        // The rebuild will read these records when it reaches them.
+        let unindexed_below = self.unindexed_below()?;
+        let entries =
+            Vec::from_iter(entries.iter().filter(|entry| unindexed_below.is_none_or(|below| entry.id >= below)));
+        for entry in entries.iter().filter(|entry| Partition::of(entry.kind) == Partition::Knowledge) {
+            self.run(
+                "UPDATE projects SET indexed = indexed + ?2, words = words + ?2 * ?3 WHERE id = ?1",
+                (entry.project, sign, entry.words),
+            )?;
         }
         // FTS5 writes out a new segment whenever a rowid is lower than the last.
-        let mut rows: Vec<_> = entries.iter().flat_map(|entry| &entry.rows).collect();
+        let mut rows = Vec::from_iter(entries.iter().flat_map(|entry| &entry.rows));
         rows.sort_unstable_by_key(|(rowid, _)| rowid);
-        rows.into_iter().try_for_each(|(rowid, terms)| self.run(sql, (rowid, terms)).map(drop))
+        for (rowid, terms) in rows {
+            self.run(sql, (rowid, terms))?;
+        }
+        Ok(())
     }
 
     /// The records that hold `term`, or with `prefix` any term that starts with it.
-    pub fn postings(&self, term: &str, prefix: bool, reach: Reach, shelf: Shelf) -> Result<Vec<Posting>> {
-        let range = match reach {
+    pub fn postings(&self, term: &str, prefix: bool, reach: Reach, partition: Partition) -> Result<Vec<Posting>> {
+        let (first, last) = match reach {
             Reach::All => (0, i64::MAX),
-            Reach::One(project) => (first_rowid(project, shelf), first_rowid(project, shelf) + (1 << PROMPT_SHIFT) - 1),
+            Reach::One(project) => {
+                let first = first_rowid(project, partition);
+                (first, first + (1 << PROMPT_SHIFT) - 1)
+            }
         };
         let phrase = format!("\"{}\"{}", term.replace('"', "\"\""), if prefix { "*" } else { "" });
-        let rowids: Vec<i64> = self.column(
-            "SELECT rowid FROM postings WHERE postings MATCH ?1 AND rowid BETWEEN ?2 AND ?3",
-            (phrase, range.0, range.1),
-        )?;
-        let mut postings = Vec::from_iter(rowids.into_iter().filter(|rowid| shelf_of(*rowid) == shelf).map(posting_of));
+        let read = |table: &str| -> Result<Vec<Posting>> {
+            let sql = format!("SELECT rowid FROM {table} WHERE {table} MATCH ?1 AND rowid BETWEEN ?2 AND ?3");
+            let rowids: Vec<i64> = self.column(&sql, (&phrase, first, last))?;
+            Ok(rowids.into_iter().filter(|rowid| partition_of(*rowid) == partition).map(posting_of).collect())
+        };
+        let mut postings = read("postings")?;
+        if let Some(below) = self.unindexed_below()? {
+            postings.splice(0..0, read("old_postings")?.into_iter().filter(|posting| posting.id < below));
+        }
         postings.dedup_by_key(|posting| posting.id);
         Ok(postings)
     }
 
-    /// How many records the shelf holds, and the mean length in words of an observation or a summary.
-    pub fn shelf_size(&self, reach: Reach, shelf: Shelf) -> Result<(f32, f32)> {
+    /// How many records the partition holds, and the mean length in words of one that is no prompt.
+    pub fn partition_size(&self, reach: Reach, partition: Partition) -> Result<(f32, f32)> {
         let sums = self.one(
-            "SELECT total(observations + summaries), total(prompts), total(words) FROM projects WHERE ?1 IS NULL OR id = ?1",
+            "SELECT total(observations + summaries), total(prompts), total(words) / max(total(indexed), 1)
+             FROM projects WHERE ?1 IS NULL OR id = ?1",
             [reach],
             |row| <(f32, f32, f32)>::try_from(row),
         )?;
-        let (knowledge, prompts, words) = sums.unwrap_or_default();
-        Ok((if shelf == Shelf::Prompts { prompts } else { knowledge }, (words / knowledge.max(1.0)).max(1.0)))
+        let (knowledge, prompts, mean_length) = sums.unwrap_or_default();
+        Ok((if partition == Partition::Prompts { prompts } else { knowledge }, mean_length.max(1.0)))
     }
 }

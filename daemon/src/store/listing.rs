@@ -1,59 +1,44 @@
 //! Reading records without their text: by id, by filter, and in order of time.
 
-use super::{Db, Maker, ProjectId, Reach, Result, json, json_at, name_at, time_at};
+use super::{Db, ProjectId, Reach, Result, json, json_at, name_at, optional_name_at, sql_count, time_at};
 use jiff::Timestamp;
+use memward_memory::record::{Head, RecordId};
+use memward_memory::turn::TurnId;
 use memward_protocol::feed::DayCount;
 use memward_protocol::record::{Kind, Origin, RecordType, Standing};
-use memward_protocol::search::Brief;
 use rusqlite::{Row, ToSql};
 
-/// All that is known of a record without reading its body.
-#[derive(Clone, Debug)]
-pub struct Head {
-    pub brief: Brief,
-    pub project: ProjectId,
-    pub session: Option<String>,
-    pub agent: Option<String>,
-    pub branch: Option<String>,
-    pub turn: Option<i64>,
-    pub maker: Maker,
-}
-
 const HEADS: &str =
-    "SELECT r.id, r.uid, r.kind, r.type, r.headline, r.created_at, p.name, r.origin, r.exposed, r.approved,
-    r.pinned, r.dead_end, r.unfinished, r.superseded_by, r.file_hashes, r.project_id, r.session, r.agent, r.branch,
-    r.maker, r.turn_id FROM records r CROSS JOIN projects p ON p.id = r.project_id";
+    "SELECT r.id, r.uid, r.kind, r.type, r.headline, r.created_at, p.name, r.origin, r.speaker, r.exposed,
+    r.exposed_earlier, r.approved, r.pinned, r.dead_end, r.unfinished, r.superseded_by, r.file_hashes, r.session, r.agent,
+    r.branch, r.maker, r.turn_id FROM records r CROSS JOIN projects p ON p.id = r.project_id";
 
 fn head(row: &Row) -> rusqlite::Result<Head> {
     Ok(Head {
-        brief: Brief {
-            id: row.get(0)?,
-            uid: row.get(1)?,
-            kind: name_at(row, 2)?,
-            record_type: name_at(row, 3)?,
-            title: row.get(4)?,
-            created_at: time_at(row, 5)?,
-            project: row.get(6)?,
-            standing: Standing {
-                origin: name_at(row, 7)?,
-                exposed: row.get(8)?,
-                approved: row.get(9)?,
-                pinned: row.get(10)?,
-            },
-            score: 0.0,
-            fragment: String::new(),
-            dead_end: row.get(11)?,
-            unfinished: row.get(12)?,
-            superseded_by: row.get(13)?,
-            file_hashes: json_at(row, 14)?,
-            changed_since: vec![],
+        id: RecordId(row.get(0)?),
+        uid: row.get(1)?,
+        kind: name_at(row, 2)?,
+        record_type: name_at(row, 3)?,
+        title: row.get(4)?,
+        created_at: time_at(row, 5)?,
+        project: row.get(6)?,
+        standing: Standing {
+            origin: name_at(row, 7)?,
+            speaker: optional_name_at(row, 8)?,
+            exposed: row.get(9)?,
+            exposed_earlier: row.get(10)?,
+            approved: row.get(11)?,
+            pinned: row.get(12)?,
         },
-        project: row.get(15)?,
-        session: row.get(16)?,
-        agent: row.get(17)?,
-        branch: row.get(18)?,
-        maker: name_at(row, 19)?,
-        turn: row.get(20)?,
+        dead_end: row.get(13)?,
+        unfinished: row.get(14)?,
+        superseded_by: row.get::<_, Option<i64>>(15)?.map(RecordId),
+        file_hashes: json_at(row, 16)?,
+        session: row.get(17)?,
+        agent: row.get(18)?,
+        branch: row.get(19)?,
+        maker: name_at(row, 20)?,
+        turn: row.get::<_, Option<i64>>(21)?.map(TurnId),
     })
 }
 
@@ -91,13 +76,12 @@ impl Conditions {
 
 impl Filter {
     pub fn new(reach: Reach, kinds: &[Kind]) -> Self {
-        let (types, origins, concepts) = Default::default();
         Self {
             reach,
             kinds: kinds.into(),
-            types,
-            origins,
-            concepts,
+            types: vec![],
+            origins: vec![],
+            concepts: vec![],
             file: None,
             agent: None,
             session: None,
@@ -112,7 +96,7 @@ impl Filter {
         }
         // No name of a kind, a type or an origin is part of another, so `instr` is a test of membership.
         Conditions::default()
-            .and("r.project_id = ?", Some(self.reach).filter(|reach| *reach != Reach::All))
+            .and("r.project_id = ?", self.reach.project())
             .and("instr(?, r.kind)", list(&self.kinds))
             .and("instr(?, r.type)", list(&self.types))
             .and("instr(?, r.origin)", list(&self.origins))
@@ -137,22 +121,30 @@ impl Db {
     fn heads(&self, conditions: Conditions, order: &str, offset: usize, limit: usize) -> Result<Vec<Head>> {
         let Conditions { sql, mut values } = conditions;
         let sql = format!("{HEADS} WHERE 1{sql} {order} LIMIT ?{} OFFSET ?{}", values.len() + 1, values.len() + 2);
-        values
-            .extend([limit, offset].map(|count| Box::new(i64::try_from(count).unwrap_or(i64::MAX)) as Box<dyn ToSql>));
+        values.extend([limit, offset].map(|count| Box::new(sql_count(count)) as Box<dyn ToSql>));
         self.all(&sql, rusqlite::params_from_iter(values), head)
     }
 
-    pub fn head(&self, id: i64, reach: Reach) -> Result<Option<Head>> {
+    pub fn head(&self, id: RecordId, reach: Reach) -> Result<Option<Head>> {
         self.matching(&[id], &Filter::new(reach, &[])).map(|mut heads| heads.pop())
     }
 
+    pub fn head_by_uid(&self, uid: &str, reach: Reach) -> Result<Option<Head>> {
+        self.id_of(uid)?.map_or(Ok(None), |id| self.head(id, reach))
+    }
+
+    pub fn heads_of(&self, ids: &[RecordId]) -> Result<Vec<Head>> {
+        self.matching(ids, &Filter::new(Reach::All, &[]))
+    }
+
     /// Those of `ids` that pass the filter, in the order given.
-    pub fn matching(&self, ids: &[i64], filter: &Filter) -> Result<Vec<Head>> {
+    pub fn matching(&self, ids: &[RecordId], filter: &Filter) -> Result<Vec<Head>> {
         let Conditions { sql, values } = filter.conditions();
-        let mut statement = self.0.prepare_cached(&format!("{HEADS} WHERE 1{sql} AND r.id = ?{}", values.len() + 1))?;
+        let mut statement =
+            self.connection.prepare_cached(&format!("{HEADS} WHERE 1{sql} AND r.id = ?{}", values.len() + 1))?;
         let mut heads = Vec::new();
         for id in ids {
-            let values = values.iter().map(|value| &**value).chain([id as &dyn ToSql]);
+            let values = values.iter().map(|value| &**value).chain([&id.0 as &dyn ToSql]);
             heads.extend(statement.query_map(rusqlite::params_from_iter(values), head)?.next().transpose()?);
         }
         Ok(heads)
@@ -167,9 +159,9 @@ impl Db {
     }
 
     /// In the order of their ids, which no later write disturbs.
-    pub fn after_id(&self, filter: &Filter, id: i64, limit: usize) -> Result<Vec<Head>> {
+    pub fn after_id(&self, filter: &Filter, id: RecordId, limit: usize) -> Result<Vec<Head>> {
         // The plus signs keep SQLite on the table's own order; an index would sort the whole project for each page.
-        let mut conditions = filter.conditions().and("r.id > ?", Some(id));
+        let mut conditions = filter.conditions().and("r.id > ?", Some(id.0));
         conditions.sql =
             conditions.sql.replace("r.project_id", "+r.project_id").replace("r.created_at", "+r.created_at");
         self.heads(conditions, "ORDER BY r.id", 0, limit)
@@ -177,8 +169,9 @@ impl Db {
 
     /// The records of the anchor's project just before it and just after it, with the anchor, oldest first.
     pub fn around(&self, anchor: Head, before: usize, after: usize) -> Result<Vec<Head>> {
-        let (at, id) = (Some(anchor.brief.created_at), Some(anchor.brief.id));
-        let filter = Filter::new(Reach::One(anchor.project), &[]);
+        let at = Some(anchor.created_at);
+        let id = Some(anchor.id.0);
+        let filter = Filter::new(self.project_of(anchor.id)?.map_or(Reach::NOTHING, Reach::One), &[]);
         let earlier = Filter { until: at, ..filter.clone() }
             .conditions()
             .and("(r.created_at, r.id) < (SELECT created_at, id FROM records WHERE id = ?)", id);
@@ -209,33 +202,21 @@ impl Db {
     }
 
     /// The ids of the two observations before a record in its session and the two after, each with its distance.
-    pub fn neighbours(&self, head: &Head) -> Result<Vec<(i64, usize)>> {
+    pub fn neighbours(&self, head: &Head) -> Result<Vec<(RecordId, usize)>> {
         const BEFORE: &str = "SELECT id FROM records INDEXED BY records_by_session WHERE session = ?1 AND project_id = ?2
             AND created_at <= ?3 AND (created_at < ?3 OR id < ?4) AND kind = 'observation' ORDER BY created_at DESC, id DESC LIMIT 2";
         const AFTER: &str = "SELECT id FROM records INDEXED BY records_by_session WHERE session = ?1 AND project_id = ?2
             AND created_at >= ?3 AND (created_at > ?3 OR id > ?4) AND kind = 'observation' ORDER BY created_at, id LIMIT 2";
         let mut neighbours = Vec::new();
-        for sql in
-            [BEFORE, AFTER].into_iter().filter(|_| head.session.is_some() && head.brief.kind == Kind::Observation)
-        {
-            let ids = self.column::<i64>(
-                sql,
-                (&head.session, head.project, head.brief.created_at.as_microsecond(), head.brief.id),
-            )?;
+        if head.session.is_none() || head.kind != Kind::Observation {
+            return Ok(neighbours);
+        }
+        let project = self.project_of(head.id)?;
+        for sql in [BEFORE, AFTER] {
+            let ids = self.record_ids(sql, (&head.session, project, head.created_at.as_microsecond(), head.id.0))?;
             neighbours.extend(ids.into_iter().zip(1..));
         }
         Ok(neighbours)
-    }
-
-    /// External observations that nobody has approved; with `strict`, exposed ones too. The latest come first.
-    pub fn held_back(&self, reach: Reach, strict: bool) -> Result<Vec<i64>> {
-        self.column(
-            "SELECT id FROM records INDEXED BY records_held_back
-             WHERE project_id BETWEEN coalesce(?1, 0) AND coalesce(?1, 1e18) AND kind = 'observation'
-               AND (origin = 'external' OR exposed) AND NOT approved AND (?2 OR origin = 'external')
-               AND superseded_by IS NULL ORDER BY id DESC",
-            (reach, strict),
-        )
     }
 
     /// The observations of each day and type. `utc_offset` is in minutes.

@@ -9,15 +9,17 @@ const RECORDS_PER_STEP: i64 = 25;
 impl Db {
     /// Returns whether `from` is gone.
     pub fn merge_step(&self, from: ProjectId, into: ProjectId) -> Result<bool> {
-        let ids: Vec<i64> =
-            self.column("SELECT id FROM records WHERE project_id = ?1 LIMIT ?2", (from, RECORDS_PER_STEP))?;
-        let (mut old, mut new) = (Vec::new(), Vec::new());
+        let ids = self.record_ids("SELECT id FROM records WHERE project_id = ?1 LIMIT ?2", (from, RECORDS_PER_STEP))?;
+        let mut old = Vec::new();
+        let mut new = Vec::new();
         for &id in &ids {
             let content = self.content(id)?;
             old.push(Entry::of(from, id, &content));
             new.push(Entry::of(into, id, &content));
-            self.run("UPDATE records SET project_id = ?2 WHERE id = ?1", (id, into))?;
-            self.run("UPDATE notable_files SET project_id = ?2 WHERE record_id = ?1", (id, into))?;
+            self.tally(from, content.kind, -1)?;
+            self.tally(into, content.kind, 1)?;
+            self.run("UPDATE records SET project_id = ?2 WHERE id = ?1", (id.0, into))?;
+            self.run("UPDATE notable_files SET project_id = ?2 WHERE record_id = ?1", (id.0, into))?;
         }
         self.unindex(&old)?;
         self.index(&new)?;
@@ -38,6 +40,7 @@ impl Db {
         ] {
             self.run(sql, (from, into))?;
         }
-        self.run("DELETE FROM projects WHERE id = ?1", [from]).map(|_| true)
+        self.run("DELETE FROM projects WHERE id = ?1", [from])?;
+        Ok(true)
     }
 }

@@ -4,88 +4,101 @@ mod audit;
 mod batches;
 mod erase;
 mod error;
+mod events;
+mod exposure;
+mod format;
+mod given;
 mod index;
 mod key;
 mod listing;
+mod marks;
 mod merge;
+mod migrate;
 mod portable;
 mod projects;
 pub mod provider_keys;
 mod records;
-mod standing;
+mod reindex;
 mod state;
 mod thread;
 mod turns;
 
-pub use erase::Doomed;
-pub use error::StoreError;
-pub use index::Shelf;
+pub use erase::ForgetPlan;
+pub use error::{StoreError, no_such_record};
+pub use events::Arrival;
+pub use given::Held;
+pub use index::Partition;
 pub use key::{Cipher, DatabaseKey};
-pub use listing::{Filter, Head};
-pub use memward_memory::model::batch::Batch;
-pub use memward_memory::record::{Draft, Maker};
-pub use memward_memory::turn::Turn;
+pub use listing::Filter;
 pub use projects::{ProjectId, Reach};
-pub use standing::Reader;
 pub use thread::Store;
-pub use turns::Arrival;
+pub use turns::{OpenTurns, SessionId, StoredTurn};
 
 use jiff::Timestamp;
+use memward_memory::{record::RecordId, turn::TurnId};
 use rusqlite::{Connection, OptionalExtension, Params, Row, config::DbConfig, types::Type};
-use rusqlite_migration::{M, Migrations};
 use std::{path::Path, str::FromStr};
 
 pub type Result<T> = std::result::Result<T, StoreError>;
 
-const MIGRATIONS: &[M] = &[M::up(include_str!("../../migrations/0001_first.sql"))];
-
 /// The connection, as the store's thread lends it to a job.
-pub struct Db(Connection, DatabaseKey);
+pub struct Db {
+    connection: Connection,
+    key: DatabaseKey,
+}
 
 impl Db {
+    /// Opens the database, and brings it up to this release's format.
     pub fn open(path: &Path, key: DatabaseKey) -> Result<Self> {
-        let mut connection = Connection::open(path)?;
+        let db = Self::connect(path, key)?;
+        db.refuse_a_later_format()?;
+        // `auto_vacuum` must be chosen before the first table. Setting it later would write to the database.
+        if db.value::<i64>("PRAGMA page_count", [])? == Some(0) {
+            db.connection.pragma_update(None, "auto_vacuum", "INCREMENTAL")?;
+        }
+        db.connection.execute_batch(
+            "PRAGMA journal_mode = WAL;
+             PRAGMA synchronous = FULL;
+             PRAGMA fullfsync = ON;
+             PRAGMA journal_size_limit = 8388608;
+             PRAGMA cache_size = -49152;
+             PRAGMA temp_store = MEMORY;
+             PRAGMA secure_delete = ON;",
+        )?;
+        // Without this, a statement with a bound LIMIT is planned again each time that it runs.
+        db.connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
+        db.connection.set_prepared_statement_cache_capacity(160);
+        let db = db.migrate(path)?;
+        db.connection.pragma_update(None, "foreign_keys", "ON")?;
+        Ok(db)
+    }
+
+    /// Connects without writing anything.
+    fn connect(path: &Path, key: DatabaseKey) -> Result<Self> {
+        let connection = Connection::open(path)?;
         // SQLite falls back on reading alone, and would keep to that after the folder is writable again.
         if connection.is_readonly(rusqlite::MAIN_DB)? {
             return Err(StoreError::Unwritable);
         }
         connection.pragma_update(None, "cipher_log_level", "NONE")?;
         connection.key(None::<&str>, key.for_sqlcipher().as_bytes(), false)?;
-        // `auto_vacuum` must be chosen before the first table; setting it later would write to a database that
-        // has not been read yet.
-        if connection.pragma_query_value(None, "page_count", |row| row.get::<_, i64>(0))? == 0 {
-            connection.pragma_update(None, "auto_vacuum", "INCREMENTAL")?;
-        }
-        connection.execute_batch(
-            "PRAGMA locking_mode = EXCLUSIVE;
-             PRAGMA journal_mode = WAL;
-             PRAGMA synchronous = FULL;
-             PRAGMA fullfsync = ON;
-             PRAGMA journal_size_limit = 8388608;
-             PRAGMA cache_size = -49152;
-             PRAGMA temp_store = MEMORY;
-             PRAGMA secure_delete = ON;
-             PRAGMA foreign_keys = ON;",
-        )?;
-        // Or a statement with a bound LIMIT is planned again each time that it runs.
-        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
-        connection.set_prepared_statement_cache_capacity(128);
-        Migrations::from_slice(MIGRATIONS).to_latest(&mut connection)?;
-        Ok(Self(connection, key))
+        connection.pragma_update(None, "locking_mode", "EXCLUSIVE")?;
+        Ok(Self { connection, key })
     }
 
     pub fn key(&self) -> &DatabaseKey {
-        &self.1
+        &self.key
     }
 
     /// Runs `job` and undoes whatever it wrote. It cannot run inside a transaction.
     pub fn rehearse<T>(&self, job: impl FnOnce(&Self) -> Result<T>) -> Result<T> {
-        let _rolled_back = self.0.unchecked_transaction()?;
+        let _rolled_back = self.connection.unchecked_transaction()?;
         job(self)
     }
 
+    /// Returns how many rows the statement changed.
     fn run(&self, sql: &str, params: impl Params) -> Result<usize> {
-        Ok(self.0.prepare_cached(sql)?.execute(params)?)
+        Ok(self.connection.prepare_cached(sql)?.execute(params)?)
     }
 
     fn one<T>(
@@ -94,11 +107,11 @@ impl Db {
         params: impl Params,
         read: impl FnOnce(&Row) -> rusqlite::Result<T>,
     ) -> Result<Option<T>> {
-        Ok(self.0.prepare_cached(sql)?.query_row(params, read).optional()?)
+        Ok(self.connection.prepare_cached(sql)?.query_row(params, read).optional()?)
     }
 
     fn all<T>(&self, sql: &str, params: impl Params, read: impl FnMut(&Row) -> rusqlite::Result<T>) -> Result<Vec<T>> {
-        Ok(self.0.prepare_cached(sql)?.query_map(params, read)?.collect::<rusqlite::Result<_>>()?)
+        Ok(self.connection.prepare_cached(sql)?.query_map(params, read)?.collect::<rusqlite::Result<_>>()?)
     }
 
     /// The first column of the first row, if there is one and it is not NULL.
@@ -106,8 +119,20 @@ impl Db {
         Ok(self.one(sql, params, |row| row.get(0))?.flatten())
     }
 
+    fn exists(&self, sql: &str, params: impl Params) -> Result<bool> {
+        Ok(self.connection.prepare_cached(sql)?.exists(params)?)
+    }
+
     fn column<T: rusqlite::types::FromSql>(&self, sql: &str, params: impl Params) -> Result<Vec<T>> {
         self.all(sql, params, |row| row.get(0))
+    }
+
+    fn record_ids(&self, sql: &str, params: impl Params) -> Result<Vec<RecordId>> {
+        self.all(sql, params, |row| row.get(0).map(RecordId))
+    }
+
+    fn turn_ids(&self, sql: &str, params: impl Params) -> Result<Vec<TurnId>> {
+        self.all(sql, params, |row| row.get(0).map(TurnId))
     }
 }
 
@@ -117,6 +142,13 @@ fn unreadable(column: usize, cause: impl std::error::Error + Send + Sync + 'stat
 
 fn name_at<T: FromStr<Err = memward_protocol::UnknownName>>(row: &Row, column: usize) -> rusqlite::Result<T> {
     row.get_ref(column)?.as_str()?.parse().map_err(|cause| unreadable(column, cause))
+}
+
+fn optional_name_at<T: FromStr<Err = memward_protocol::UnknownName>>(
+    row: &Row,
+    column: usize,
+) -> rusqlite::Result<Option<T>> {
+    row.get_ref(column)?.as_str_or_null()?.map(str::parse).transpose().map_err(|cause| unreadable(column, cause))
 }
 
 fn json_at<T: serde::de::DeserializeOwned>(row: &Row, column: usize) -> rusqlite::Result<T> {
@@ -129,4 +161,9 @@ fn time_at(row: &Row, column: usize) -> rusqlite::Result<Timestamp> {
 
 fn json(value: &impl serde::Serialize) -> String {
     serde_json::to_string(value).expect("stored types have string keys only")
+}
+
+/// SQLite counts in signed numbers.
+fn sql_count(count: usize) -> i64 {
+    i64::try_from(count).unwrap_or(i64::MAX)
 }

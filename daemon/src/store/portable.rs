@@ -1,18 +1,17 @@
-//! Records as they leave for another store, and what of their standing is believed when they arrive.
+//! Records as they leave for another store, and as they arrive from one.
 
-use super::{Db, Draft, Maker, Reach, Result, StoreError};
-use memward_protocol::{
-    limits,
-    transfer::{Fingerprints, Portable},
-};
+use super::{Db, Reach, Result, json, sql_count};
+use memward_memory::record::RecordId;
+use memward_protocol::limits;
+use memward_protocol::record::Standing;
+use memward_protocol::transfer::{Fingerprints, Portable};
 
 impl Db {
-    pub fn portable(&self, id: i64) -> Result<Option<Portable>> {
+    pub fn portable(&self, id: RecordId) -> Result<Option<Portable>> {
         let Some(record) = self.record(id, Reach::All)? else { return Ok(None) };
-        let most = limits::RECORDS_AT_ONCE as i64;
+        let replaced = "SELECT uid FROM records WHERE superseded_by = ?1 ORDER BY id LIMIT ?2";
         Ok(Some(Portable {
-            replaces: self
-                .column("SELECT uid FROM records WHERE superseded_by = ?1 ORDER BY id LIMIT ?2", (id, most))?,
+            replaces: self.column(replaced, (id.0, sql_count(limits::RECORDS_AT_ONCE)))?,
             replaced_by: self.value("SELECT uid FROM records WHERE id = ?1", [record.superseded_by])?,
             uid: Some(record.uid),
             content: record.content,
@@ -26,53 +25,44 @@ impl Db {
     }
 
     pub fn fingerprints(&self, first_byte: u8) -> Result<Fingerprints> {
-        let range = ([first_byte], [[first_byte].as_slice(), &[0xff; 16]].concat());
+        let lowest = [first_byte];
+        let highest = [lowest.as_slice(), &[0xff; 16]].concat();
         let from = |table| {
             let sql = format!("SELECT lower(hex(fingerprint)) FROM {table} WHERE fingerprint BETWEEN ?1 AND ?2");
-            self.column(&sql, range.clone())
+            self.column(&sql, (lowest, &highest))
         };
         Ok(Fingerprints { tombstones: from("tombstones")?, events: from("seen_events")? })
     }
 
-    /// One that is not hexadecimal is left out.
+    /// A fingerprint that is not hexadecimal is left out.
     pub fn add_fingerprints(&self, Fingerprints { tombstones, events }: &Fingerprints) -> Result<()> {
         for (table, list) in [("tombstones", tombstones), ("seen_events", events)] {
             let sql = format!(
                 "INSERT OR IGNORE INTO {table} SELECT unhex(value) FROM json_each(?1) WHERE length(unhex(value)) = 16"
             );
-            self.run(&sql, [super::json(list)])?;
+            self.run(&sql, [json(list)])?;
         }
         Ok(())
     }
 
-    /// Somebody else's file can link only what an import brought and nobody here has vouched for.
-    pub fn link_imported(&self, old: &str, new: &str, own: bool) -> Result<()> {
-        let ids = self.one(
-            "SELECT old.id, new.id FROM records old, records new WHERE old.uid = ?1 AND new.uid = ?2
-               AND old.superseded_by IS NULL AND (?3 OR (NOT old.pinned AND NOT old.approved
-                   AND old.maker = 'import' AND (old.origin = 'external' OR (old.origin, new.origin) = ('imported', 'imported'))))",
-            (old, new, own),
-            |row| row.try_into(),
-        )?;
-        match ids.map_or(Ok(()), |(old, new)| self.supersede(old, Some(new))) {
-            Err(StoreError::Refused(_)) => Ok(()),
-            linked => linked,
-        }
+    /// Notes that an imported record says that the one with this uid replaces it.
+    pub fn await_successor(&self, id: RecordId, uid: &str) -> Result<()> {
+        self.run("INSERT OR REPLACE INTO awaited_successors VALUES (?1, ?2)", (id.0, memward_protocol::uid(&[uid])))?;
+        Ok(())
     }
 
-    /// For a backup that was first imported without saying whose it is. The text must be the same, or a stranger's
-    /// record could take the standing of one of the user's by its uid.
-    pub fn restore_standing(&self, draft: &Draft, reach: Reach) -> Result<()> {
-        let Some(head) = self.id_of(&draft.uid)?.map(|id| self.head(id, reach)).transpose()?.flatten() else {
-            return Ok(());
-        };
-        if head.maker == Maker::Import && self.content(head.brief.id)? == draft.content {
-            let standing = &draft.standing;
-            self.run(
-                "UPDATE records SET origin = ?2, approved = approved OR ?3, pinned = pinned OR ?4, maker = 'backup' WHERE id = ?1",
-                (head.brief.id, standing.origin.as_str(), standing.approved, standing.pinned),
-            )?;
-        }
+    /// Returns the records that waited for this uid, which wait no longer.
+    pub fn take_awaiting(&self, uid: &str) -> Result<Vec<RecordId>> {
+        let sql = "DELETE FROM awaited_successors WHERE uid = ?1 RETURNING record_id";
+        self.record_ids(sql, [memward_protocol::uid(&[uid])])
+    }
+
+    /// Turns a record that was imported as somebody else's into the user's own.
+    pub fn restore_standing(&self, id: RecordId, standing: &Standing) -> Result<()> {
+        self.run(
+            "UPDATE records SET origin = ?2, approved = approved OR ?3, pinned = pinned OR ?4, maker = 'backup' WHERE id = ?1",
+            (id.0, standing.origin.as_str(), standing.approved, standing.pinned),
+        )?;
         Ok(())
     }
 }

@@ -21,6 +21,14 @@ impl Reach {
     /// For a folder in which nothing has been recorded. Ids start at 1.
     pub const NOTHING: Self = Self::One(ProjectId(0));
 
+    /// The project, if it is only one.
+    pub fn project(self) -> Option<ProjectId> {
+        match self {
+            Self::All => None,
+            Self::One(project) => Some(project),
+        }
+    }
+
     pub fn includes(self, project: ProjectId) -> bool {
         self == Self::All || self == Self::One(project)
     }
@@ -31,8 +39,8 @@ fn no_such_project() -> Problem {
 }
 
 impl Db {
-    pub fn project_named(&self, name: &str, limit: Reach) -> Result<ProjectId> {
-        Ok(self.find_name(name)?.filter(|project| limit.includes(*project)).ok_or_else(no_such_project)?)
+    pub fn project_named(&self, name: &str, allowed: Reach) -> Result<ProjectId> {
+        Ok(self.find_name(name)?.filter(|project| allowed.includes(*project)).ok_or_else(no_such_project)?)
     }
 
     pub fn project_name(&self, project: ProjectId) -> Result<Option<String>> {
@@ -52,41 +60,42 @@ impl Db {
         )
     }
 
-    /// What a read `within` covers, for a caller who is held to `limit`.
-    pub fn reach(&self, within: &Within, limit: Reach) -> Result<Reach> {
+    /// What a read `within` covers, for a caller who is held to `allowed`.
+    pub fn reach(&self, within: &Within, allowed: Reach) -> Result<Reach> {
         match (&within.project, &within.folder) {
-            (Some(name), _) if !name.is_empty() => self.project_named(name, limit).map(Reach::One),
-            (_, Some(folder)) => Ok(self.project_at(folder, limit)?.map_or(Reach::NOTHING, Reach::One)),
-            _ => Ok(limit),
+            (Some(name), _) if !name.is_empty() => self.project_named(name, allowed).map(Reach::One),
+            (_, Some(folder)) => Ok(self.project_at(folder, allowed)?.map_or(Reach::NOTHING, Reach::One)),
+            _ => Ok(allowed),
         }
     }
 
     /// The project that a write `within` goes to, made if it is new.
-    pub fn destination(&self, within: &Within, limit: Reach) -> Result<ProjectId> {
-        match (&within.project, &within.folder, limit) {
+    pub fn destination(&self, within: &Within, allowed: Reach) -> Result<ProjectId> {
+        match (&within.project, &within.folder, allowed) {
             (Some(name), _, Reach::All) => self.find_name(&label(name))?.map_or_else(|| self.create_project(name), Ok),
-            (Some(name), _, _) => self.project_named(name, limit),
-            (None, Some(folder), _) => self.project_for(folder, limit),
+            (Some(name), _, _) => self.project_named(name, allowed),
+            (None, Some(folder), _) => self.project_for(folder, allowed),
             (None, None, Reach::One(project)) => Ok(project),
             (None, None, Reach::All) => Err(Problem::invalid("name a project or a folder to write to").into()),
         }
     }
 
     /// The project of `folder`, made if it is new.
-    pub fn project_for(&self, folder: &str, limit: Reach) -> Result<ProjectId> {
-        if let Some(project) = self.project_at(folder, limit)? {
+    pub fn project_for(&self, folder: &str, allowed: Reach) -> Result<ProjectId> {
+        if let Some(project) = self.project_at(folder, allowed)? {
             return Ok(project);
         }
         let project = self.create_project(name_of_folder(folder))?;
-        self.link(project, folder).map(|()| project)
+        self.link(project, folder)?;
+        Ok(project)
     }
 
     /// The first name of the project that a write `within` would go to.
-    pub fn first_name(&self, within: &Within, limit: Reach) -> Result<String> {
+    pub fn first_name(&self, within: &Within, allowed: Reach) -> Result<String> {
         let (known, wanted) = match (&within.project, &within.folder) {
             (Some(name), _) => (self.find_name(&label(name))?, &**name),
-            (None, Some(folder)) => (self.project_at(folder, limit)?, name_of_folder(folder)),
-            (None, None) => (Some(self.destination(within, limit)?), ""),
+            (None, Some(folder)) => (self.project_at(folder, allowed)?, name_of_folder(folder)),
+            (None, None) => (Some(self.destination(within, allowed)?), ""),
         };
         self.value("SELECT first_name FROM projects WHERE id = ?1", [known])?.map_or_else(|| self.free_name(wanted), Ok)
     }
@@ -103,11 +112,15 @@ impl Db {
             .unwrap_or_default();
         let at_folder = folder.map(|folder| self.project_at(folder, Reach::All)).transpose()?.flatten();
         let unlinked = "SELECT id FROM projects WHERE name = ?1 AND id NOT IN (SELECT project_id FROM folders)";
-        let project = match aliased.filter(|_| !linked || folder.is_none()).or(at_folder) {
+        // An alias gives way to a folder once its project has one of its own.
+        let aliased = if linked && folder.is_some() { None } else { aliased };
+        let project = match aliased.or(at_folder) {
             Some(project) => project,
             None => self.value(unlinked, [label(name)])?.map_or_else(|| self.create_project(name), Ok)?,
         };
-        folder.filter(|_| at_folder.is_none()).map_or(Ok(()), |folder| self.link(project, folder))?;
+        if let (Some(folder), None) = (folder, at_folder) {
+            self.link(project, folder)?;
+        }
         self.run("INSERT OR REPLACE INTO aliases SELECT ?1, ?2 WHERE ?1 IS NOT NULL", (alias, project))?;
         Ok(project)
     }
@@ -139,9 +152,9 @@ impl Db {
     }
 
     /// A container sees its project under a path of its own, so to a limited caller an unknown folder is their project.
-    pub(super) fn project_at(&self, folder: &str, limit: Reach) -> Result<Option<ProjectId>> {
-        match (self.value("SELECT project_id FROM folders WHERE path = ?1", [folder])?, limit) {
-            (Some(project), _) if limit.includes(project) => Ok(Some(project)),
+    pub(super) fn project_at(&self, folder: &str, allowed: Reach) -> Result<Option<ProjectId>> {
+        match (self.value("SELECT project_id FROM folders WHERE path = ?1", [folder])?, allowed) {
+            (Some(project), _) if allowed.includes(project) => Ok(Some(project)),
             (Some(_), _) => {
                 Err(Problem::forbidden("this token is for another project: use one made for this one").into())
             }
@@ -156,7 +169,8 @@ impl Db {
 
     fn free_name(&self, wanted: &str) -> Result<String> {
         let wanted = label(wanted);
-        let (mut name, mut suffix) = (wanted.clone(), 1);
+        let mut name = wanted.clone();
+        let mut suffix = 1;
         while self.find_name(&name)?.is_some() {
             suffix += 1;
             name = format!("{}-{suffix}", text::head(&wanted, limits::LABEL_BYTES - 8));
@@ -166,7 +180,7 @@ impl Db {
 
     fn create_project(&self, wanted: &str) -> Result<ProjectId> {
         self.run("INSERT INTO projects (name, first_name) VALUES (?1, ?1)", [self.free_name(wanted)?])?;
-        Ok(ProjectId(self.0.last_insert_rowid()))
+        Ok(ProjectId(self.connection.last_insert_rowid()))
     }
 }
 

@@ -1,9 +1,12 @@
 //! Writing records, and reading them whole.
 
+use super::format::StoredContent;
 use super::index::Entry;
-use super::{Db, Draft, Head, Maker, ProjectId, Reach, Result, json, json_at};
+use super::{Db, ProjectId, Reach, Result, json, json_at};
+use memward_memory::record::{Draft, Head, Maker, RecordId};
 use memward_memory::redact::Redacted;
-use memward_protocol::record::{Content, Kind, Record};
+use memward_memory::turn::TurnId;
+use memward_protocol::record::{Content, Kind, Record, Speaker, Standing};
 use memward_protocol::{fingerprint, text};
 
 /// The part of a title that lists show.
@@ -14,8 +17,9 @@ impl Db {
     pub fn add_records<'a>(
         &self,
         drafts: impl IntoIterator<Item = (ProjectId, &'a Redacted<Draft>)>,
-    ) -> Result<Vec<Option<i64>>> {
-        let (mut ids, mut entries) = (Vec::new(), Vec::new());
+    ) -> Result<Vec<Option<RecordId>>> {
+        let mut ids = Vec::new();
+        let mut entries = Vec::new();
         for (project, draft) in drafts {
             let id = self.insert_row(project, draft)?;
             entries.extend(id.map(|id| Entry::of(project, id, &draft.content)));
@@ -25,18 +29,17 @@ impl Db {
         Ok(ids)
     }
 
-    fn insert_row(&self, project: ProjectId, draft: &Redacted<Draft>) -> Result<Option<i64>> {
+    fn insert_row(&self, project: ProjectId, draft: &Redacted<Draft>) -> Result<Option<RecordId>> {
         let Draft { content, standing, .. } = &**draft;
         // A summary is drawn from turns that are not forgotten, so the tombstone of an earlier one does not bar it.
-        let redrawn =
-            draft.maker == Maker::Extractor && content.kind == Kind::Summary && self.id_of(&draft.uid)?.is_none();
-        if !redrawn && !self.accepts(&draft.uid)? {
+        let is_redrawn = draft.maker == Maker::Extractor && content.kind == Kind::Summary;
+        if self.id_of(&draft.uid)?.is_some() || (!is_redrawn && self.is_forgotten(&draft.uid)?) {
             return Ok(None);
         }
         self.run(
             "INSERT INTO records (uid, project_id, session, agent, branch, created_at, turn_id, maker, kind, type, headline,
-                 origin, exposed, approved, pinned, dead_end, unfinished, file_hashes)
-             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                 origin, speaker, exposed, exposed_earlier, approved, pinned, dead_end, unfinished, file_hashes)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             rusqlite::params![
                 draft.uid,
                 project,
@@ -44,13 +47,15 @@ impl Db {
                 draft.agent,
                 draft.branch,
                 draft.created_at.as_microsecond(),
-                draft.turn,
+                draft.turn.map(|turn| turn.0),
                 draft.maker.as_str(),
                 content.kind.as_str(),
                 content.record_type.as_str(),
                 headline(content),
                 standing.origin.as_str(),
+                standing.speaker.map(Speaker::as_str),
                 standing.exposed,
+                standing.exposed_earlier,
                 standing.approved,
                 standing.pinned,
                 content.dead_end,
@@ -58,121 +63,120 @@ impl Db {
                 json(&content.file_hashes),
             ],
         )?;
-        let id = self.0.last_insert_rowid();
-        self.run("INSERT INTO bodies VALUES (?1, ?2)", (id, json(content)))?;
+        let id = RecordId(self.connection.last_insert_rowid());
+        self.run("INSERT INTO bodies VALUES (?1, ?2)", (id.0, json(&StoredContent(content.clone()))))?;
         self.file_under_paths(project, id, content)?;
         self.count_redactions(draft.redactions())?;
+        self.tally(project, content.kind, 1)?;
         Ok(Some(id))
     }
 
     /// Adds the draft, or brings the record with its uid up to date. The id stays, since an agent may hold it.
-    pub fn put_record(&self, project: ProjectId, draft: &Redacted<Draft>) -> Result<Option<i64>> {
-        let Some(head) = self.id_of(&draft.uid)?.map(|id| self.head(id, Reach::One(project))).transpose()?.flatten()
-        else {
+    pub fn put_record(&self, project: ProjectId, draft: &Redacted<Draft>) -> Result<Option<RecordId>> {
+        let Some(head) = self.head_by_uid(&draft.uid, Reach::One(project))? else {
             return Ok(self.add_records([(project, draft)])?[0]);
         };
         if head.maker == draft.maker {
             self.rewrite(&head, draft)?;
         }
-        Ok(Some(head.brief.id))
+        Ok(Some(head.id))
     }
 
     /// An approval was for the old text, so it lapses unless the draft carries one.
     pub fn rewrite(&self, head: &Head, draft: &Redacted<Draft>) -> Result<()> {
         let Draft { content, standing, .. } = &**draft;
-        let (id, old) = (head.brief.id, self.content(head.brief.id)?);
-        if old == *content
-            && (head.brief.standing.origin, head.brief.standing.exposed) == (standing.origin, standing.exposed)
-            && head.maker == draft.maker
-        {
+        let old = self.content(head.id)?;
+        let with_old_marks = Standing { approved: head.standing.approved, pinned: head.standing.pinned, ..*standing };
+        if old == *content && with_old_marks == head.standing && head.maker == draft.maker {
             return Ok(());
         }
+        // The model's account of this turn was of the old text, so it no longer stands in for the record.
         self.run(
-            "UPDATE records SET created_at = ?, maker = ?, type = ?, headline = ?, origin = ?, exposed = ?, approved = ?,
-                 dead_end = ?, unfinished = ?, file_hashes = ?,
-                 superseded_by = (SELECT id FROM records r WHERE id = records.superseded_by AND r.turn_id IS NOT records.turn_id) WHERE id = ?",
+            "UPDATE records SET created_at = ?, maker = ?, type = ?, headline = ?, origin = ?, speaker = ?, exposed = ?,
+                 exposed_earlier = ?, approved = ?, dead_end = ?, unfinished = ?, file_hashes = ?,
+                 superseded_by = (SELECT id FROM records r WHERE id = records.superseded_by
+                                  AND (r.turn_id IS NULL OR r.turn_id IS NOT records.turn_id))
+             WHERE id = ?",
             (
                 draft.created_at.as_microsecond(),
                 draft.maker.as_str(),
                 content.record_type.as_str(),
                 headline(content),
                 standing.origin.as_str(),
+                standing.speaker.map(Speaker::as_str),
                 standing.exposed,
+                standing.exposed_earlier,
                 standing.approved,
                 content.dead_end,
                 content.unfinished,
                 json(&content.file_hashes),
-                id,
+                head.id.0,
             ),
         )?;
-        self.run("UPDATE bodies SET content = ?2 WHERE record_id = ?1", (id, json(content)))?;
-        self.run("DELETE FROM notable_files WHERE record_id = ?1", [id])?;
-        self.file_under_paths(head.project, id, content)?;
-        self.unindex(&[Entry::of(head.project, id, &old)])?;
-        self.index(&[Entry::of(head.project, id, content)])
+        let Some(project) = self.project_of(head.id)? else { return Ok(()) };
+        let body = json(&StoredContent(content.clone()));
+        self.run("UPDATE bodies SET content = ?2 WHERE record_id = ?1", (head.id.0, body))?;
+        self.run("DELETE FROM notable_files WHERE record_id = ?1", [head.id.0])?;
+        self.file_under_paths(project, head.id, content)?;
+        self.unindex(&[Entry::of(project, head.id, &old)])?;
+        self.index(&[Entry::of(project, head.id, content)])
     }
 
-    /// Removes records without a trace or a tombstone. Forgetting is in `erase`.
-    pub fn remove_records(&self, ids: &[i64]) -> Result<()> {
+    /// Removes records without a tombstone. Forgetting is in `erase`.
+    pub fn remove_records(&self, ids: &[RecordId]) -> Result<()> {
         let mut entries = Vec::new();
         for &id in ids {
-            if let Some(project) = self.value("SELECT project_id FROM records WHERE id = ?1", [id])? {
-                entries.push(Entry::of(project, id, &self.content(id)?));
-                self.run("DELETE FROM records WHERE id = ?1", [id])?;
-            }
+            let Some(project) = self.project_of(id)? else { continue };
+            let content = self.content(id)?;
+            entries.push(Entry::of(project, id, &content));
+            self.run("DELETE FROM records WHERE id = ?1", [id.0])?;
+            self.tally(project, content.kind, -1)?;
         }
         self.unindex(&entries)
     }
 
-    pub fn id_of(&self, uid: &str) -> Result<Option<i64>> {
-        self.value("SELECT id FROM records WHERE uid = ?1", [uid])
+    pub fn id_of(&self, uid: &str) -> Result<Option<RecordId>> {
+        Ok(self.value("SELECT id FROM records WHERE uid = ?1", [uid])?.map(RecordId))
     }
 
-    /// Whether `uid` is neither present nor forgotten.
-    pub fn accepts(&self, uid: &str) -> Result<bool> {
-        let tombstone = self.value::<i64>("SELECT 1 FROM tombstones WHERE fingerprint = ?1", [fingerprint(&[uid])])?;
-        Ok(tombstone.is_none() && self.id_of(uid)?.is_none())
+    pub fn project_of(&self, id: RecordId) -> Result<Option<ProjectId>> {
+        self.value("SELECT project_id FROM records WHERE id = ?1", [id.0])
     }
 
-    pub fn records_of_turn(&self, turn: i64, maker: Maker) -> Result<Vec<i64>> {
-        self.column("SELECT id FROM records WHERE turn_id = ?1 AND maker = ?2 ORDER BY id", (turn, maker.as_str()))
+    pub fn is_forgotten(&self, uid: &str) -> Result<bool> {
+        self.exists("SELECT 1 FROM tombstones WHERE fingerprint = ?1", [fingerprint(&[uid])])
     }
 
-    pub fn content(&self, id: i64) -> Result<Content> {
-        Ok(self
-            .one("SELECT content FROM bodies WHERE record_id = ?1", [id], |row| json_at(row, 0))?
-            .unwrap_or_default())
-    }
-
-    pub fn record(&self, id: i64, reach: Reach) -> Result<Option<Record>> {
-        let Some(Head { brief, session, agent, branch, .. }) = self.head(id, reach)? else { return Ok(None) };
-        Ok(Some(Record {
-            id,
-            uid: brief.uid,
-            content: self.content(id)?,
-            standing: brief.standing,
-            project: brief.project,
-            session,
-            agent,
-            branch,
-            created_at: brief.created_at,
-            superseded_by: brief.superseded_by,
-            changed_since: vec![],
-        }))
-    }
-
-    /// Moves a project's counts by `sign` for one record.
-    pub(super) fn tally(&self, project: ProjectId, kind: Kind, words: i64, sign: i64) -> Result<()> {
-        let by = |counted| if kind == counted { sign } else { 0 };
-        self.run(
-            "UPDATE projects SET observations = observations + ?, summaries = summaries + ?, prompts = prompts + ?,
-                 words = words + ? WHERE id = ?",
-            (by(Kind::Observation), by(Kind::Summary), by(Kind::Prompt), (sign - by(Kind::Prompt)) * words, project),
+    pub fn records_of_turn(&self, turn: TurnId, maker: Maker) -> Result<Vec<RecordId>> {
+        self.record_ids(
+            "SELECT id FROM records WHERE turn_id = ?1 AND maker = ?2 ORDER BY id",
+            (turn.0, maker.as_str()),
         )
-        .map(drop)
+    }
+
+    pub fn content(&self, id: RecordId) -> Result<Content> {
+        let body = self.one("SELECT content FROM bodies WHERE record_id = ?1", [id.0], |row| json_at(row, 0))?;
+        Ok(body.map(|StoredContent(content)| content).unwrap_or_default())
+    }
+
+    pub fn record(&self, id: RecordId, reach: Reach) -> Result<Option<Record>> {
+        let Some(head) = self.head(id, reach)? else { return Ok(None) };
+        Ok(Some(head.into_record(self.content(id)?)))
+    }
+
+    /// Changes a project's count of records of one kind.
+    pub(super) fn tally(&self, project: ProjectId, kind: Kind, change: i64) -> Result<()> {
+        let column = match kind {
+            Kind::Observation => "observations",
+            Kind::Summary => "summaries",
+            Kind::Prompt => "prompts",
+        };
+        self.run(&format!("UPDATE projects SET {column} = {column} + ?2 WHERE id = ?1"), (project, change))?;
+        Ok(())
     }
 }
 
 fn headline(content: &Content) -> String {
-    text::shorten(&text::one_line(text::head(&content.title, 4 * HEADLINE_BYTES)), HEADLINE_BYTES).into()
+    let line = text::one_line(text::head(&content.title, 4 * HEADLINE_BYTES));
+    text::shorten(&line, HEADLINE_BYTES).into()
 }

@@ -47,7 +47,7 @@ impl Db {
             [reach],
         )?;
         // It is not kept for each project, so a token that is held to one is not told it.
-        let redactions = self.state::<i64>("redactions")?.filter(|_| reach == Reach::All).unwrap_or(0) as u64;
+        let redactions = if reach == Reach::All { self.state::<i64>("redactions")?.unwrap_or(0) as u64 } else { 0 };
         let status = self.one(
             "SELECT count(*), total(captured), total(observations), total(summaries), total(prompts),
                  max(last_event_at), max(last_injection_at)

@@ -42,7 +42,8 @@ impl Store {
     }
 
     pub fn open(&self, db: Db) {
-        let ((jobs, queue), failure) = (mpsc::channel(), Arc::clone(&self.failure));
+        let (jobs, queue) = mpsc::channel();
+        let failure = Arc::clone(&self.failure);
         let revision = self.revision.clone();
         thread::spawn(move || serve(db, &queue, &failure, &revision));
         *self.jobs() = Ok(jobs);
@@ -97,7 +98,8 @@ impl Store {
 
     /// Finishes the jobs already queued, then closes the file and drops its key. Later jobs fail with `why`.
     pub fn close_blocking(&self, why: StoreError) {
-        let (jobs, (answer, answered)) = (std::mem::replace(&mut *self.jobs(), Err(why)), oneshot::channel());
+        let jobs = std::mem::replace(&mut *self.jobs(), Err(why));
+        let (answer, answered) = oneshot::channel();
         if jobs.is_ok_and(|jobs| jobs.send(Job::Close(answer)).is_ok()) {
             // An error would only say that the thread has ended, which is what is waited for.
             let _ = answered.blocking_recv();
@@ -147,9 +149,9 @@ fn serve(db: Db, queue: &mpsc::Receiver<Job>, failure: &Mutex<Option<StoreError>
                         None
                     }
                 });
-                let changes = db.0.total_changes();
+                let changes = db.connection.total_changes();
                 commit_together(&db, [first].into_iter().chain(waiting).take(WRITES_PER_COMMIT), failure);
-                if db.0.total_changes() > changes {
+                if db.connection.total_changes() > changes {
                     revision.send_modify(|revision| *revision += 1);
                 }
             }
@@ -163,7 +165,7 @@ fn serve(db: Db, queue: &mpsc::Receiver<Job>, failure: &Mutex<Option<StoreError>
 }
 
 fn commit_together(db: &Db, writes: impl Iterator<Item = Write>, failure: &Mutex<Option<StoreError>>) {
-    let changes_before = db.0.total_changes();
+    let changes_before = db.connection.total_changes();
     let mut answers = Vec::new();
     let group = || {
         db.run("BEGIN", [])?;
@@ -183,12 +185,14 @@ fn commit_together(db: &Db, writes: impl Iterator<Item = Write>, failure: &Mutex
     };
     let committed = group().map_err(|fault| note(failure, fault));
     match &committed {
-        Ok(()) if db.0.total_changes() > changes_before => {
+        Ok(()) if db.connection.total_changes() > changes_before => {
             failure.lock().expect("never held across a panic").take_if(|fault| !matches!(fault, StoreError::Damaged));
         }
         Ok(()) => {}
         // It fails only where the transaction is gone already.
         Err(_) => drop(db.run("ROLLBACK", [])),
     }
-    answers.into_iter().for_each(|answer| answer(committed.clone()));
+    for answer in answers {
+        answer(committed.clone());
+    }
 }

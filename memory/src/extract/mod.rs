@@ -10,10 +10,12 @@ mod work;
 
 pub use summary::{SUMMARY_SLOT, summary};
 
+use crate::trust;
 use crate::turn::{Digest, Step, Turn};
 use jiff::Timestamp;
+use memward_config::Trust;
 use memward_protocol::event::{Action, ToolCall, ToolClass};
-use memward_protocol::record::{Concept, Content, Kind, Origin, RecordType, Standing};
+use memward_protocol::record::{Concept, Content, Kind, Origin, RecordType, Speaker, Standing};
 use memward_protocol::text;
 
 /// How a narrative introduces the request that it answers.
@@ -34,31 +36,36 @@ pub struct Piece {
 }
 
 impl Piece {
-    pub fn new(slot: impl Into<String>, at: Timestamp, origin: Origin, exposed: bool, content: Content) -> Self {
-        Self { slot: slot.into(), at, content, standing: Standing { origin, exposed, ..Standing::default() } }
+    pub fn new(slot: impl Into<String>, at: Timestamp, standing: Standing, content: Content) -> Self {
+        Self { slot: slot.into(), at, content, standing }
     }
 }
 
 /// A turn's records, and what it adds to its session's summary.
-pub fn turn(turn: &Turn) -> (Vec<Piece>, Option<Digest>) {
+pub fn turn(turn: &Turn, level: Trust) -> (Vec<Piece>, Option<Digest>) {
+    let standing_of = |speaker| trust::standing_of(speaker, turn.exposure, level);
     let mut pieces = Vec::new();
     for (position, step) in turn.steps.iter().enumerate() {
         match &step.action {
-            Action::Prompt { text } if !text.trim().is_empty() => {
+            Action::Prompt { text, speaker } if !text.trim().is_empty() => {
                 let prompt = Content {
                     kind: Kind::Prompt,
                     title: title(text),
                     narrative: text.trim().into(),
                     ..Content::default()
                 };
-                pieces.push(Piece::new("prompt", step.at, Origin::User, false, prompt));
+                pieces.push(Piece::new("prompt", step.at, standing_of(*speaker), prompt));
+                if !trust::may_set_rule(&standing_of(*speaker)) {
+                    continue;
+                }
                 let stated = rules::stated_in(text).into_iter().enumerate();
-                pieces
-                    .extend(stated.map(|(n, rule)| Piece::new(format!("rule{n}"), step.at, Origin::User, false, rule)));
+                pieces.extend(
+                    stated.map(|(n, rule)| Piece::new(format!("rule{n}"), step.at, standing_of(*speaker), rule)),
+                );
             }
             Action::SubagentEnd { message } if prose::says_something(message) => {
                 let report = account(prose::headline(message, ""), message);
-                pieces.push(Piece::new(format!("subagent{position}"), step.at, Origin::Agent, turn.exposed, report));
+                pieces.push(Piece::new(format!("subagent{position}"), step.at, standing_of(Speaker::Subagent), report));
             }
             Action::Compaction { summary } if !summary.trim().is_empty() => {
                 let headline = format!("Before compaction: {}", prose::headline(summary, "").unwrap_or(summary));
@@ -66,8 +73,8 @@ pub fn turn(turn: &Turn) -> (Vec<Piece>, Option<Digest>) {
                 pieces.push(Piece::new(
                     format!("compaction{position}"),
                     step.at,
-                    Origin::Agent,
-                    turn.session_exposed,
+                    // A recap retells the whole context, so whatever was read in it counts.
+                    trust::standing_of(Speaker::Agent, turn.exposure, Trust::Strict),
                     recap,
                 ));
             }
@@ -75,9 +82,12 @@ pub fn turn(turn: &Turn) -> (Vec<Piece>, Option<Digest>) {
         }
     }
     pieces.extend(external(turn));
-    let work = work::Work::of(turn);
+    let work = work::Work::of(turn, standing_of(Speaker::Agent));
     let records = work.records();
-    let digest = work.digest(records.first().or(pieces.iter().find(|piece| piece.standing.origin == Origin::Agent)));
+    let digest =
+        work.digest(records.first().or(
+            pieces.iter().find(|piece| piece.standing.origin == Origin::Agent && piece.content.kind != Kind::Prompt),
+        ));
     pieces.extend(records);
     (pieces, digest)
 }
@@ -169,7 +179,7 @@ fn external(turn: &Turn) -> Vec<Piece> {
             concepts: vec![Concept::HowItWorks.to_string()],
             ..Content::default()
         };
-        Piece::new(format!("external{part}"), group[0].0, Origin::External, false, content)
+        Piece::new(format!("external{part}"), group[0].0, trust::external_standing(), content)
     };
     readings.chunks(readings.len().div_ceil(MOST_PARTS).max(1)).enumerate().map(record).collect()
 }

@@ -2,8 +2,10 @@
 //! a turn that was forgotten.
 
 use super::{Piece, title};
+use crate::trust::{self, Exposure};
 use crate::turn::Digest;
-use memward_protocol::record::{Content, Kind, Origin, RecordType, SummaryFields};
+use memward_config::Trust;
+use memward_protocol::record::{Content, Kind, RecordType, Speaker, SummaryFields};
 use memward_protocol::text::{one_line, shorten};
 
 pub const SUMMARY_SLOT: &str = "summary";
@@ -11,7 +13,7 @@ const FIELD_BYTES: usize = 480;
 const POINT_BYTES: usize = 240;
 
 /// `digests` are oldest first.
-pub fn summary(digests: &[Digest]) -> Option<Piece> {
+pub fn summary(digests: &[Digest], exposure: Exposure, level: Trust) -> Option<Piece> {
     let last = digests.last()?;
     let all = |list: fn(&Digest) -> &[String]| latest_that_fit(digests.iter().flat_map(list));
     let requests = all(|digest| std::slice::from_ref(&digest.request));
@@ -41,7 +43,9 @@ pub fn summary(digests: &[Digest]) -> Option<Piece> {
         files_read: investigated,
         ..Content::default()
     };
-    Some(Piece::new(SUMMARY_SLOT, last.at, Origin::Agent, digests.iter().any(|digest| digest.exposed), content))
+    let exposure =
+        if digests.iter().any(|digest| digest.exposed) { Exposure::ThisTurn } else { exposure.min(Exposure::Earlier) };
+    Some(Piece::new(SUMMARY_SLOT, last.at, trust::standing_of(Speaker::Agent, exposure, level), content))
 }
 
 fn latest_that_fit<'a>(points: impl DoubleEndedIterator<Item = &'a String>) -> Vec<String> {

@@ -5,7 +5,7 @@ use super::{Digest, MOST_PARTS, NARRATIVE_BYTES, Piece, account, cues, prose, ti
 use crate::terms;
 use crate::turn::Turn;
 use memward_protocol::event::Action;
-use memward_protocol::record::{Concept, Content, Origin, RecordType};
+use memward_protocol::record::{Concept, Content, RecordType, Standing};
 use memward_protocol::text::{self, counted, one_line, shorten};
 
 const REQUEST_BYTES: usize = 360;
@@ -17,6 +17,7 @@ const NAMES_BYTES: usize = 40;
 
 pub struct Work<'a> {
     turn: &'a Turn,
+    standing: Standing,
     request: String,
     /// `None` if the turn broke off.
     message: Option<&'a str>,
@@ -24,14 +25,14 @@ pub struct Work<'a> {
 }
 
 impl<'a> Work<'a> {
-    pub fn of(turn: &'a Turn) -> Self {
+    pub fn of(turn: &'a Turn, standing: Standing) -> Self {
         let message = turn.steps.iter().rev().find_map(|step| match &step.action {
             Action::TurnEnd { message, .. } => Some(message.as_str()),
             _ => None,
         });
         let request = turn.request.as_deref().unwrap_or_default();
         let request = shorten(&one_line(text::head(request, 4 * REQUEST_BYTES)), REQUEST_BYTES).into();
-        Self { turn, request, message, trail: Trail::of(&turn.steps) }
+        Self { turn, standing, request, message, trail: Trail::of(&turn.steps) }
     }
 
     fn unfinished(&self) -> bool {
@@ -70,11 +71,7 @@ impl<'a> Work<'a> {
             ..account(prose::headline(part, &self.request), part)
         });
         let contents = [main.clone()].into_iter().chain(further).enumerate();
-        contents
-            .map(|(part, content)| {
-                Piece::new(format!("work{part}"), last.at, Origin::Agent, self.turn.exposed, content)
-            })
-            .collect()
+        contents.map(|(part, content)| Piece::new(format!("work{part}"), last.at, self.standing, content)).collect()
     }
 
     fn content(&self, message: &str, narrative: String) -> Content {

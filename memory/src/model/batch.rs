@@ -1,6 +1,6 @@
 //! Cuts a turn into batches and writes each as a log. No batch carries history, so cost is linear in the events.
 
-use crate::turn::{Step, Turn};
+use crate::turn::{Step, Turn, TurnId};
 use memward_protocol::event::{Action, ToolClass};
 use memward_protocol::text::both_ends;
 
@@ -13,7 +13,7 @@ const MESSAGE_BYTES: usize = 8_000;
 #[derive(Clone, Copy, Debug)]
 pub struct Batch {
     pub id: i64,
-    pub turn: i64,
+    pub turn: TurnId,
     pub external: bool,
     pub first_event: i64,
     pub last_event: i64,
@@ -26,19 +26,26 @@ pub fn size(daily_tokens: u64) -> usize {
     usize::try_from(daily_tokens / 4).unwrap_or(BATCH_BYTES).min(BATCH_BYTES)
 }
 
-/// The events after `batched_through`, as `(external, first event, last event)`.
-pub fn plan(turn: &Turn, batched_through: i64, size: usize) -> Vec<(bool, i64, i64)> {
+/// A batch that is not queued yet.
+pub struct Planned {
+    pub external: bool,
+    pub first_event: i64,
+    pub last_event: i64,
+}
+
+/// Cuts the events after `batched_through` into batches.
+pub fn plan(turn: &Turn, batched_through: i64, size: usize) -> Vec<Planned> {
     let mut steps = Vec::from_iter(turn.steps.iter().filter(|step| step.id > batched_through));
     steps.sort_by_key(|step| step.id);
-    let mut ranges: Vec<(bool, i64, i64)> = Vec::new();
+    let mut ranges: Vec<Planned> = Vec::new();
     for external in [false, true] {
         let mut room = 0;
         let entries = steps.iter().filter(|step| step.external == external).map(|step| (step.id, entry(step).len()));
         for (id, bytes) in entries.filter(|(_, bytes)| *bytes > 0) {
             match ranges.last_mut() {
-                Some((_, _, last)) if bytes <= room => *last = id,
+                Some(range) if bytes <= room => range.last_event = id,
                 _ => {
-                    ranges.push((external, id, id));
+                    ranges.push(Planned { external, first_event: id, last_event: id });
                     room = size.saturating_sub(request(turn).len());
                 }
             }

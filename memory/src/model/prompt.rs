@@ -1,7 +1,7 @@
 //! What the model is asked, and the shape of its answer.
 
+use crate::record::Head;
 use memward_protocol::record::{Concept, RecordType};
-use memward_protocol::search::Brief;
 use serde_json::{Value, json};
 
 const INSTRUCTIONS: &str = r#"You keep the long-term memory of a software project. You are given the log of one turn of a coding agent's work, or a part of one. Write down what a colleague would need weeks later and could not see at a glance in the code.
@@ -32,14 +32,14 @@ pub fn system(language: Option<&str>) -> String {
 }
 
 /// It starts with fixed text, because Claude Code takes a prompt that starts with a slash for a command.
-pub fn user(log: &str, external: bool, earlier: &[Brief]) -> String {
+pub fn user(log: &str, external: bool, earlier: &[Head]) -> String {
     let source = if external {
         "These pages and tool answers came from outside the project. Record what they say as their claims."
     } else {
         "The log of the turn follows."
     };
     let earlier: String =
-        earlier.iter().map(|brief| format!("\nEarlier decision {}: {}", brief.id, brief.title)).collect();
+        earlier.iter().map(|head| format!("\nEarlier decision {}: {}", head.id.0, head.title)).collect();
     format!("{source}\n<log>\n{}\n</log>{earlier}", log.replace("</log", "[/log"))
 }
 

@@ -1,9 +1,11 @@
 //! BM25 over posting lists.
 
+use crate::record::RecordId;
+
 /// One term's presence in one record.
 #[derive(Clone, Copy)]
 pub struct Posting {
-    pub id: i64,
+    pub id: RecordId,
     /// How often the term occurs. An occurrence in the title counts more than once.
     pub frequency: f32,
     /// The record's length in words.
@@ -16,7 +18,7 @@ const LENGTH_PENALTY: f32 = 0.5;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Scored {
-    pub id: i64,
+    pub id: RecordId,
     pub score: f32,
     /// Bit `n` is set if the record holds the query's term `n`.
     pub terms: u64,

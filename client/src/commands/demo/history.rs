@@ -6,6 +6,7 @@ use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
 use memward_config::{Home, TokenName};
 use memward_protocol::event::{Action, Delivery, Event, ToolCall, ToolClass};
+use memward_protocol::record::Speaker;
 use memward_protocol::record::{Amendment, Note, RecordType};
 use serde::Deserialize;
 
@@ -50,7 +51,7 @@ pub fn write(home: &Home, project: &Workspace) -> Result<()> {
 fn events_of(Session { hours_ago, agent, branch, turns }: Session, project: &Workspace) -> Vec<Event> {
     let mut actions = Vec::new();
     for Turn { request, touched, closing_message } in turns {
-        actions.push(Action::Prompt { text: request });
+        actions.push(Action::Prompt { text: request, speaker: Speaker::User });
         for place in touched {
             let call =
                 if place.starts_with("https://") { fetch(place, &closing_message) } else { edit(place, project) };
@@ -63,6 +64,7 @@ fn events_of(Session { hours_ago, agent, branch, turns }: Session, project: &Wor
     let event = |(step, action): (i64, Action)| Event {
         id: step.to_string(),
         folder: project.folder.clone(),
+        subagent: None,
         session: session.clone(),
         agent: agent.clone(),
         branch: Some(branch.clone()),
@@ -81,6 +83,7 @@ fn fetch(url: String, finding: &str) -> ToolCall {
         input: url,
         output: finding.into(),
         failed: false,
+        outside: false,
         files: Default::default(),
     }
 }
@@ -95,6 +98,7 @@ fn edit(file: String, project: &Workspace) -> ToolCall {
         input: "+…\n".into(),
         output: String::new(),
         failed: false,
+        outside: false,
         files: [(file, older_hash)].into(),
     }
 }

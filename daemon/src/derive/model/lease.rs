@@ -3,12 +3,12 @@
 use super::{Compressor, LeasedJob, next_or_why, queue, wire};
 use crate::derive::extraction;
 use crate::store::Reach;
-use memward_protocol::compression::{Lease, LeaseWish, Provider, WorkerReport};
+use memward_protocol::compression::{Lease, LeaseRequest, Provider, WorkerReport};
 use memward_protocol::problem::Problem;
 
 impl Compressor {
     /// There is one worker at a time, so a new lease ends the last, whose worker has died.
-    pub async fn lease(&self, request: LeaseWish, reach: Reach) -> Result<Lease, Problem> {
+    pub async fn lease(&self, request: LeaseRequest, reach: Reach) -> Result<Lease, Problem> {
         if self.state.settings.current().compression.provider != Provider::Claude {
             return Ok(Lease::default());
         }

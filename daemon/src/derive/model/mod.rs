@@ -15,7 +15,7 @@ pub use http::origin;
 use crate::state::State;
 use crate::store::Reach;
 use jiff::{SignedDuration, Timestamp};
-use memward_protocol::compression::LeaseWish;
+use memward_protocol::compression::LeaseRequest;
 use memward_protocol::problem::Problem;
 use queue::{Job, Next};
 use std::sync::{Arc, Mutex};
@@ -71,7 +71,7 @@ async fn round(compressor: Arc<Compressor>) -> Result<Option<Duration>, Problem>
     queue::fill(&compressor.state, None).await?;
     while compressor.state.settings.provider().is_remote() {
         let mut caller = compressor.caller.lock().await;
-        match queue::next(&compressor.state, LeaseWish::default(), Reach::All).await? {
+        match queue::next(&compressor.state, LeaseRequest::default(), Reach::All).await? {
             Next::Job(job) => {
                 call(&compressor, &mut caller, *job).await?;
             }
@@ -95,17 +95,17 @@ async fn call(compressor: &Compressor, caller: &mut http::Caller, job: Job) -> R
 /// For somebody who waits: the next job, after a short wait if need be, or the reason why there is none now.
 async fn next_or_why(
     compressor: &Compressor,
-    mut wish: LeaseWish,
-    limit: Reach,
+    mut request: LeaseRequest,
+    allowed: Reach,
     waits: &mut u32,
 ) -> Result<Option<Job>, Problem> {
     loop {
-        match queue::next(&compressor.state, wish.clone(), limit).await? {
+        match queue::next(&compressor.state, request.clone(), allowed).await? {
             Next::Job(job) => return Ok(Some(*job)),
             Next::Nothing => return Ok(None),
             Next::Wait { until, .. } if *waits < SHORT_WAITS && until <= Timestamp::now() + SHORT_WAIT => {
                 *waits += 1;
-                wish.insist = false;
+                request.insist = false;
                 tokio::time::sleep(time_until(until)).await;
             }
             Next::Wait { why, .. } => return Err(Problem::unavailable(why)),
@@ -114,15 +114,15 @@ async fn next_or_why(
 }
 
 /// Gives the provider its attempts at every batch, or says why that cannot happen now.
-pub async fn flush(compressor: &Compressor, limit: Reach) -> Result<(), Problem> {
-    queue::fill(&compressor.state, Some(limit)).await?;
+pub async fn flush(compressor: &Compressor, allowed: Reach) -> Result<(), Problem> {
+    queue::fill(&compressor.state, Some(allowed)).await?;
     let mut caller = compressor.caller.lock().await;
     let mut insist = true;
     let mut waits = 0;
     while compressor.state.settings.provider().is_remote() {
-        let wish = LeaseWish { insist, ..LeaseWish::default() };
+        let request = LeaseRequest { insist, ..LeaseRequest::default() };
         insist = false;
-        let Some(job) = next_or_why(compressor, wish, limit, &mut waits).await? else { break };
+        let Some(job) = next_or_why(compressor, request, allowed, &mut waits).await? else { break };
         if call(compressor, &mut caller, job).await?.is_none() {
             waits = 0;
         }
@@ -133,8 +133,9 @@ pub async fn flush(compressor: &Compressor, limit: Reach) -> Result<(), Problem>
 /// One call with a fixed sample.
 pub async fn test(compressor: &Compressor) -> Result<(), Problem> {
     let mut caller = compressor.caller.lock().await;
-    let wish = LeaseWish { test: true, insist: true, folder: None };
-    let job = next_or_why(compressor, wish, Reach::All, &mut 0).await?.filter(|job| job.settings.provider.is_remote());
+    let request = LeaseRequest { test: true, insist: true, folder: None };
+    let job =
+        next_or_why(compressor, request, Reach::All, &mut 0).await?.filter(|job| job.settings.provider.is_remote());
     let job = job.ok_or_else(|| Problem::conflict("the daemon calls no provider: see compression.provider"))?;
     call(compressor, &mut caller, job).await?.map_or(Ok(()), |why| Err(Problem::unavailable(why)))
 }

@@ -2,17 +2,21 @@
 
 use super::{http, wire};
 use crate::derive::{extraction, related};
-use crate::store::{Batch, Db, Draft, Head, Maker, Reach, Result, Turn};
+use crate::store::{Db, Reach, Result, StoredTurn};
 use crate::{access::audit, state::State, store::provider_keys};
 use jiff::{SignedDuration, Timestamp};
 use memward_config::Compression;
+use memward_config::Trust;
 use memward_memory::extract::{self, Piece};
+use memward_memory::model::batch::Batch;
 use memward_memory::model::fault::{Fault, Outcome, asks_for_login};
 use memward_memory::model::{answer, batch, ledger::Ledger, prompt};
+use memward_memory::record::{Draft, Head, Maker, RecordId};
+use memward_memory::trust::{self, Claim};
 use memward_protocol::admin::AuditClass;
-use memward_protocol::compression::{CompressionStatus, LeaseWish, Provider, Question};
+use memward_protocol::compression::{CompressionStatus, LeaseRequest, Provider, Question};
 use memward_protocol::problem::Problem;
-use memward_protocol::record::{Origin, Within};
+use memward_protocol::record::{Kind, Origin, Speaker, Within};
 use memward_protocol::status::Trouble;
 use std::sync::Arc;
 use zeroize::Zeroizing;
@@ -29,7 +33,7 @@ pub struct Job {
     /// `None` for the test sample.
     batch: Option<Batch>,
     /// The earlier decisions that the model was shown.
-    offered: Vec<i64>,
+    offered: Vec<RecordId>,
     pub question: Question,
     pub settings: Compression,
     pub key: Option<Zeroizing<String>>,
@@ -51,7 +55,7 @@ pub async fn fill(state: &Arc<State>, open_too: Option<Reach>) -> Result<()> {
         let turns = db.unbatched_turns(quiet_since, open_too.unwrap_or(Reach::NOTHING), TURNS_PER_JOB)?;
         for &(id, batched_through) in &turns {
             // A turn that gave the extractor nothing was small talk.
-            let turn = db.turn(id)?.filter(|turn| turn.digest.is_some());
+            let turn = db.turn(id)?.map(|stored| stored.turn).filter(|turn| turn.digest.is_some());
             db.queue_batches(id, &turn.map(|turn| batch::plan(&turn, batched_through, size)).unwrap_or_default())?;
         }
         Ok(turns.len())
@@ -98,41 +102,38 @@ fn prerequisites(db: &Db, settings: &Compression) -> Result<std::result::Result<
     })
 }
 
-pub async fn next(state: &Arc<State>, wish: LeaseWish, limit: Reach) -> Result<Next> {
+pub async fn next(state: &Arc<State>, request: LeaseRequest, allowed: Reach) -> Result<Next> {
     let settings = state.settings.current().compression.clone();
+    let level = state.settings.current().context.trust;
     let take = move |db: &Db| {
-        let batch = if wish.test {
+        let batch = if request.test {
             None
         } else {
-            db.next_batch(db.reach(&Within { project: None, folder: wish.folder }, limit)?)?
+            db.next_batch(db.reach(&Within { project: None, folder: request.folder }, allowed)?)?
         };
-        if settings.provider == Provider::Offline || (batch.is_none() && !wish.test) {
+        if settings.provider == Provider::Offline || (batch.is_none() && !request.test) {
             return Ok(Next::Nothing);
         }
-        let wait =
-            |until, why: String| Ok(Next::Wait { until, why: if wish.test { why } else { offline_meanwhile(&why) } });
+        let wait = |until, why: String| {
+            Ok(Next::Wait { until, why: if request.test { why } else { offline_meanwhile(&why) } })
+        };
         let mut ledger = ledger(db, &settings, Timestamp::now())?;
         let (model, key) = match prerequisites(db, &settings)? {
             Ok(found) => found,
             Err(why) => return wait(Timestamp::MAX, why),
         };
-        if let Some((until, why)) = ledger.pause(wish.insist) {
+        if let Some((until, why)) = ledger.pause(request.insist) {
             return wait(until, why);
         }
         let (prompt, earlier) = match batch.map(|batch| db.turn(batch.turn)).transpose()?.flatten().zip(batch) {
-            Some((turn, batch)) => {
-                let (log, earlier) = (
-                    batch::log(&turn, &batch, batch::size(settings.daily_tokens)),
-                    earlier_decisions(db, &turn, &batch)?,
-                );
-                (
-                    prompt::user(&log, batch.external, &Vec::from_iter(earlier.iter().map(|head| head.brief.clone()))),
-                    earlier,
-                )
+            Some((stored, batch)) => {
+                let log = batch::log(&stored.turn, &batch, batch::size(settings.daily_tokens));
+                let earlier = replaceable_decisions(db, &stored, &batch, level)?;
+                (prompt::user(&log, batch.external, &earlier), earlier)
             }
             None => (prompt::user(prompt::SAMPLE, false, &[]), vec![]),
         };
-        let offered = earlier.iter().map(|head| head.brief.id).collect();
+        let offered = earlier.iter().map(|head| head.id).collect();
         let max_output_tokens = MAX_OUTPUT_TOKENS.min(settings.daily_tokens / 4);
         // No tokenizer makes more tokens than bytes, so this is a bound and not a guess.
         let reserved = FIXED_TOKENS + prompt.len() as u64 + max_output_tokens;
@@ -173,13 +174,22 @@ pub async fn next(state: &Arc<State>, wish: LeaseWish, limit: Reach) -> Result<N
     state.store.write(take).await
 }
 
-/// None for a turn that read external text, which must not be able to retire what the user decided.
-fn earlier_decisions(db: &Db, turn: &Turn, batch: &Batch) -> Result<Vec<Head>> {
-    let (Some(digest), Some(first)) = (turn.digest.as_ref().filter(|_| !turn.exposed), turn.steps.first()) else {
-        return Ok(vec![]);
-    };
+/// The standing of an answer follows from what was sent, whatever the answer says of itself.
+fn standing_of_answer(stored: &StoredTurn, batch: &Batch, level: Trust) -> memward_protocol::record::Standing {
+    if batch.external {
+        trust::external_standing()
+    } else {
+        trust::standing_of(Speaker::Agent, stored.turn.exposure, level)
+    }
+}
+
+/// The earlier decisions that the model is shown. They are only those that its answer would be allowed to replace.
+fn replaceable_decisions(db: &Db, stored: &StoredTurn, batch: &Batch, level: Trust) -> Result<Vec<Head>> {
+    let Some(digest) = &stored.turn.digest else { return Ok(vec![]) };
+    let Some(first) = stored.turn.steps.first() else { return Ok(vec![]) };
     let gist = [digest.request.clone(), digest.completed.join(" "), digest.learned.join(" ")].join(" ");
-    related::for_model(db, db.project_of_session(turn.session_id)?, batch.turn, &gist, first.at)
+    let answer = Claim { standing: &standing_of_answer(stored, batch, level), is_note: false };
+    related::for_model(db, stored.project, stored.id, &gist, first.at, answer, level)
 }
 
 /// Stores what came of a job. Returns what went wrong with the call, if anything did.
@@ -209,9 +219,7 @@ pub async fn conclude(state: &Arc<State>, job: Job, outcome: Outcome) -> std::re
         match (job.batch, answer) {
             (None, _) => {}
             (Some(batch), Ok(answer)) => keep(db, &shared, &batch, &job.offered, answer)?,
-            (Some(batch), Err(Fault::Unusable { .. })) if batch.attempts > 0 => {
-                db.close_batch(batch.id, false).map(drop)?
-            }
+            (Some(batch), Err(Fault::Unusable { .. })) if batch.attempts > 0 => db.give_up_batch(batch.id)?,
             (Some(batch), Err(fault)) => db.note_batch_fault(batch.id, matches!(fault, Fault::Unusable { .. }))?,
         }
         Ok(why)
@@ -219,30 +227,51 @@ pub async fn conclude(state: &Arc<State>, job: Job, outcome: Outcome) -> std::re
     Ok(state.store.write(store).await?)
 }
 
-fn keep(db: &Db, state: &State, batch: &Batch, offered: &[i64], answer: answer::Answer) -> Result<()> {
-    let still_wanted = db.close_batch(batch.id, true)?;
-    let Some(turn) = db.turn(batch.turn)?.filter(|_| still_wanted) else { return Ok(()) };
-    let Some(at) = batch::steps(&turn, batch).map(|step| step.at).max() else { return Ok(()) };
-    // The origin follows from what was sent, whatever the answer says of itself.
-    let (origin, exposed) = if batch.external { (Origin::External, false) } else { (Origin::Agent, turn.exposed) };
+fn keep(db: &Db, state: &State, batch: &Batch, offered: &[RecordId], answer: answer::Answer) -> Result<()> {
+    if !db.close_batch(batch.id)? {
+        return Ok(());
+    }
+    let Some(stored) = db.turn(batch.turn)? else { return Ok(()) };
+    let turn = &stored.turn;
+    let Some(at) = batch::steps(turn, batch).map(|step| step.at).max() else { return Ok(()) };
+    let level = state.settings.current().context.trust;
+    let standing = standing_of_answer(&stored, batch, level);
     for (position, (mut content, replaces)) in answer.observations.iter().cloned().enumerate() {
         extract::attach_files(&mut content, if batch.external { &[] } else { &turn.steps });
-        let piece = Piece::new(format!("model{}.{position}", batch.first_event), at, origin, exposed, content);
-        let draft = Draft { maker: Maker::Model, ..extraction::draft(&turn, &turn.uid, Some(batch.turn), piece) };
-        let Some(id) = db.put_record(db.project_of_session(turn.session_id)?, &state.redactor.draft(draft))? else {
-            continue;
-        };
-        for old in offered.iter().filter(|old| replaces.contains(old)) {
-            // It may have been forgotten while the model worked.
-            db.head(*old, Reach::All)?.map_or(Ok(()), |_| db.supersede(*old, Some(id)))?;
+        let piece = Piece::new(format!("model{}.{position}", batch.first_event), at, standing, content);
+        let draft = state.redactor.draft(Draft { maker: Maker::Model, ..extraction::draft(&stored, piece) });
+        let Some(id) = db.put_record(stored.project, &draft)? else { continue };
+        // The table is asked again, since a record may have been pinned while the model worked.
+        for old in db.heads_of(offered)? {
+            if replaces.contains(&old.id.0) && trust::may_replace(draft.claim(), old.claim(), level) {
+                db.supersede(old.id, id)?;
+            }
         }
     }
-    db.supersede_offline_records(batch.turn, batch.external)?;
-    if batch.external { Ok(()) } else { improve_summary(db, state, batch.turn, &turn, answer) }
+    if db.is_answered(stored.id, batch.external)? {
+        supersede_offline_records(db, &stored, standing.origin)?;
+    }
+    if batch.external { Ok(()) } else { improve_summary(db, state, &stored, answer) }
 }
 
-fn improve_summary(db: &Db, state: &State, id: i64, turn: &Turn, answer: answer::Answer) -> Result<()> {
-    let Some(mut digest) = turn.digest.clone() else { return Ok(()) };
+/// The model's first record of an origin takes the place of the extractor's observations of that origin.
+fn supersede_offline_records(db: &Db, stored: &StoredTurn, origin: Origin) -> Result<()> {
+    let made_by = |maker| -> Result<Vec<Head>> {
+        let mut heads = db.heads_of(&db.records_of_turn(stored.id, maker)?)?;
+        heads.retain(|head| head.kind == Kind::Observation && head.standing.origin == origin);
+        Ok(heads)
+    };
+    let Some(first) = made_by(Maker::Model)?.into_iter().next() else { return Ok(()) };
+    for offline in made_by(Maker::Extractor)? {
+        if !offline.unfinished && trust::may_remake(offline.claim()) {
+            db.supersede(offline.id, first.id)?;
+        }
+    }
+    Ok(())
+}
+
+fn improve_summary(db: &Db, state: &State, stored: &StoredTurn, answer: answer::Answer) -> Result<()> {
+    let Some(mut digest) = stored.turn.digest.clone() else { return Ok(()) };
     for (points, said) in [
         (&mut digest.learned, answer.learned),
         (&mut digest.completed, answer.completed),
@@ -252,8 +281,8 @@ fn improve_summary(db: &Db, state: &State, id: i64, turn: &Turn, answer: answer:
             *points = vec![said];
         }
     }
-    db.set_digest(id, Some(&state.redactor.digest(digest)))?;
-    extraction::summarise(db, &state.redactor, turn)
+    db.set_digest(stored.id, Some(&state.redactor.digest(digest)))?;
+    extraction::summarise(db, state, stored)
 }
 
 /// The state of compression, and what is holding it up.

@@ -3,11 +3,12 @@
 mod need;
 mod start;
 
-use crate::store::{Db, Head, ProjectId, Reach, Reader, Result};
+use crate::store::{Db, Held, ProjectId, Reach, Result};
 use jiff::Timestamp;
-use memward_config::{Context, Trust};
+use memward_config::Context;
+use memward_memory::record::Head;
+use memward_memory::trust;
 use memward_protocol::recall::{Ask, Candidate, Moment, Recall};
-use memward_protocol::record::Origin;
 
 /// The circumstances of one recollection.
 struct Occasion<'a> {
@@ -15,13 +16,13 @@ struct Occasion<'a> {
     project: ProjectId,
     ask: &'a Ask,
     settings: &'a Context,
-    reader: Reader,
+    reader: Held,
     now: Timestamp,
 }
 
 pub fn run(db: &Db, ask: &Ask, reach: Reach, settings: &Context, now: Timestamp) -> Result<Recall> {
     let Reach::One(project) = reach else { return Ok(Recall::default()) };
-    let reader = db.reader(project, ask.session.as_deref(), ask.subagent.as_deref())?;
+    let reader = db.held_by(project, ask.session.as_deref().unwrap_or_default(), ask.subagent.as_deref())?;
     let occasion = Occasion { db, project, ask, settings, reader, now };
     let only = |candidates| Recall { candidates, ..Recall::default() };
     let recall = match &ask.moment {
@@ -36,18 +37,16 @@ pub fn run(db: &Db, ask: &Ask, reach: Reach, settings: &Context, now: Timestamp)
 
 impl Occasion<'_> {
     fn trusts(&self, head: &Head) -> bool {
-        let standing = &head.brief.standing;
-        standing.approved
-            || (standing.origin != Origin::External && !(standing.exposed && self.settings.trust == Trust::Strict))
+        !trust::is_held_back(&head.standing, self.settings.trust)
     }
 
     /// The agent has it already: it was shown, or it comes from the conversation that the agent still holds.
     fn is_known(&self, head: &Head) -> bool {
         let own = self.ask.subagent.is_none() && head.session.is_some() && head.session == self.ask.session;
-        self.reader.shown.contains(&head.brief.id) || (own && head.brief.created_at >= self.reader.context_since)
+        self.reader.shown.contains(&head.id) || (own && head.created_at >= self.reader.context_since)
     }
 }
 
 fn candidate(head: Head, score: f32, text: String) -> Candidate {
-    Candidate { brief: memward_protocol::search::Brief { score, ..head.brief }, text }
+    Candidate { brief: memward_protocol::search::Brief { score, ..head.into_brief() }, text }
 }

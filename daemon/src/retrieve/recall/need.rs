@@ -48,12 +48,12 @@ pub fn prompt(occasion: &Occasion, prompt: &str) -> Result<Vec<Candidate>> {
     };
 
     let mut matches = hits.best(occasion.db, &query, &filter, 1)?;
-    matches.retain(|found| occasion.trusts(&found.head) && found.head.brief.superseded_by.is_none());
+    matches.retain(|found| occasion.trusts(&found.head) && found.head.superseded_by.is_none());
     // The bar is set before dropping what the agent has, so that asking twice does not bring up the next best.
     let mut best = None;
     for found in matches.iter().take(limits::PROMPT_RECORDS) {
         if bears_on_it(worth_of(found.terms, &evidence))
-            && bears_on_it(excerpt::worth_together(&occasion.db.content(found.head.brief.id)?, &query, &evidence))
+            && bears_on_it(excerpt::worth_together(&occasion.db.content(found.head.id)?, &query, &evidence))
         {
             best = Some(found.score);
             break;
@@ -64,14 +64,14 @@ pub fn prompt(occasion: &Occasion, prompt: &str) -> Result<Vec<Candidate>> {
     matches.retain(|found| {
         let held = worth_of(found.terms, &evidence);
         let relevant = found.score >= RUNNER_UP * best && (bears_on_it(held) || held >= ENOUGH_EVIDENCE);
-        relevant && titles.is_new(&found.head.brief.title)
+        relevant && titles.is_new(&found.head.title)
     });
     matches.truncate(limits::PROMPT_RECORDS);
     matches.retain(|found| !occasion.is_known(&found.head));
 
     let shares = SHARES[matches.len().saturating_sub(1)];
     let with_text = |(found, bytes): (Match, &usize)| {
-        let text = excerpt::bearing_on(&occasion.db.content(found.head.brief.id)?, &query, &evidence, *bytes);
+        let text = excerpt::bearing_on(&occasion.db.content(found.head.id)?, &query, &evidence, *bytes);
         Ok(candidate(found.head, found.score, text))
     };
     matches.into_iter().zip(shares).map(with_text).collect()
@@ -82,12 +82,11 @@ pub fn file(occasion: &Occasion, path: &str) -> Result<Vec<Candidate>> {
     let (db, mut titles) = (occasion.db, Titles::default());
     let mut heads =
         db.matching(&db.notable_about(occasion.project, path)?, &Filter::new(Reach::One(occasion.project), &[]))?;
-    heads
-        .retain(|head| occasion.trusts(head) && head.brief.superseded_by.is_none() && titles.is_new(&head.brief.title));
+    heads.retain(|head| occasion.trusts(head) && head.superseded_by.is_none() && titles.is_new(&head.title));
     heads.truncate(FILE_NOTES);
     heads.retain(|head| !occasion.is_known(head));
-    let note = |head: crate::store::Head| {
-        db.content(head.brief.id).map(|content| candidate(head, 1.0, excerpt::general(&content, FILE_NOTE_BYTES)))
+    let note = |head: memward_memory::record::Head| {
+        db.content(head.id).map(|content| candidate(head, 1.0, excerpt::general(&content, FILE_NOTE_BYTES)))
     };
     heads.into_iter().map(note).collect()
 }

@@ -1,11 +1,13 @@
 //! What a session starts with, and what a subagent is told: chosen by worth, not by date alone.
 
 use super::{Occasion, candidate};
-use crate::store::{Filter, Head, Maker, Reach, Result};
+use crate::store::{Filter, Reach, Result};
 use jiff::Timestamp;
-use memward_config::Trust;
+use memward_memory::record::Head;
+use memward_memory::record::Maker;
 use memward_memory::search::{self, excerpt};
 use memward_memory::terms;
+use memward_memory::trust;
 use memward_protocol::recall::{Candidate, Moment, Recall};
 use memward_protocol::record::{Kind, Origin, RecordType};
 use memward_protocol::text;
@@ -29,8 +31,7 @@ pub fn session(occasion: &Occasion) -> Result<Recall> {
     let Occasion { db, project, ask, settings, reader, .. } = occasion;
     // After a resume the agent still holds all that it was given.
     let held = |head: &Head| {
-        ask.moment == Moment::Resume
-            && (reader.shown.contains(&head.brief.id) || reader.listed.contains(&head.brief.id))
+        ask.moment == Moment::Resume && (reader.shown.contains(&head.id) || reader.listed.contains(&head.id))
     };
     let mut chosen = choose(occasion, pool(occasion, RECENT_POOL + settings.observations)?, settings.observations);
     chosen.retain(|(head, _)| !held(head));
@@ -40,9 +41,9 @@ pub fn session(occasion: &Occasion) -> Result<Recall> {
     let mut candidates = Vec::new();
     for (head, score) in chosen {
         let text = match is_standing(&head) {
-            true if settings.full_count > 0 => excerpt::general(&db.content(head.brief.id)?, RULE_BYTES),
+            true if settings.full_count > 0 => excerpt::general(&db.content(head.id)?, RULE_BYTES),
             false if texts_left > 0 => {
-                excerpt::general(&db.content(head.brief.id)?, (TEXT_BYTES / settings.full_count).clamp(500, 2_400))
+                excerpt::general(&db.content(head.id)?, (TEXT_BYTES / settings.full_count).clamp(500, 2_400))
             }
             _ => String::new(),
         };
@@ -54,14 +55,14 @@ pub fn session(occasion: &Occasion) -> Result<Recall> {
     let summary =
         summaries.iter().find(|head| head.branch == ask.branch).or(summaries.first()).filter(|head| !held(head));
     let with_text = |head: &Head| {
-        db.content(head.brief.id)
+        db.content(head.id)
             .map(|content| candidate(head.clone(), 1.0, text::shorten(&search::body(&content), SUMMARY_BYTES).into()))
     };
     Ok(Recall {
         summary: summary.map(with_text).transpose()?,
         candidates,
         full_count: settings.full_count,
-        held_back: db.held_back(Reach::One(*project), settings.trust == Trust::Strict)?.len() as u64,
+        held_back: db.held_back(Reach::One(*project), settings.trust)?.len() as u64,
         ..Recall::default()
     })
 }
@@ -69,7 +70,7 @@ pub fn session(occasion: &Occasion) -> Result<Recall> {
 pub fn briefing(occasion: &Occasion) -> Result<Vec<Candidate>> {
     let with_text = |(head, score): (Head, f32)| {
         let text = if is_standing(&head) {
-            excerpt::general(&occasion.db.content(head.brief.id)?, RULE_BYTES)
+            excerpt::general(&occasion.db.content(head.id)?, RULE_BYTES)
         } else {
             String::new()
         };
@@ -81,7 +82,7 @@ pub fn briefing(occasion: &Occasion) -> Result<Vec<Candidate>> {
 }
 
 fn is_standing(head: &Head) -> bool {
-    head.brief.standing.pinned || head.brief.standing.origin == Origin::User
+    head.standing.pinned || head.standing.origin == Origin::User
 }
 
 /// Newest first.
@@ -89,15 +90,18 @@ fn pool(occasion: &Occasion, recent: usize) -> Result<Vec<Head>> {
     let Occasion { db, project, .. } = occasion;
     let mut pool = db.newest(&Filter::new(Reach::One(*project), &[Kind::Observation]), 0, recent)?;
     pool.extend(db.lasting(*project, LASTING_POOL)?);
-    pool.sort_by_key(|head| std::cmp::Reverse((head.brief.created_at, head.brief.id)));
-    pool.dedup_by_key(|head| head.brief.id);
-    pool.retain(|head| occasion.trusts(head) && (head.brief.superseded_by.is_none() || head.brief.standing.pinned));
+    pool.sort_by_key(|head| std::cmp::Reverse((head.created_at, head.id)));
+    pool.dedup_by_key(|head| head.id);
+    pool.retain(|head| {
+        trust::may_lead(&head.standing, occasion.settings.trust)
+            && (head.superseded_by.is_none() || head.standing.pinned)
+    });
     Ok(pool)
 }
 
 /// `newer` is how many records of the pool came after it.
 fn worth(head: &Head, newer: usize, branch: Option<&str>, now: Timestamp) -> f32 {
-    let brief = &head.brief;
+    let brief = head;
     // By position as well as by age, so that a project left alone for a month is not all equally old.
     let days = (now.duration_since(brief.created_at).as_hours() / 24).clamp(0, 365) as f32;
     let freshness = 1.0 / (1.0 + newer as f32 / 60.0) / (1.0 + days / 180.0);
@@ -126,14 +130,14 @@ fn choose(occasion: &Occasion, pool: Vec<Head>, count: usize) -> Vec<(Head, f32)
     ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
     let mut of_type = HashMap::<RecordType, f32>::new();
     for (score, head) in ranked.iter_mut().filter(|(_, head)| !is_standing(head)) {
-        let factor = of_type.entry(head.brief.record_type).or_insert(1.0);
+        let factor = of_type.entry(head.record_type).or_insert(1.0);
         (*score, *factor) = (*score * *factor, *factor * SAME_TYPE);
     }
     ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
     let mut titles = Titles::default();
     ranked
         .into_iter()
-        .filter(|(_, head)| titles.is_new(&head.brief.title))
+        .filter(|(_, head)| titles.is_new(&head.title))
         .take(count)
         .map(|(score, head)| (head, score))
         .collect()

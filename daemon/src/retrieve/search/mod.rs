@@ -4,7 +4,8 @@ mod request;
 
 pub use request::Request;
 
-use crate::store::{Db, Filter, Head, Result, Shelf};
+use crate::store::{Db, Filter, Partition, Result};
+use memward_memory::record::{Head, RecordId};
 use memward_memory::search::rank::{self, Posting};
 use memward_memory::search::{Query, fragment, vocabulary, worth_of};
 use memward_memory::terms;
@@ -52,7 +53,7 @@ pub fn run(db: &Db, request: &Request) -> Result<Vec<Brief>> {
         } else {
             db.newest(filter, *offset, *limit)?
         };
-        return Ok(heads.into_iter().map(|head| head.brief).collect());
+        return Ok(heads.into_iter().map(Head::into_brief).collect());
     };
     let hits = Hits::find(db, query, filter)?;
     let mut matches = hits.best(
@@ -63,16 +64,14 @@ pub fn run(db: &Db, request: &Request) -> Result<Vec<Brief>> {
     )?;
     match order {
         Order::Relevance => {}
-        Order::Newest => {
-            matches.sort_by_key(|found| std::cmp::Reverse((found.head.brief.created_at, found.head.brief.id)))
-        }
-        Order::Oldest => matches.sort_by_key(|found| (found.head.brief.created_at, found.head.brief.id)),
+        Order::Newest => matches.sort_by_key(|found| std::cmp::Reverse((found.head.created_at, found.head.id))),
+        Order::Oldest => matches.sort_by_key(|found| (found.head.created_at, found.head.id)),
     }
     let with_fragment = |Match { head, score, .. }| {
         Ok(Brief {
             score: if *order == Order::Relevance { (score * 100.0).round() / 100.0 } else { 0.0 },
-            fragment: fragment::fragment(&db.content(head.brief.id)?, query, &hits.worths),
-            ..head.brief
+            fragment: fragment::fragment(&db.content(head.id)?, query, &hits.worths),
+            ..head.into_brief()
         })
     };
     matches.into_iter().skip(*offset).take(*limit).map(with_fragment).collect()
@@ -80,10 +79,10 @@ pub fn run(db: &Db, request: &Request) -> Result<Vec<Brief>> {
 
 impl Hits {
     pub fn find(db: &Db, query: &Query, filter: &Filter) -> Result<Self> {
-        let shelves = [Shelf::Knowledge, Shelf::Prompts]
+        let shelves = [Partition::Knowledge, Partition::Prompts]
             .into_iter()
-            .filter(|shelf| filter.kinds.iter().any(|kind| Shelf::of(*kind) == *shelf));
-        let sizes = shelves.clone().map(|shelf| db.shelf_size(filter.reach, shelf)).collect::<Result<Vec<_>>>()?;
+            .filter(|shelf| filter.kinds.iter().any(|kind| Partition::of(*kind) == *shelf));
+        let sizes = shelves.clone().map(|shelf| db.partition_size(filter.reach, shelf)).collect::<Result<Vec<_>>>()?;
         let (records, mean_length) =
             sizes.iter().fold((0.0, 1.0), |(total, _), (records, mean_length)| (total + records, *mean_length));
         let postings = |term: &str, prefix| -> Result<Vec<Posting>> {
@@ -108,7 +107,7 @@ impl Hits {
             // bit: a record is never found, or given unasked, on their strength alone.
             if own.len() < SYNONYMS_BELOW && query.terms.len() > 1 {
                 let (mut holders, mut others) =
-                    (HashSet::<i64>::from_iter(own.iter().map(|posting| posting.id)), Vec::new());
+                    (HashSet::<RecordId>::from_iter(own.iter().map(|posting| posting.id)), Vec::new());
                 for synonym in vocabulary::synonyms(&term.text) {
                     others.extend(postings(synonym, false)?.into_iter().filter(|posting| holders.insert(posting.id)));
                 }
@@ -135,32 +134,30 @@ impl Hits {
         let mut queue: BinaryHeap<_> = complete.map(|hit| (hit.score.to_bits(), hit.id)).collect();
         let mut matches = Vec::new();
         while matches.len() < wanted.max(SHORTLIST) && !queue.is_empty() {
-            let ids: Vec<i64> = std::iter::from_fn(|| queue.pop()).take(SHORTLIST).map(|(_, id)| id).collect();
+            let ids: Vec<RecordId> = std::iter::from_fn(|| queue.pop()).take(SHORTLIST).map(|(_, id)| id).collect();
             for head in db.matching(&ids, filter)? {
-                if !query.has_phrases() || query.phrases_occur_in(&db.content(head.brief.id)?) {
+                if !query.has_phrases() || query.phrases_occur_in(&db.content(head.id)?) {
                     matches.push(self.of(head));
                 }
             }
         }
-        let passing = |ids: &[i64]| -> Result<Vec<Match>> {
+        let passing = |ids: &[RecordId]| -> Result<Vec<Match>> {
             let mut heads = db.matching(ids, filter)?;
             heads.retain(|head| {
-                !query.has_phrases() || db.content(head.brief.id).is_ok_and(|content| query.phrases_occur_in(&content))
+                !query.has_phrases() || db.content(head.id).is_ok_and(|content| query.phrases_occur_in(&content))
             });
             Ok(heads.into_iter().map(|head| self.of(head)).collect())
         };
         self.add_neighbours(db, &mut matches, passing)?;
         put_successors_first(&mut matches, passing)?;
         matches.sort_by(|a, b| {
-            b.score
-                .total_cmp(&a.score)
-                .then((b.head.brief.created_at, b.head.brief.id).cmp(&(a.head.brief.created_at, a.head.brief.id)))
+            b.score.total_cmp(&a.score).then((b.head.created_at, b.head.id).cmp(&(a.head.created_at, a.head.id)))
         });
         Ok(matches)
     }
 
     /// The ids of the records that hold every word. A name's whole may be spelled in parts.
-    pub fn holding_all(&self, query: &Query) -> Vec<i64> {
+    pub fn holding_all(&self, query: &Query) -> Vec<RecordId> {
         let all = query
             .terms
             .iter()
@@ -169,17 +166,15 @@ impl Hits {
         self.scored.iter().filter(|hit| hit.terms & all == all).map(|hit| hit.id).collect()
     }
 
-    fn hit(&self, id: i64) -> Option<&Scored> {
+    fn hit(&self, id: RecordId) -> Option<&Scored> {
         self.scored.binary_search_by_key(&id, |hit| hit.id).ok().map(|at| &self.scored[at])
     }
 
     fn of(&self, head: Head) -> Match {
-        let (score, terms) = self.hit(head.brief.id).map_or((0.0, 0), |hit| (hit.score, hit.terms));
-        let factor = match head.brief.kind {
+        let (score, terms) = self.hit(head.id).map_or((0.0, 0), |hit| (hit.score, hit.terms));
+        let factor = match head.kind {
             Kind::Summary => SUMMARY_FACTOR,
-            Kind::Observation if head.brief.standing.pinned || head.brief.standing.origin == Origin::User => {
-                STANDING_FACTOR
-            }
+            Kind::Observation if head.standing.pinned || head.standing.origin == Origin::User => STANDING_FACTOR,
             _ => 1.0,
         };
         Match { score: score * factor, terms, head }
@@ -191,9 +186,9 @@ impl Hits {
         &self,
         db: &Db,
         matches: &mut Vec<Match>,
-        passing: impl Fn(&[i64]) -> Result<Vec<Match>>,
+        passing: impl Fn(&[RecordId]) -> Result<Vec<Match>>,
     ) -> Result<()> {
-        let mut gains = BTreeMap::<i64, [f32; NEIGHBOUR_SHARES.len()]>::new();
+        let mut gains = BTreeMap::<RecordId, [f32; NEIGHBOUR_SHARES.len()]>::new();
         for giver in matches.iter().take(GIVERS) {
             for (id, distance) in db.neighbours(&giver.head)? {
                 let Some(taker) = self.hit(id) else { continue };
@@ -204,26 +199,26 @@ impl Hits {
         }
         matches.extend(passing(&missing(matches, gains.keys().copied()))?);
         for found in matches {
-            found.score += gains.get(&found.head.brief.id).map_or(0.0, |gains| gains.iter().sum());
+            found.score += gains.get(&found.head.id).map_or(0.0, |gains| gains.iter().sum());
         }
         Ok(())
     }
 }
 
-fn missing(matches: &[Match], ids: impl Iterator<Item = i64>) -> Vec<i64> {
-    let mut present: HashSet<i64> = matches.iter().map(|found| found.head.brief.id).collect();
+fn missing(matches: &[Match], ids: impl Iterator<Item = RecordId>) -> Vec<RecordId> {
+    let mut present: HashSet<RecordId> = matches.iter().map(|found| found.head.id).collect();
     ids.filter(|id| present.insert(*id)).collect()
 }
 
 /// What replaced a match leads it, whether or not it has the words itself.
-fn put_successors_first(matches: &mut Vec<Match>, passing: impl Fn(&[i64]) -> Result<Vec<Match>>) -> Result<()> {
+fn put_successors_first(matches: &mut Vec<Match>, passing: impl Fn(&[RecordId]) -> Result<Vec<Match>>) -> Result<()> {
     const LONGEST_CHAIN: usize = 8;
     for _ in 0..LONGEST_CHAIN {
-        matches.extend(passing(&missing(matches, matches.iter().filter_map(|found| found.head.brief.superseded_by)))?);
+        matches.extend(passing(&missing(matches, matches.iter().filter_map(|found| found.head.superseded_by)))?);
     }
-    let positions: HashMap<i64, usize> =
-        matches.iter().enumerate().map(|(at, found)| (found.head.brief.id, at)).collect();
-    let successor = |found: &Match| positions.get(&found.head.brief.superseded_by?).copied();
+    let positions: HashMap<RecordId, usize> =
+        matches.iter().enumerate().map(|(at, found)| (found.head.id, at)).collect();
+    let successor = |found: &Match| positions.get(&found.head.superseded_by?).copied();
     let mut redundant = HashSet::new();
     for (old, score, terms) in
         Vec::from_iter(matches.iter().enumerate().map(|(at, found)| (at, found.score, found.terms)))
@@ -235,14 +230,14 @@ fn put_successors_first(matches: &mut Vec<Match>, passing: impl Fn(&[i64]) -> Re
         let retold =
             |new: &Match| new.head.turn.is_some() && new.head.turn == matches[old].head.turn && terms & !new.terms == 0;
         if chain.first().is_some_and(|new| retold(&matches[*new])) {
-            redundant.insert(matches[old].head.brief.id);
+            redundant.insert(matches[old].head.id);
         }
         for new in chain {
             (matches[new].score, matches[new].terms) = (matches[new].score.max(score), matches[new].terms | terms);
         }
     }
-    matches.retain(|found| !redundant.contains(&found.head.brief.id));
-    for found in matches.iter_mut().filter(|found| found.head.brief.superseded_by.is_some()) {
+    matches.retain(|found| !redundant.contains(&found.head.id));
+    for found in matches.iter_mut().filter(|found| found.head.superseded_by.is_some()) {
         found.score *= SUPERSEDED_FACTOR;
     }
     Ok(())

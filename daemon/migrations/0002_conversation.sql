@@ -1,0 +1,45 @@
+-- Format 2. Foreign keys are off while a migration runs, and are checked before it commits.
+
+-- Who said a record's words, where the origin alone does not tell.
+ALTER TABLE records ADD COLUMN speaker TEXT;
+-- The agent had read outside text in an earlier turn of the same context.
+ALTER TABLE records ADD COLUMN exposed_earlier INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE turns ADD COLUMN exposed_earlier INTEGER NOT NULL DEFAULT 0;
+-- The event passes on what a subagent or a background command read outside.
+ALTER TABLE events ADD COLUMN relays_outside INTEGER NOT NULL DEFAULT 0;
+
+-- When each agent of a session first read outside text. The main agent's name is empty.
+CREATE TABLE exposures (
+    session_id INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,
+    subagent TEXT NOT NULL,
+    at INTEGER NOT NULL,
+    PRIMARY KEY (session_id, subagent)
+) STRICT, WITHOUT ROWID;
+INSERT INTO exposures SELECT session_id, '', min(started_at) FROM turns WHERE exposed GROUP BY session_id;
+UPDATE turns SET exposed_earlier = 1
+    FROM exposures e WHERE e.session_id = turns.session_id AND e.at < turns.started_at;
+UPDATE records SET exposed_earlier = 1
+    WHERE origin = 'agent' AND turn_id IN (SELECT id FROM turns WHERE exposed_earlier);
+ALTER TABLE sessions DROP COLUMN exposed;
+
+-- The trust table decides which of these records really wait for approval.
+DROP INDEX records_held_back;
+CREATE INDEX records_unapproved ON records (project_id, origin, exposed, exposed_earlier)
+    WHERE kind = 'observation' AND NOT approved AND superseded_by IS NULL
+      AND (origin IN ('external', 'imported') OR exposed OR exposed_earlier);
+
+-- An imported record that says which uid replaces it, until that one arrives.
+CREATE TABLE awaited_successors (
+    record_id INTEGER PRIMARY KEY REFERENCES records ON DELETE CASCADE,
+    uid TEXT NOT NULL
+) STRICT;
+CREATE INDEX awaited_successors_by_uid ON awaited_successors (uid);
+
+-- The index is rebuilt from Rust, in the background: `store/reindex.rs` explains how.
+ALTER TABLE postings RENAME TO old_postings;
+CREATE VIRTUAL TABLE postings USING fts5 (terms, content = '', detail = none, columnsize = 0, tokenize = 'ascii');
+INSERT INTO postings (postings, rank) VALUES ('secure-delete', 1);
+INSERT INTO state SELECT 'unindexed_below', coalesce(max(id), 0) + 1 FROM records;
+-- How many records `words` counts the words of.
+ALTER TABLE projects ADD COLUMN indexed INTEGER NOT NULL DEFAULT 0;
+UPDATE projects SET words = 0;

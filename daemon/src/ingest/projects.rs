@@ -1,0 +1,42 @@
+//! Linking, renaming and merging projects.
+
+use crate::derive::reindex;
+use crate::state::State;
+use crate::store::{Db, ProjectId, Reach, Result};
+use memward_protocol::problem::Problem;
+use memward_protocol::project::ProjectChange;
+
+/// Returns the project that holds the records afterwards.
+pub async fn change(state: &State, name: String, change: ProjectChange) -> Result<ProjectId> {
+    let named = |name: String| state.store.read(move |db| db.project_named(&name, Reach::All));
+    let project = named(name).await?;
+    match change {
+        ProjectChange::Rename(name) => {
+            let name = state.redactor.text(name);
+            state.store.write(move |db| db.rename_project(project, &name)).await?;
+            Ok(project)
+        }
+        ProjectChange::Link(folder) => {
+            let place = folder.clone();
+            match state.store.read(move |db| db.project_only_at(&place)).await? {
+                Some(own) if own != project => merge(state, own, project).await?,
+                _ => state.store.write(move |db| db.link(project, &folder)).await?,
+            }
+            Ok(project)
+        }
+        ProjectChange::MergeInto(name) => {
+            let into = named(name).await?;
+            if into == project {
+                return Err(Problem::invalid("a project cannot be merged into itself: name two").into());
+            }
+            merge(state, project, into).await?;
+            Ok(into)
+        }
+    }
+}
+
+async fn merge(state: &State, from: ProjectId, into: ProjectId) -> Result<()> {
+    reindex::finish(state).await?;
+    while !state.store.write(move |db| db.merge_step(from, into)).await? {}
+    Ok(state.tokens.keep_only_for(&state.store.read(Db::project_ids).await?)?)
+}
