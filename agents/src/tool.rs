@@ -11,6 +11,8 @@ pub fn call(name: &str, class: ToolClass, input: String, output: String) -> Tool
         input,
         output,
         failed: false,
+        ending: None,
+        task: None,
         outside: false,
         files: Default::default(),
     }

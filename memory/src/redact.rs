@@ -63,16 +63,28 @@ impl Pass<'_> {
     fn clean_action(&mut self, action: &mut Action) {
         match action {
             Action::SessionStart { resumed: _, source: _ } | Action::SessionEnd => {}
-            Action::Prompt { text, speaker: _ } => self.clean([text]),
+            Action::TaskEnd { task, outcome: _ } => self.clean([task]),
+            Action::Prompt { text, speaker: _ } | Action::Said { text, speaker: _ } => self.clean([text]),
             Action::SubagentEnd { message } => self.clean([message]),
             Action::Compaction { summary } => self.clean([summary]),
             Action::TurnEnd { message, files } => {
                 self.clean([message]);
                 self.clean_keys(files);
             }
-            Action::Tool(ToolCall { name, class: _, server, input, output, failed: _, outside: _, files }) => {
+            Action::Tool(ToolCall {
+                name,
+                class: _,
+                server,
+                input,
+                output,
+                failed: _,
+                ending: _,
+                task,
+                outside: _,
+                files,
+            }) => {
                 self.clean([name, input, output]);
-                self.clean(server);
+                self.clean([server, task].into_iter().flatten());
                 self.clean_keys(files);
             }
         }

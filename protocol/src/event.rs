@@ -46,7 +46,18 @@ pub enum Action {
         #[serde(default)]
         speaker: Speaker,
     },
+    /// Something that was said in the course of a turn. It is placed by its own time, and opens no turn.
+    Said {
+        text: String,
+        speaker: Speaker,
+    },
     Tool(ToolCall),
+    /// A command that was sent to the background has ended.
+    TaskEnd {
+        /// The `task` of the call that started it.
+        task: String,
+        outcome: Outcome,
+    },
     SubagentEnd {
         message: String,
     },
@@ -76,6 +87,12 @@ pub struct ToolCall {
     pub output: String,
     #[serde(default, skip_serializing_if = "is_false")]
     pub failed: bool,
+    /// How a command ended, where `failed` does not tell.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ending: Option<Outcome>,
+    /// The agent's id for the background command that this call starts, or whose output it reads.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub task: Option<String>,
     /// It brought in text from outside. The client decides that before it withholds anything.
     #[serde(default, skip_serializing_if = "is_false")]
     pub outside: bool,
@@ -104,7 +121,24 @@ crate::named_enum! {
     StartSource, "source" { Startup = "startup", Resume = "resume", Clear = "clear", Compact = "compact", Fork = "fork" }
 }
 
+crate::named_enum! {
+    /// How a command ended.
+    #[derive(JsonSchema)]
+    Outcome, "outcome" {
+        Worked = "worked",
+        Failed = "failed",
+        /// It was still running when the call returned.
+        Background = "background",
+        /// Somebody stopped it, or it was killed.
+        Interrupted = "interrupted",
+    }
+}
+
 impl ToolCall {
+    pub fn outcome(&self) -> Outcome {
+        self.ending.unwrap_or(if self.failed { Outcome::Failed } else { Outcome::Worked })
+    }
+
     /// What is left of a call that read outside text and may not be recorded. It only marks its turn.
     pub fn mark(server: Option<String>) -> Self {
         Self {
@@ -114,6 +148,8 @@ impl ToolCall {
             input: String::new(),
             output: String::new(),
             failed: false,
+            ending: None,
+            task: None,
             outside: true,
             files: FileHashes::new(),
         }
@@ -128,8 +164,9 @@ impl Action {
     /// Every free text of the action.
     pub fn texts_mut(&mut self) -> Vec<&mut String> {
         match self {
-            Self::SessionStart { .. } | Self::SessionEnd => vec![],
+            Self::SessionStart { .. } | Self::TaskEnd { .. } | Self::SessionEnd => vec![],
             Self::Prompt { text, .. }
+            | Self::Said { text, .. }
             | Self::SubagentEnd { message: text }
             | Self::Compaction { summary: text }
             | Self::TurnEnd { message: text, .. } => vec![text],
@@ -186,6 +223,9 @@ pub struct Receipt {
     /// The provider is one that the client runs, and there may be a batch for it.
     #[serde(default, skip_serializing_if = "is_false")]
     pub worker_wanted: bool,
+    /// What the user should be told at once: a standing rule was set, changed or withdrawn.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notices: Vec<String>,
 }
 
 /// The query of `GET /v1/turn-files`.

@@ -4,7 +4,7 @@
 //! they stand for, so a change on the wire fails to compile here until somebody has decided what it means for a store.
 
 use memward_protocol::admin::Given;
-use memward_protocol::event::{Action, FileHashes, StartSource, ToolCall, ToolClass};
+use memward_protocol::event::{Action, FileHashes, Outcome, StartSource, ToolCall, ToolClass};
 use memward_protocol::recall::MomentName;
 use memward_protocol::record::{Content, Kind, RecordType, Speaker, SummaryFields};
 use serde::{Deserialize, Serialize};
@@ -75,7 +75,15 @@ enum ActionFormat {
         #[serde(default, skip_serializing_if = "is_default")]
         speaker: Speaker,
     },
+    Said {
+        text: String,
+        speaker: Speaker,
+    },
     Tool(#[serde(with = "CallFormat")] ToolCall),
+    TaskEnd {
+        task: String,
+        outcome: Outcome,
+    },
     SubagentEnd {
         message: String,
     },
@@ -101,6 +109,10 @@ struct CallFormat {
     output: String,
     #[serde(default, skip_serializing_if = "is_default")]
     failed: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    ending: Option<Outcome>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    task: Option<String>,
     /// The row's own column says this.
     #[serde(skip)]
     outside: bool,

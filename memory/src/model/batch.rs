@@ -1,7 +1,7 @@
 //! Cuts a turn into batches and writes each as a log. No batch carries history, so cost is linear in the events.
 
 use crate::turn::{Step, Turn, TurnId};
-use memward_protocol::event::{Action, ToolClass};
+use memward_protocol::event::{Action, Outcome, ToolClass};
 use memward_protocol::text::both_ends;
 
 const BATCH_BYTES: usize = 48_000;
@@ -80,15 +80,19 @@ fn section(heading: &str, text: &str, bytes: usize) -> String {
 fn entry(step: &Step) -> String {
     match &step.action {
         Action::TurnEnd { message, .. } => section("agent", message, MESSAGE_BYTES),
+        Action::Said { text, speaker } => section(speaker.as_str(), text, MESSAGE_BYTES),
+        Action::TaskEnd { outcome, .. } => section("background command", outcome.as_str(), MESSAGE_BYTES),
         Action::SubagentEnd { message } => section("subagent's report", message, MESSAGE_BYTES),
         Action::Compaction { summary } => section("agent's recap", summary, MESSAGE_BYTES),
         Action::Tool(call) if step.external && call.output.trim().is_empty() => String::new(),
         Action::Tool(call) => {
             let files = call.files.keys().map(|path| format!("file: {path}\n")).collect::<String>();
-            let outcome = match (call.failed, call.class) {
-                (true, _) => ", failed",
-                (false, ToolClass::Shell) => ", succeeded",
-                (false, _) => "",
+            let outcome = match (call.outcome(), call.class) {
+                (Outcome::Failed, _) => ", failed",
+                (Outcome::Background, _) => ", still running in the background",
+                (Outcome::Interrupted, _) => ", interrupted",
+                (Outcome::Worked, ToolClass::Shell) => ", succeeded",
+                (Outcome::Worked, _) => "",
             };
             let text = format!(
                 "{files}{}\n{}",

@@ -83,6 +83,8 @@ fn fetch(url: String, finding: &str) -> ToolCall {
         input: url,
         output: finding.into(),
         failed: false,
+        ending: None,
+        task: None,
         outside: false,
         files: Default::default(),
     }
@@ -98,6 +100,8 @@ fn edit(file: String, project: &Workspace) -> ToolCall {
         input: "+…\n".into(),
         output: String::new(),
         failed: false,
+        ending: None,
+        task: None,
         outside: false,
         files: [(file, older_hash)].into(),
     }
