@@ -10,7 +10,11 @@ pub fn string<'a>(value: &'a Value, key: &str) -> &'a str {
 
 /// A short name or id.
 pub fn label(value: &Value, key: &str) -> Option<String> {
-    let label = text::head(string(value, key), limits::LABEL_BYTES);
+    as_label(string(value, key))
+}
+
+pub fn as_label(text: &str) -> Option<String> {
+    let label = text::head(text, limits::LABEL_BYTES);
     (!label.is_empty()).then(|| label.to_string())
 }
 
@@ -34,4 +38,9 @@ pub fn flatten(value: &Value) -> String {
         }
         Value::Bool(_) | Value::Number(_) => value.to_string(),
     }
+}
+
+/// The items of a list. Anything else has none.
+pub fn items(value: &Value) -> impl Iterator<Item = &Value> {
+    value.as_array().into_iter().flatten()
 }

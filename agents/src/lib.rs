@@ -15,11 +15,14 @@ pub mod environment;
 mod fields;
 pub mod json;
 mod list;
+mod outcome;
 mod report;
 mod settings_file;
 pub mod setup;
 pub mod shell;
 mod tool;
+pub mod transcript;
+mod wrapper;
 
 pub use agent::{Agent, Folders, Notice};
 pub use answer::Answer;

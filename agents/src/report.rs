@@ -4,11 +4,16 @@ use std::env;
 use std::path::PathBuf;
 
 use memward_config::paths;
-use memward_protocol::event::{Action, StartSource};
+use memward_protocol::event::{Action, Outcome, StartSource};
+use memward_protocol::record::Speaker;
 use serde_json::Value;
 
 use crate::fields::{label, string};
 
+/// The event name of what was said in the course of a turn, for which no agent has a hook.
+pub(crate) const SAID: &str = "Said";
+
+#[derive(Clone)]
 pub struct Report {
     /// The agent's name for the event, which the answer must repeat.
     pub event_name: String,
@@ -19,11 +24,20 @@ pub struct Report {
     pub cwd: PathBuf,
     /// The agent's id for the call or the prompt, if it has one.
     pub id: Option<String>,
+    /// The text by which the event is known, where that is not the action's own. It keeps a prompt's id the same
+    /// however the prompt is parted.
+    pub id_text: Option<String>,
     /// What there is to record. A tool call's files are as the agent named them, without hashes.
     pub action: Option<Action>,
     /// The subagent in which the event happened.
     pub subagent: Option<String>,
     pub starts_subagent: bool,
+    /// The session's transcript, as the payload names it. Nothing vouches for the path.
+    pub transcript: Option<PathBuf>,
+    /// A prompt that the call arranges to be sent later. It will then look like one that the user typed.
+    pub schedules: Option<String>,
+    /// What else the payload tells, in order: a selection beside a prompt, or the answers in a dialog.
+    pub further: Vec<Report>,
 }
 
 impl Report {
@@ -37,10 +51,62 @@ impl Report {
             cwd: paths::resolve(&cwd),
             launch: cwd,
             id: None,
+            id_text: None,
             action: None,
             subagent: None,
             starts_subagent: false,
+            transcript: payload["transcript_path"].as_str().map(PathBuf::from),
+            schedules: None,
+            further: Vec::new(),
         })
+    }
+
+    /// Another report from the same place in the same session.
+    pub(crate) fn beside(&self, event_name: &str, id: Option<String>, action: Action) -> Self {
+        Self {
+            event_name: event_name.into(),
+            session: self.session.clone(),
+            launch: self.launch.clone(),
+            cwd: self.cwd.clone(),
+            id,
+            id_text: None,
+            action: Some(action),
+            subagent: self.subagent.clone(),
+            starts_subagent: false,
+            transcript: None,
+            schedules: None,
+            further: Vec::new(),
+        }
+    }
+
+    /// Adds something that was said along with the report's own action.
+    pub(crate) fn add_said(&mut self, speaker: Speaker, text: &str) {
+        if text.trim().is_empty() {
+            return;
+        }
+        // Two questions of one dialog may get the same answer, so the position is part of the id.
+        let id = self.id.as_ref().map(|id| format!("{id}/{}", self.further.len()));
+        self.further.push(self.beside(SAID, id, Action::Said { text: text.trim().into(), speaker }));
+    }
+
+    /// Adds the end of a background command or subagent.
+    pub(crate) fn add_task_end(&mut self, task: &str, outcome: Outcome) {
+        let id = self.id.as_ref().map(|id| format!("{id}/{task}/{outcome}"));
+        self.further.push(self.beside("TaskEnd", id, Action::TaskEnd { task: task.into(), outcome }));
+    }
+
+    pub(crate) fn set_launch(&mut self, launch: PathBuf) {
+        for report in &mut self.further {
+            report.launch.clone_from(&launch);
+        }
+        self.launch = launch;
+    }
+
+    /// This report, and then the further ones.
+    pub fn into_all(mut self) -> Vec<Self> {
+        let mut all = std::mem::take(&mut self.further);
+        all.insert(0, self);
+        all
     }
 
     pub fn starts_session(&self) -> bool {
@@ -51,5 +117,6 @@ impl Report {
 /// The agents all say why a session starts in a field called `source`.
 pub(crate) fn session_start(payload: &Value) -> Action {
     let source = string(payload, "source").parse().ok();
-    Action::SessionStart { resumed: source == Some(StartSource::Resume), source }
+    // A fork holds its parent's context, with the memory that was given there.
+    Action::SessionStart { resumed: matches!(source, Some(StartSource::Resume | StartSource::Fork)), source }
 }

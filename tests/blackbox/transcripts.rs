@@ -17,7 +17,7 @@ fn turn() -> Vec<Value> {
         user(
             json!([{"type": "image"}, {"type": "text", "text": "Fix the total <private>for Kim</private> with DB_PASSWORD=wintergreen41"}]),
         ),
-        agent("m1", json!({"type": "text", "text": "Bookkeeping, before the work."})),
+        agent("m1", json!({"type": "text", "text": "The sum leaves out each item's quantity."})),
         agent("m1", json!({"type": "tool_use", "id": "t1", "name": "Edit", "input": edit})),
         json!({"type": "api-request-blob", "message": {"content": "Bookkeeping".repeat(100_000)}}),
         user(json!([{"type": "tool_result", "tool_use_id": "t1", "content": "Done"}])),
@@ -49,11 +49,11 @@ fn a_past_session_becomes_records_with_its_own_time_once() {
     save(&sandbox, "first", "2026-03-02T09:00:00Z", turn());
     save(&sandbox, "fork", "2026-03-02T09:00:00Z", turn());
     let rehearsed = sandbox.memward(&["import", "transcripts", "--dry-run"]).exits(0);
-    assert_has(rehearsed.stdout, "Would add 3 events");
+    assert_has(rehearsed.stdout, "Would add 4 events");
     assert_has(rehearsed.stderr, "first.jsonl, line 2");
     assert_eq!(sandbox.status()["projects"], 0);
 
-    assert_eq!([&import(&sandbox)["added"], &import(&sandbox)["added"]], [3, 0]);
+    assert_eq!([&import(&sandbox)["added"], &import(&sandbox)["added"]], [4, 0]);
     let [work] = &sandbox.records_of("observation")[..] else { panic!("one observation is expected") };
     assert_has(&work["narrative"], "missing quantity");
     assert_has(&work["created_at"], "2026-03-02T09:00:00");

@@ -1,11 +1,17 @@
 //! Claude Code.
 
+pub mod branches;
+mod dialog;
 mod files;
 pub mod instructions;
+mod notification;
 mod payload;
+mod prompt;
+mod queue;
 pub mod rehearsal;
 pub mod replay;
 mod setup;
+mod tools;
 pub mod transcript;
 
 use anyhow::Result;

@@ -1,40 +1,36 @@
 //! Claude Code's hook payloads.
 
-use memward_protocol::event::{Action, ToolCall, ToolClass};
+use std::env;
+
+use memward_protocol::event::{Action, Outcome};
 use memward_protocol::private;
 use memward_protocol::record::Speaker;
 use serde_json::Value;
 
-use crate::fields::{flatten, label, string};
+use super::notification::{self, Notification};
+use super::{dialog, prompt, tools};
+use crate::environment;
+use crate::fields::{label, string};
 use crate::report::{self, Report};
-use crate::{diff, environment, tool};
 
 /// A payload's `cwd` follows the agent's `cd`, so the launch folder is taken from this variable.
 pub const LAUNCH_VARIABLE: &str = "CLAUDE_PROJECT_DIR";
-
-/// Tools that only steer Claude Code itself, and bring in nobody else's text.
-const BOOKKEEPING: &[&str] = &[
-    "TodoWrite",
-    "AskUserQuestion",
-    "ToolSearch",
-    "Skill",
-    "SlashCommand",
-    "EnterPlanMode",
-    "ExitPlanMode",
-    "EnterWorktree",
-    "ExitWorktree",
-    "KillShell",
-    "SendMessage",
-    "StructuredOutput",
-    "ListMcpResourcesTool",
-    "ScheduleWakeup",
-];
+/// This says how Claude Code was started: at a terminal, by an editor, or by a script.
+const ENTRYPOINT_VARIABLE: &str = "CLAUDE_CODE_ENTRYPOINT";
+pub const SUBAGENT_STOP: &str = "SubagentStop";
 
 pub fn read(payload: &Value) -> Option<Report> {
-    let mut report = Report::from_shared_fields(payload)?;
+    let entrypoint = env::var(ENTRYPOINT_VARIABLE).unwrap_or_default();
+    let mut report = read_from(payload, prompt::sender(&entrypoint, string(payload, "source")))?;
     if let Some(launch) = environment::path_in(LAUNCH_VARIABLE).filter(|path| path.is_absolute()) {
-        report.launch = launch;
+        report.set_launch(launch);
     }
+    Some(report)
+}
+
+/// Reads a payload without regard to the environment. `sender` is who writes the session's prompts and answers.
+pub fn read_from(payload: &Value, sender: Speaker) -> Option<Report> {
+    let mut report = Report::from_shared_fields(payload)?;
     let text = |key| string(payload, key).to_string();
     report.id = label(payload, "prompt_id");
     report.subagent = label(payload, "agent_id");
@@ -44,17 +40,18 @@ pub fn read(payload: &Value) -> Option<Report> {
             report.id = None;
             Some(report::session_start(payload))
         }
-        // A background task's result arrives as a prompt, but the user did not write it.
-        "UserPromptSubmit" if string(payload, "prompt").starts_with("<task-notification>") => None,
-        "UserPromptSubmit" => Some(Action::Prompt { text: text("prompt"), speaker: Speaker::User }),
+        "UserPromptSubmit" => read_prompt(&mut report, string(payload, "prompt"), sender),
         "PostToolUse" | "PostToolUseFailure" => {
             report.id = label(payload, "tool_use_id");
-            tool_call(payload).map(Action::Tool)
+            if payload["error"].is_null() {
+                add_what_the_call_tells(&mut report, payload, sender);
+            }
+            tools::call(payload).map(Action::Tool)
         }
         "Stop" => Some(Action::TurnEnd { message: text("last_assistant_message"), files: Default::default() }),
         // Compaction runs as a subagent without a type, and PostCompact brings the same summary.
-        "SubagentStop" if string(payload, "agent_type").is_empty() => None,
-        "SubagentStop" => {
+        SUBAGENT_STOP if string(payload, "agent_type").is_empty() => None,
+        SUBAGENT_STOP => {
             report.id = label(payload, "agent_id");
             Some(Action::SubagentEnd { message: text("last_assistant_message") })
         }
@@ -66,94 +63,66 @@ pub fn read(payload: &Value) -> Option<Report> {
     Some(report)
 }
 
+fn read_prompt(report: &mut Report, text: &str, sender: Speaker) -> Option<Action> {
+    let parts = prompt::part(text, sender);
+    report.id_text = prompt::id_text(text);
+    for pasted in &parts.pasted {
+        report.add_said(Speaker::Pasted, pasted);
+    }
+    for Notification { task, outcome, report: message } in parts.notifications {
+        if let (Some(task), Some(outcome)) = (&task, outcome) {
+            report.add_task_end(task, outcome);
+        }
+        add_subagent_report(report, task, &message.unwrap_or_default());
+    }
+    if parts.peer.is_some() {
+        report.subagent = parts.peer;
+    }
+    parts.request.map(|(speaker, text)| Action::Prompt { text, speaker })
+}
+
+fn add_what_the_call_tells(report: &mut Report, payload: &Value, sender: Speaker) {
+    let input = &payload["tool_input"];
+    let response = &payload["tool_response"];
+    match string(payload, "tool_name") {
+        "AskUserQuestion" => dialog::add_answers(report, response, sender),
+        "ExitPlanMode" => dialog::add_plan(report, input, response),
+        "CronCreate" | "ScheduleWakeup" => report.schedules = input["prompt"].as_str().map(String::from),
+        "SubagentHandback" => add_subagent_report(report, report.subagent.clone(), string(input, "message")),
+        "TaskOutput" => {
+            let task = &response["task"];
+            if let Some(id) = label(task, "task_id")
+                && let Some(outcome) = notification::outcome_of(string(task, "status"))
+            {
+                report.add_task_end(&id, outcome);
+                add_subagent_report(report, Some(id), string(task, "result"));
+            }
+        }
+        "TaskStop" | "KillShell" | "KillBash" => {
+            if let Some(id) = label(input, "task_id").or_else(|| label(input, "shell_id")) {
+                report.add_task_end(&id, Outcome::Interrupted);
+            }
+        }
+        _ => {}
+    }
+}
+
+/// The report gets the id that the subagent's own hook gives it, so that it is stored once however it arrives.
+fn add_subagent_report(report: &mut Report, subagent: Option<String>, message: &str) {
+    if message.trim().is_empty() {
+        return;
+    }
+    let id = subagent.clone().or_else(|| report.id.clone());
+    let end = report.beside(SUBAGENT_STOP, id, Action::SubagentEnd { message: message.into() });
+    report.further.push(Report { subagent, ..end });
+}
+
 /// A compaction's summary, without the scratch analysis that comes before it.
 fn summary_of(text: &str) -> String {
     // Private text is removed first, or the cut could part it from its opening tag.
     let public = private::strip(text);
     let Some((_, rest)) = public.split_once("<summary>") else { return public.into() };
     rest.rsplit_once("</summary>").map_or(rest, |(summary, _)| summary).into()
-}
-
-fn tool_call(payload: &Value) -> Option<ToolCall> {
-    let name = label(payload, "tool_name")?;
-    let input = &payload["tool_input"];
-    let response = &payload["tool_response"];
-    let mut call = match tool::mcp_server(&name) {
-        Some(server) if tool::is_our_server(&server) => return None,
-        Some(server) => {
-            ToolCall { server: Some(server), ..tool::call(&name, ToolClass::Mcp, flatten(input), flatten(response)) }
-        }
-        None => built_in_call(&name, input, response),
-    };
-    if let Some(error) = payload["error"].as_str() {
-        call.failed = true;
-        call.output = error.into();
-    }
-    if matches!(call.class, ToolClass::Read | ToolClass::Edit) {
-        for path in ["file_path", "notebook_path"].iter().filter_map(|key| input[key].as_str()) {
-            call.files.insert(path.into(), None);
-        }
-    }
-    Some(call)
-}
-
-fn built_in_call(name: &str, input: &Value, response: &Value) -> ToolCall {
-    let call = |class, input, output| tool::call(name, class, input, output);
-    let argument = |key| string(input, key).to_string();
-    match name {
-        "Read" => call(ToolClass::Read, String::new(), part(response, "/file/content")),
-        "Edit" | "MultiEdit" | "Write" | "NotebookEdit" => call(ToolClass::Edit, edit(input, response), String::new()),
-        "Bash" | "PowerShell" => {
-            let streams = [part(response, "/stdout"), flatten(&response["stderr"])];
-            call(ToolClass::Shell, argument("command"), flatten(&streams.into()))
-        }
-        "BashOutput" | "TaskOutput" | "Monitor" => call(ToolClass::Shell, argument("command"), flatten(response)),
-        "Grep" | "Glob" => {
-            let matches = [part(response, "/content"), flatten(&response["filenames"])];
-            call(ToolClass::Search, flatten(input), flatten(&matches.into()))
-        }
-        "LS" | "LSP" => call(ToolClass::Search, flatten(input), flatten(response)),
-        "WebFetch" => call(ToolClass::Web, argument("url"), part(response, "/result")),
-        "WebSearch" => call(ToolClass::Web, argument("query"), part(response, "/results")),
-        // The subagent's report comes with SubagentStop.
-        "Agent" | "Task" => call(ToolClass::Internal, argument("description"), String::new()),
-        _ if is_bookkeeping(name) => call(ToolClass::Internal, flatten(input), String::new()),
-        _ => call(ToolClass::Unknown, flatten(input), flatten(response)),
-    }
-}
-
-/// One part of a tool's response. A transcript, or an older release, may give a plain string in place of the object.
-fn part(response: &Value, pointer: &str) -> String {
-    if response.is_string() {
-        return flatten(response);
-    }
-    response.pointer(pointer).map(flatten).unwrap_or_default()
-}
-
-fn is_bookkeeping(name: &str) -> bool {
-    BOOKKEEPING.contains(&name) || name.starts_with("Task") || name.starts_with("Cron")
-}
-
-/// The diff of an edit. The payload also carries the whole original file, which is only consulted.
-fn edit(input: &Value, response: &Value) -> String {
-    let original = string(response, "originalFile");
-    if let Some(content) = input["content"].as_str().or(input["new_source"].as_str()) {
-        return diff::rewrite(original, content);
-    }
-    // This is asked once, since a call may bring many edits of one large file.
-    let has_private_text = private::strip(original).len() != original.len();
-    let most_edits = if has_private_text { diff::PRIVACY_SEARCH_BYTES.div_ceil(original.len()) } else { usize::MAX };
-    let replacement = |edit: &Value| {
-        let old = string(edit, "old_string");
-        if has_private_text && diff::edits_private_text(original, old) {
-            return String::new();
-        }
-        diff::replacement(old, string(edit, "new_string"))
-    };
-    match input["edits"].as_array() {
-        Some(edits) => edits.iter().take(most_edits).map(replacement).collect(),
-        None => replacement(input),
-    }
 }
 
 #[cfg(test)]
@@ -174,7 +143,7 @@ mod tests {
         let leaf = prop_oneof![1 => Just(Value::Null), 1 => any::<bool>().prop_map(Value::from), 1 => any::<i64>().prop_map(Value::from), 4 => text];
         leaf.prop_recursive(3, 24, 5, |inner| {
             let key =
-                "type|text|file|content|command|stdout|stderr|edits|old_string|new_string|originalFile|url|result";
+                "type|text|file|content|command|stdout|stderr|edits|old_string|new_string|originalFile|url|result|answers|plan";
             prop_oneof![
                 prop::collection::vec(inner.clone(), 0..3).prop_map(Value::from),
                 prop::collection::vec((key, inner), 0..6).prop_map(Value::from_iter),
@@ -188,14 +157,16 @@ mod tests {
         #[test]
         fn fields_of_any_type_are_read_and_private_text_stays_removable(
             event in "UserPromptSubmit|PostToolUse|PostToolUseFailure|Stop|PostCompact|SessionStart",
-            tool in "Read|Edit|Write|Bash|Grep|WebFetch|Agent|mcp__a__b|Other",
+            tool in "Read|Edit|Write|Bash|Grep|WebFetch|Agent|AskUserQuestion|ExitPlanMode|mcp__a__b|Other",
             values in prop::collection::vec(any_json(), 9),
         ) {
             let keys = ["cwd", "prompt", "source", "tool_use_id", "tool_input", "tool_response", "error", "last_assistant_message", "compact_summary"];
             let named = [("session_id", json!("s")), ("hook_event_name", json!(event)), ("tool_name", json!(tool))];
             let payload = Value::from_iter(keys.into_iter().zip(values).chain(named));
-            for text in read(&payload).unwrap().action.unwrap().texts_mut() {
-                prop_assert!(!private::strip(text).contains("SECRET"), "{text}");
+            for mut action in read(&payload).unwrap().into_all().into_iter().filter_map(|report| report.action) {
+                for text in action.texts_mut() {
+                    prop_assert!(!private::strip(text).contains("SECRET"), "{text}");
+                }
             }
         }
 

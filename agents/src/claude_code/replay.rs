@@ -1,57 +1,87 @@
-//! A transcript's lines as the hook payloads that Claude Code would have sent at the time.
+//! A transcript's lines as the hook payloads that Claude Code would have sent at the time, and what was said between
+//! them, for which it has no hook.
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
-use memward_protocol::{private, when};
+use memward_protocol::event::Action;
+use memward_protocol::record::Speaker;
+use memward_protocol::{fingerprint, private};
 use serde_json::{Value, json};
-use std::collections::HashMap;
-use std::path::Path;
 
-use crate::report::Report;
+use super::queue::Queue;
+use super::{dialog, payload, prompt};
+use crate::fields::{items, label, string};
+use crate::report::SAID;
+use crate::transcript::{Entry, time_of};
 
-/// Claude Code writes these in the user's name.
-const NOT_TYPED: &[&str] =
-    &["<local-command-", "<bash-", "<task-notification>", "[Request interrupted", "Caveat: The messages below"];
-
-pub struct Firing {
-    pub at: Timestamp,
-    pub branch: Option<String>,
-    payload: Value,
-}
-
-impl Firing {
-    /// What the hook would have made of the payload, in a session that was started in `launch`.
-    pub fn report(&mut self, launch: &Path) -> Option<Report> {
-        if self.payload["cwd"].is_null() {
-            self.payload["cwd"] = launch.to_string_lossy().into();
-        }
-        Some(Report { launch: launch.into(), ..super::payload::read(&self.payload)? })
-    }
-}
-
-/// The id of a line, which its copies in forked and resumed sessions share.
-pub fn line_id(line: &Value) -> Option<&str> {
-    line["uuid"].as_str()
-}
+/// Claude Code puts this beside a result, where the user's remark on allowing a call stands too.
+const TOOL_LOADED: &str = "Tool loaded.";
 
 /// One file's way through.
 pub struct Replay {
     /// What the payloads share: the session, the folder and the prompt's id.
     shared: Value,
+    launch: PathBuf,
     at: Timestamp,
     branch: Option<String>,
+    /// How Claude Code was started.
+    entrypoint: String,
+    /// The subagent that the current line belongs to.
+    subagent: Option<String>,
     /// Each call that waits for its result, by id.
     calls: HashMap<String, Value>,
-    /// The id and the text of the last message, if no call has followed it.
-    closing: Option<(Value, String)>,
+    /// The agent's last message. What follows it decides whether it was a remark or the end of the turn.
+    last_message: Option<Message>,
+    /// The same for the subagent, whose last message is its report.
+    last_subagent_message: Option<Message>,
     /// The line of a slash command, until the model answers it. It never answers Claude Code's own, for which no hook
     /// fires, and their names change with each version.
     command: Option<Value>,
+    queue: Queue,
+    /// The prompts that the agent has scheduled.
+    scheduled: HashSet<String>,
     in_turn: bool,
-    firings: Vec<Firing>,
+    entries: Vec<Entry>,
+}
+
+struct Message {
+    id: Value,
+    text: String,
+    at: Timestamp,
+}
+
+/// The id of a line that `Replay::take` has a use for. Its copies in forked and resumed sessions share it.
+pub fn line_id(line: &Value) -> Option<[u8; 16]> {
+    if is_queue_operation(line) && line["timestamp"].is_string() && line["operation"] == "enqueue" {
+        return Some(fingerprint(&[string(line, "timestamp"), &text_of(&line["content"])]));
+    }
+    line["uuid"].as_str().filter(|_| is_conversation(line)).map(|id| fingerprint(&[id]))
+}
+
+fn is_queue_operation(line: &Value) -> bool {
+    line["type"] == "queue-operation"
+}
+
+fn is_conversation(line: &Value) -> bool {
+    line["type"] == "user" || line["type"] == "assistant" || line["subtype"] == "local_command" || is_queued(line)
+}
+
+/// Whether the line shows a message that arrived while the agent was working.
+fn is_queued(line: &Value) -> bool {
+    line["attachment"]["type"] == "queued_command"
+}
+
+/// The queue also holds what Claude Code tells itself.
+fn is_from_user(attachment: &Value) -> bool {
+    attachment["commandMode"].as_str().is_none_or(|mode| mode == "prompt")
+        && attachment["isMeta"] != true
+        && (attachment["origin"].is_null() || attachment["origin"]["kind"] == "human")
 }
 
 fn blocks<'a>(content: &'a Value, kind: &'a str) -> impl Iterator<Item = &'a Value> {
-    content.as_array().into_iter().flatten().filter(move |block| block["type"] == kind)
+    items(content).filter(move |block| block["type"] == kind)
 }
 
 fn text_of(content: &Value) -> String {
@@ -59,179 +89,327 @@ fn text_of(content: &Value) -> String {
     Vec::from_iter(texts).join("\n")
 }
 
-/// What the user sent while the agent was working. The same queue holds what Claude Code tells itself.
-fn queued(line: &Value) -> Option<&Value> {
-    let attachment = &line["attachment"];
-    let is_users = attachment["commandMode"].as_str().is_none_or(|mode| mode == "prompt")
-        && attachment["isMeta"] != true
-        && (attachment["origin"].is_null() || attachment["origin"]["kind"] == "human");
-    (attachment["type"] == "queued_command" && is_users).then(|| &attachment["prompt"])
-}
-
-/// Whether `Replay::take` has a use for it.
-pub fn matters(line: &Value) -> bool {
-    line["type"] == "user"
-        || line["type"] == "assistant"
-        || line["subtype"] == "local_command"
-        || queued(line).is_some()
-}
-
-/// What the user typed, if that is what `text` is.
-fn typed(text: &str) -> Option<String> {
-    let element = |name: &str| Some(text.split_once(&format!("<{name}>"))?.1.rsplit_once(&format!("</{name}>"))?.0);
-    if let Some(command) = element("command-name").filter(|_| text.starts_with("<command-")) {
-        let typed = format!("{command} {}", element("command-args").unwrap_or_default());
-        return Some(typed.trim_end().into());
-    }
-    let added = ["system-reminder", "ide_opened_file", "ide_selection"];
-    let text = added.iter().fold(text.to_string(), |text, name| private::without_element(&text, name).into());
-    (!NOT_TYPED.iter().any(|start| text.trim_start().starts_with(start))).then_some(text)
-}
-
 impl Replay {
     /// `session` and `at` stand in until a line gives its own.
-    pub fn new(session: &str, at: Timestamp) -> Self {
-        let shared = json!({"session_id": session, "prompt_id": "start"});
+    pub fn new(session: &str, launch: &Path, at: Timestamp) -> Self {
         Self {
-            shared,
+            shared: json!({"session_id": session, "prompt_id": "start"}),
+            launch: launch.into(),
             at,
             branch: None,
+            entrypoint: String::new(),
+            subagent: None,
             calls: HashMap::new(),
-            closing: None,
+            last_message: None,
+            last_subagent_message: None,
             command: None,
+            queue: Queue::default(),
+            scheduled: HashSet::new(),
             in_turn: false,
-            firings: vec![],
+            entries: Vec::new(),
         }
     }
 
-    pub fn take(&mut self, line: &Value) -> Vec<Firing> {
+    pub fn take(&mut self, line: &Value) -> Vec<Entry> {
+        if is_queue_operation(line) {
+            self.queue.apply(line, text_of(&line["content"]));
+        } else if is_conversation(line) {
+            self.take_conversation(line);
+        }
+        std::mem::take(&mut self.entries)
+    }
+
+    pub fn finish(mut self) -> Vec<Entry> {
+        self.hand_over_queued();
+        if let Some(report) = self.last_subagent_message.take() {
+            self.fire_subagent_report(self.subagent.clone().as_deref(), &report.text);
+        }
+        self.close_turn();
+        if self.in_turn {
+            self.fire("SessionEnd", json!({}));
+        }
+        self.entries
+    }
+
+    fn take_conversation(&mut self, line: &Value) {
+        let is_meta = line["isMeta"] == true;
         let reached_model = line["type"] == "assistant"
             && (line["message"]["model"] != "<synthetic>" || line["isApiErrorMessage"] == true);
         // A skill's text comes between its command and the answer.
-        if let Some(command) = self.command.take_if(|_| line["isMeta"] != true).filter(|_| reached_model) {
+        if !is_meta
+            && let Some(command) = self.command.take()
+            && reached_model
+        {
             self.read(&command);
         }
-        if line["type"] == "user"
-            && line["isMeta"] != true
-            && text_of(&line["message"]["content"]).starts_with("<command-")
-        {
+        if line["type"] == "user" && !is_meta && text_of(&line["message"]["content"]).starts_with("<command-") {
             self.command = Some(line.clone());
         } else if line["type"] != "system" {
             self.read(line);
         }
-        std::mem::take(&mut self.firings)
     }
 
     fn read(&mut self, line: &Value) {
-        let (queued, in_subagent) = (queued(line), line["isSidechain"] == true);
-        let content = queued.unwrap_or(&line["message"]["content"]);
-        let said = ((line["type"] == "user" || queued.is_some())
-            && line["isMeta"] != true
-            && !in_subagent
-            && blocks(content, "tool_result").next().is_none())
-        // Private text goes first, or a cut could part it from its opening tag.
-        .then(|| text_of(content))
-        .filter(|text| {
-            !text.trim().is_empty() || blocks(content, "image").chain(blocks(content, "document")).next().is_some()
-        })
-        .map(|text| private::strip(&text).into_owned());
-        let prompt = said.as_deref().filter(|_| line["isCompactSummary"] != true).and_then(typed);
-        if prompt.is_some() {
-            self.close_turn();
+        let content = if is_queued(line) { &line["attachment"]["prompt"] } else { &line["message"]["content"] };
+        let in_subagent = line["isSidechain"] == true;
+        if line["type"] == "assistant" {
+            self.hand_over_queued();
+            self.answer(line);
+        } else if blocks(content, "tool_result").next().is_some() {
+            if !in_subagent {
+                self.keep_as_remark();
+            }
+            self.move_to(line);
+            self.results(line, content);
+        } else if !in_subagent {
+            self.message(line, content);
         }
+    }
+
+    /// Takes the line's place and time for what follows.
+    fn move_to(&mut self, line: &Value) {
         for (ours, theirs) in [("session_id", "sessionId"), ("cwd", "cwd")] {
             if line[theirs].is_string() {
                 self.shared[ours] = line[theirs].clone();
             }
         }
-        self.branch = line["gitBranch"]
-            .as_str()
-            .filter(|name| !["", "HEAD"].contains(name))
-            .map(String::from)
-            .or(self.branch.take());
-        self.at = line["timestamp"].as_str().and_then(|at| when::parse(at).ok()).unwrap_or(self.at);
-
-        if let Some(prompt) = prompt {
-            let id = line["promptId"].as_str().or(line["uuid"].as_str());
-            // Without an id it follows from the one before, so that a second import arrives at the same.
-            let chained = || hex::encode(memward_protocol::fingerprint(&[&self.shared.to_string()]));
-            self.shared["prompt_id"] = id.map_or_else(chained, String::from).into();
-            self.in_turn = true;
-            self.fire("UserPromptSubmit", json!({"prompt": prompt}));
-        } else if let Some(summary) = said.filter(|_| line["isCompactSummary"] == true) {
-            let summary = summary.split_once("Summary:").map_or(&*summary, |(_, summary)| summary);
-            let summary = summary.split("\n\nIf you need specific details from before compaction").next();
-            self.fire("PostCompact", json!({"compact_summary": summary}));
-        } else if line["type"] == "assistant" && line["isApiErrorMessage"] != true {
-            self.answer(&line["message"], in_subagent);
-        } else {
-            blocks(content, "tool_result").for_each(|result| self.result(result, line));
+        if let Some(branch) = line["gitBranch"].as_str().filter(|name| !["", "HEAD"].contains(name)) {
+            self.branch = Some(branch.into());
         }
+        if let Some(entrypoint) = line["entrypoint"].as_str() {
+            self.entrypoint = entrypoint.into();
+        }
+        self.subagent = if line["isSidechain"] == true { label(line, "agentId") } else { None };
+        self.at = time_of(line).unwrap_or(self.at);
     }
 
-    pub fn finish(mut self) -> Vec<Firing> {
-        if self.in_turn && self.closing.is_none() {
-            self.fire("SessionEnd", json!({}));
-        }
-        self.close_turn();
-        self.firings
+    /// Who writes this session's prompts and answers.
+    fn sender(&self) -> Speaker {
+        prompt::sender(&self.entrypoint, "")
     }
 
-    fn answer(&mut self, message: &Value, in_subagent: bool) {
-        let text = text_of(&message["content"]);
-        if !in_subagent && !text.trim().is_empty() && message["model"] != "<synthetic>" {
-            // One message can be spread over several lines.
-            let earlier = self.closing.take().filter(|(id, _)| *id == message["id"]);
-            self.closing = Some((
-                message["id"].clone(),
-                earlier.map_or(text.clone(), |(_, earlier)| format!("{earlier}\n{text}")),
-            ));
-        }
-        for call in blocks(&message["content"], "tool_use") {
-            self.closing.take_if(|_| !in_subagent);
-            self.calls.insert(call["id"].as_str().unwrap_or_default().into(), call.clone());
-        }
-    }
-
-    fn result(&mut self, result: &Value, line: &Value) {
-        let Some(call) = self.calls.remove(result["tool_use_id"].as_str().unwrap_or_default()) else { return };
-        let (text, details) = (text_of(&result["content"]), &line["toolUseResult"]);
-        let mut fields = json!({"tool_name": call["name"], "tool_input": call["input"], "tool_use_id": call["id"]});
-        if result["is_error"] == true {
-            // A call that was denied, or whose input was refused, never ran.
-            if line["toolDenialKind"].is_null()
-                && !text.starts_with("<tool_use_error>")
-                && !text.starts_with("The user doesn't want to")
-            {
-                fields["error"] = text.into();
-                self.fire("PostToolUseFailure", fields);
-            }
+    /// Reads a line that stands in the user's name.
+    fn message(&mut self, line: &Value, content: &Value) {
+        let text = text_of(content);
+        let has_attachment = blocks(content, "image").chain(blocks(content, "document")).next().is_some();
+        if text.trim().is_empty() && !has_attachment {
             return;
         }
-        if call["name"] == "Agent" || call["name"] == "Task" {
-            let (id, report) = (details.get("agentId").unwrap_or(&call["id"]), text_of(&details["content"]));
-            self.fire(
-                "SubagentStop",
-                json!({"agent_id": id, "agent_type": "subagent", "last_assistant_message": report}),
-            );
+        self.queue.shown(&text);
+        self.hand_over_queued();
+        if text.starts_with(prompt::INTERRUPTION) {
+            self.keep_as_remark();
         }
-        // The details are of one call, and do not say of which.
-        let alone = blocks(&line["message"]["content"], "tool_result").count() == 1;
-        fields["tool_response"] = if alone && !details.is_null() { details.clone() } else { text.into() };
-        self.fire("PostToolUse", fields);
+        self.close_turn();
+        self.move_to(line);
+        if line["isCompactSummary"] == true {
+            self.compaction(&text);
+            return;
+        }
+
+        let is_users = line["isMeta"] != true && (!is_queued(line) || is_from_user(&line["attachment"]));
+        let is_scheduled = self.scheduled.contains(text.trim());
+        let origin = if is_queued(line) { &line["attachment"]["origin"] } else { &line["origin"] };
+        let sender = if is_scheduled {
+            Speaker::Script
+        } else if is_users && origin["kind"].as_str().is_none_or(|kind| kind == "human") {
+            prompt::sender(&self.entrypoint, string(line, "promptSource"))
+        } else {
+            Speaker::Peer
+        };
+        let mut payload = json!({"prompt": text});
+        if is_users && prompt::id_text(&text).is_some() {
+            self.begin_prompt(line);
+        } else {
+            // The rest is the text of skills and reminders, of which only a message or a notification is worth having.
+            let parts = prompt::part(&text, sender);
+            if !is_scheduled && parts.peer.is_none() && parts.notifications.is_empty() {
+                return;
+            }
+            payload["prompt_id"] = line["uuid"].as_str().map_or_else(|| self.at.to_string(), String::from).into();
+        }
+        self.fire_from(sender, "UserPromptSubmit", payload);
+    }
+
+    fn begin_prompt(&mut self, line: &Value) {
+        let id = line["promptId"].as_str().or(line["uuid"].as_str());
+        // Without an id it follows from the one before, so that a second import arrives at the same.
+        let chained = || hex::encode(fingerprint(&[&self.shared.to_string()]));
+        self.shared["prompt_id"] = id.map_or_else(chained, String::from).into();
+        self.in_turn = true;
+        self.queue.note_prompt();
+    }
+
+    fn compaction(&mut self, text: &str) {
+        // Private text goes first, or a cut could part it from its opening tag.
+        let public = private::strip(text);
+        let summary = public.split_once("Summary:").map_or(&*public, |(_, summary)| summary);
+        let summary = summary.split("\n\nIf you need specific details from before compaction").next();
+        self.fire("PostCompact", json!({"compact_summary": summary}));
+    }
+
+    /// Records the messages that the model was handed in the middle of its work.
+    fn hand_over_queued(&mut self) {
+        for text in self.queue.take_handed_over() {
+            let sender = if self.scheduled.contains(text.trim()) { Speaker::Script } else { self.sender() };
+            let payload = json!({"prompt": text, "prompt_id": format!("queued {}", self.at)});
+            let Some(entry) = self.fire_from(sender, "UserPromptSubmit", payload) else { continue };
+            entry.has_hook = false;
+            entry.is_of_earlier_line = true;
+            if let Some(Action::Prompt { text, speaker }) = entry.report.action.take() {
+                entry.report.action = Some(Action::Said { text, speaker });
+            }
+        }
+    }
+
+    fn answer(&mut self, line: &Value) {
+        let message = &line["message"];
+        let in_subagent = line["isSidechain"] == true;
+        if !in_subagent && self.last_message.as_ref().is_some_and(|last| last.id != message["id"]) && is_models(line) {
+            self.keep_as_remark();
+        }
+        self.move_to(line);
+        if !is_models(line) {
+            return;
+        }
+        let text = text_of(&message["content"]);
+        if !text.trim().is_empty() {
+            let last = if in_subagent { &mut self.last_subagent_message } else { &mut self.last_message };
+            match last {
+                // One message can be spread over several lines.
+                Some(last) if last.id == message["id"] => last.text += &format!("\n{text}"),
+                _ => *last = Some(Message { id: message["id"].clone(), text, at: self.at }),
+            }
+        }
+        for call in blocks(&message["content"], "tool_use") {
+            if in_subagent {
+                self.last_subagent_message = None;
+            } else {
+                self.keep_as_remark();
+            }
+            self.calls.insert(string(call, "id").into(), call.clone());
+        }
+    }
+
+    fn results(&mut self, line: &Value, content: &Value) {
+        let is_alone = blocks(content, "tool_result").count() == 1;
+        for result in blocks(content, "tool_result") {
+            let Some(call) = self.calls.remove(string(result, "tool_use_id")) else { continue };
+            if result["is_error"] == true {
+                self.failure(&call, text_of(&result["content"]), line);
+            } else {
+                // The details are of one call, and do not say of which.
+                let details = if is_alone { &line["toolUseResult"] } else { &Value::Null };
+                self.success(&call, text_of(&result["content"]), details);
+            }
+        }
+        let remark = text_of(content);
+        if line["isMeta"] != true
+            && remark != TOOL_LOADED
+            && let Some((speaker, text)) = prompt::part(&remark, self.sender()).request
+        {
+            self.say(string(&content[0], "tool_use_id"), speaker, &text);
+        }
+    }
+
+    fn failure(&mut self, call: &Value, error: String, line: &Value) {
+        let was_denied = !line["toolDenialKind"].is_null();
+        if error.starts_with(dialog::REFUSAL) {
+            // An MCP server words its own errors, and could word one like a refusal.
+            let may_be_forged = !was_denied && string(call, "name").starts_with("mcp__");
+            let sender = if may_be_forged { Speaker::Peer } else { self.sender() };
+            for (number, (speaker, text)) in dialog::said_in_refusal(&error, sender).iter().enumerate() {
+                self.say(&format!("{}/{number}", string(call, "id")), *speaker, text);
+            }
+        } else if !was_denied && !error.starts_with("<tool_use_error>") {
+            // A call that was denied, or whose input was refused, never ran.
+            let mut payload = payload_of(call);
+            payload["error"] = error.into();
+            self.fire("PostToolUseFailure", payload);
+        }
+    }
+
+    fn success(&mut self, call: &Value, text: String, details: &Value) {
+        if call["name"] == "Agent" || call["name"] == "Task" {
+            let subagent = details["agentId"].as_str().unwrap_or(string(call, "id"));
+            self.fire_subagent_report(Some(subagent), &text_of(&details["content"]));
+        }
+        let mut payload = payload_of(call);
+        payload["tool_response"] = if details.is_null() { text.into() } else { details.clone() };
+        let scheduled = self.fire("PostToolUse", payload).and_then(|entry| entry.report.schedules.clone());
+        self.scheduled.extend(scheduled.map(|prompt| prompt.trim().into()));
+    }
+
+    fn fire_subagent_report(&mut self, subagent: Option<&str>, report: &str) {
+        if subagent.is_some() && !report.trim().is_empty() {
+            let payload = json!({"agent_id": subagent, "agent_type": "subagent", "last_assistant_message": report});
+            self.fire(payload::SUBAGENT_STOP, payload);
+        }
+    }
+
+    /// The agent's last message turns out not to have ended its turn.
+    fn keep_as_remark(&mut self) {
+        if let Some(Message { id, text, at }) = self.last_message.take() {
+            self.subagent = None;
+            if let Some(entry) = self.say(id.as_str().unwrap_or(&at.to_string()), Speaker::Agent, &text) {
+                entry.at = at;
+                entry.is_of_earlier_line = true;
+            }
+        }
     }
 
     fn close_turn(&mut self) {
-        if let Some((_, message)) = self.closing.take() {
-            self.fire("Stop", json!({"last_assistant_message": message}));
+        let Some(Message { text, at, .. }) = self.last_message.take() else { return };
+        self.in_turn = false;
+        self.subagent = None;
+        if let Some(entry) = self.fire("Stop", json!({"last_assistant_message": text})) {
+            entry.at = at;
+            entry.is_of_earlier_line = true;
         }
     }
 
-    fn fire(&mut self, event: &str, mut payload: Value) {
-        for (name, value) in self.shared.as_object().into_iter().flatten() {
-            payload[name] = value.clone();
+    fn say(&mut self, id: &str, speaker: Speaker, text: &str) -> Option<&mut Entry> {
+        if text.trim().is_empty() {
+            return None;
         }
-        payload["hook_event_name"] = event.into();
-        self.firings.push(Firing { at: self.at, branch: self.branch.clone(), payload });
+        // No hook has a payload for this, so the barest one lends its place.
+        let entry = self.fire("SessionEnd", json!({}))?;
+        entry.report = entry.report.beside(SAID, Some(id.into()), Action::Said { text: text.trim().into(), speaker });
+        entry.has_hook = false;
+        Some(entry)
     }
+
+    fn fire(&mut self, event: &str, payload: Value) -> Option<&mut Entry> {
+        self.fire_from(self.sender(), event, payload)
+    }
+
+    /// Adds what the hook would have made of the payload.
+    fn fire_from(&mut self, sender: Speaker, event: &str, mut payload: Value) -> Option<&mut Entry> {
+        let fields = payload.as_object_mut()?;
+        for (name, value) in self.shared.as_object()? {
+            fields.entry(name).or_insert_with(|| value.clone());
+        }
+        fields.entry("cwd").or_insert_with(|| self.launch.to_string_lossy().into());
+        fields.entry("agent_id").or_insert_with(|| self.subagent.clone().into());
+        fields.insert("hook_event_name".into(), event.into());
+        let mut report = payload::read_from(&payload, sender)?;
+        report.set_launch(self.launch.clone());
+        self.entries.push(Entry {
+            at: self.at,
+            branch: self.branch.clone(),
+            report,
+            has_hook: true,
+            is_of_earlier_line: false,
+        });
+        self.entries.last_mut()
+    }
+}
+
+/// Claude Code also writes errors and placeholders in the model's name.
+fn is_models(line: &Value) -> bool {
+    line["isApiErrorMessage"] != true && line["message"]["model"] != "<synthetic>"
+}
+
+fn payload_of(call: &Value) -> Value {
+    json!({"tool_name": call["name"], "tool_input": call["input"], "tool_use_id": call["id"]})
 }

@@ -15,18 +15,22 @@ pub enum Outcome {
     Spooled(anyhow::Error),
 }
 
-/// What already waits in the spool is sent first, for as long as `drain_until` allows. An error means that the event
+/// What already waits in the spool is sent first, for as long as `drain_until` allows. An error means that an event
 /// is lost.
-pub fn record(api: &mut Api, workspace: &Workspace, event: Event, drain_until: Instant) -> Result<Outcome> {
-    let mut delivery = Delivery { events: vec![event], ..Delivery::default() };
+pub fn record(api: &mut Api, workspace: &Workspace, events: Vec<Event>, drain_until: Instant) -> Result<Outcome> {
+    let mut delivery = Delivery { events, ..Delivery::default() };
     let Err(fault) = deliver(api, workspace, &mut delivery, drain_until) else { return Ok(Outcome::Delivered) };
-    spool::put(&api.home, &delivery.events[0]).with_context(|| format!("{fault:#}"))?;
+    for event in &delivery.events {
+        spool::put(&api.home, event).with_context(|| format!("{fault:#}"))?;
+    }
     Ok(Outcome::Spooled(fault))
 }
 
 fn deliver(api: &mut Api, workspace: &Workspace, delivery: &mut Delivery, drain_until: Instant) -> Result<()> {
     spool::drain(api, Some(drain_until))?;
-    add_turn_files(api, workspace, &mut delivery.events[0])?;
+    for event in &mut delivery.events {
+        add_turn_files(api, workspace, event)?;
+    }
     let receipt = match api.deliver(delivery) {
         // The daemon was shutting down, and its successor can take the event now.
         Err(ApiError::HungUp) => api.deliver(delivery)?,

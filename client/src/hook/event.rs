@@ -33,8 +33,24 @@ pub fn is_excluded(report: &Report, workspace: &Workspace, exclusion: &Exclusion
     folders.iter().any(|folder| exclusion.covers(folder))
 }
 
+/// The events of a report and of its further reports, in order.
+pub fn build_all(
+    agent: &dyn Agent,
+    report: Report,
+    workspace: &Workspace,
+    exclusion: &Exclusion,
+    time: Time,
+) -> Vec<Event> {
+    let mut events = Vec::new();
+    for mut report in report.into_all() {
+        screen_call(&mut report, exclusion);
+        events.extend(build(agent, report, workspace, time));
+    }
+    events
+}
+
 /// Classifies a call, and only then drops it if it names an excluded folder. One that read outside text leaves a mark.
-pub fn screen_call(report: &mut Report, exclusion: &Exclusion) {
+fn screen_call(report: &mut Report, exclusion: &Exclusion) {
     let Some(Action::Tool(call)) = &mut report.action else { return };
     call.outside = outside::reads_outside(call);
     let cwd = &report.cwd;
@@ -48,7 +64,7 @@ pub fn screen_call(report: &mut Report, exclusion: &Exclusion) {
 }
 
 /// Returns `None` if the report has nothing to record.
-pub fn build(agent: &dyn Agent, report: Report, workspace: &Workspace, time: Time) -> Option<Event> {
+fn build(agent: &dyn Agent, report: Report, workspace: &Workspace, time: Time) -> Option<Event> {
     let mut action = report.action?;
     for text in action.texts_mut() {
         *text = text::both_ends(&private::strip(text), limits::LOOSE_TEXT_BYTES).into();
@@ -65,7 +81,7 @@ pub fn build(agent: &dyn Agent, report: Report, workspace: &Workspace, time: Tim
     }
     let (overrides, _) = Layer::from_environment(|spec| spec.key.starts_with("capture.") && spec.write == Write::Api);
     Some(Event {
-        id: event_id(report.id.as_deref(), &report.event_name, &mut action),
+        id: event_id(report.id.as_deref(), &report.event_name, report.id_text.as_deref(), &mut action),
         folder: workspace.folder.clone(),
         session: report.session,
         subagent: report.subagent,
@@ -78,11 +94,12 @@ pub fn build(agent: &dyn Agent, report: Report, workspace: &Workspace, time: Tim
 }
 
 /// A call's id names one event. A prompt's id is shared by all that its turn says, so those events add their text.
-fn event_id(agents_id: Option<&str>, event_name: &str, action: &mut Action) -> String {
-    hex::encode(match (agents_id, action) {
-        (None, _) => memward_protocol::random(),
-        (Some(id), Action::Tool(_)) => fingerprint(&[id]),
-        (Some(id), action) => fingerprint(&[id, event_name, action.texts_mut().first().map_or("", |text| text)]),
+fn event_id(agents_id: Option<&str>, event_name: &str, id_text: Option<&str>, action: &mut Action) -> String {
+    hex::encode(match (agents_id, id_text, action) {
+        (None, ..) => memward_protocol::random(),
+        (Some(id), _, Action::Tool(_)) => fingerprint(&[id]),
+        (Some(id), Some(text), _) => fingerprint(&[id, event_name, &text::both_ends(text, limits::LOOSE_TEXT_BYTES)]),
+        (Some(id), None, action) => fingerprint(&[id, event_name, action.texts_mut().first().map_or("", |text| text)]),
     })
 }
 

@@ -45,14 +45,13 @@ pub fn main(agent_id: &str) {
     }
 }
 
-/// The event for a report that was rebuilt from a transcript, unless it is excluded.
-pub fn past_event(agent: &dyn Agent, mut report: Report, exclusion: &Exclusion) -> Option<Event> {
+/// The events for a report that was rebuilt from a transcript. Returns `None` if its folder is excluded.
+pub fn past_events(agent: &dyn Agent, report: Report, exclusion: &Exclusion) -> Option<Vec<Event>> {
     let workspace = event::workspace(&report);
     if event::is_excluded(&report, &workspace, exclusion) {
         return None;
     }
-    event::screen_call(&mut report, exclusion);
-    event::build(agent, report, &workspace, Time::Past)
+    Some(event::build_all(agent, report, &workspace, exclusion, Time::Past))
 }
 
 fn run(agent_id: &str, started: Instant) -> Result<()> {
@@ -89,7 +88,7 @@ fn instructions_notice(agent: &dyn Agent, launch: &Path) -> Option<String> {
     notice::if_new(&Home::locate().ok()?, notice)
 }
 
-fn respond(agent: &dyn Agent, mut report: Report, started: Instant) -> Result<Answer> {
+fn respond(agent: &dyn Agent, report: Report, started: Instant) -> Result<Answer> {
     let home = Home::locate()?;
     let starts_session = report.starts_session();
     let workspace = event::workspace(&report);
@@ -98,7 +97,6 @@ fn respond(agent: &dyn Agent, mut report: Report, started: Instant) -> Result<An
         let status_line = starts_session.then(|| "memward: this folder is excluded, so nothing is recorded".into());
         return Ok(Answer { status_line, ..Answer::default() });
     }
-    event::screen_call(&mut report, &exclusion);
     let deadline = if starts_session { limits::SESSION_START_DEADLINE } else { limits::HOOK_DEADLINE };
     let time_allowed = deadline - SPOOL_TIME;
     let mut api = Api::new(home.clone(), TokenName::Agent);
@@ -107,13 +105,11 @@ fn respond(agent: &dyn Agent, mut report: Report, started: Instant) -> Result<An
     let session = report.session.clone();
     let subagent = report.subagent.clone();
     let starts_subagent = report.starts_subagent;
-    let event = event::build(agent, report, &workspace, Time::Now);
-    let moment = if starts_subagent { Some(Moment::Subagent) } else { event.as_ref().and_then(inject::moment_of) };
-    if let Some(event) = event
-        && !pause::is_on(&home)
-    {
+    let events = event::build_all(agent, report, &workspace, &exclusion, Time::Now);
+    let moment = if starts_subagent { Some(Moment::Subagent) } else { events.first().and_then(inject::moment_of) };
+    if !events.is_empty() && !pause::is_on(&home) {
         let drain_until = started + time_allowed / 3;
-        if let Outcome::Spooled(fault) = capture::record(&mut api, &workspace, event, drain_until)? {
+        if let Outcome::Spooled(fault) = capture::record(&mut api, &workspace, events, drain_until)? {
             let status_line = starts_session.then(|| spooled_line(&home, &fault));
             return Ok(Answer { status_line, ..Answer::default() });
         }

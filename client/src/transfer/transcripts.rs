@@ -1,18 +1,21 @@
 //! `import transcripts`: the sessions on disk go the way of hooks' events, with their own times.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use indicatif::ProgressBar;
 use jiff::{SignedDuration, Timestamp};
-use memward_agents::claude_code::replay::{Firing, Replay};
+use memward_agents::claude_code::branches::Branches;
+use memward_agents::claude_code::replay::Replay;
+use memward_agents::claude_code::transcript::Session;
 use memward_agents::claude_code::{ClaudeCode, ClaudeFiles, replay, transcript};
 use memward_agents::json::{self, Line};
+use memward_agents::transcript::Entry;
 use memward_protocol::compression::Provider;
 use memward_protocol::event::{Delivery, Event, Past};
-use memward_protocol::{fingerprint, limits, text::counted};
+use memward_protocol::{limits, text::counted};
 use serde::Serialize;
 
 use crate::connection::{Api, as_agent, spool};
@@ -22,6 +25,8 @@ use crate::{hook, pause, terminal};
 
 const EVENTS_PER_DELIVERY: usize = 200;
 const BYTES_PER_DELIVERY: usize = limits::REQUEST_BYTES * 9 / 10;
+/// How many files are named for each reason for giving nothing.
+const FILES_NAMED: usize = 3;
 
 #[derive(Default, Serialize)]
 struct Counts {
@@ -44,12 +49,32 @@ struct Importer {
     /// The lines read so far. A forked or resumed session starts with a copy of its parent's.
     seen: HashSet<[u8; 16]>,
     counts: Counts,
+    /// The files that gave no event, by the reason.
+    barren: BTreeMap<Barren, Vec<PathBuf>>,
 }
 
-/// What the events of one transcript share.
-struct Session {
-    launch: Option<PathBuf>,
-    last_event_at: Timestamp,
+/// Why a file gave no event. Of several reasons the last one is told.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Barren {
+    Unreadable,
+    UnknownFormat,
+    NoConversation,
+    Copied,
+    Paused,
+    Excluded,
+}
+
+impl Barren {
+    fn reason(self) -> &'static str {
+        match self {
+            Self::Unreadable => "it cannot be read",
+            Self::UnknownFormat => "no line names a folder, so it is empty or not a transcript of Claude Code",
+            Self::NoConversation => "it holds no prompt, answer or call",
+            Self::Copied => "it only repeats another transcript",
+            Self::Paused => "it was written during a pause",
+            Self::Excluded => "its folder is excluded by `capture.exclude`",
+        }
+    }
 }
 
 pub fn run(options: &Options, path: Option<PathBuf>, dry_run: bool, compress: bool) -> Result<()> {
@@ -57,11 +82,10 @@ pub fn run(options: &Options, path: Option<PathBuf>, dry_run: bool, compress: bo
         Some(path) => path,
         None => ClaudeFiles::locate()?.projects(),
     };
-    let mut files = transcript::find(&path);
+    let files = transcript::find(&path);
     ensure!(!files.is_empty(), "there is no transcript at {}: name a .jsonl file, or a folder of them", path.display());
-    transcript::sort(&mut files);
 
-    let counts = import(&files, Past { compress, dry_run })?;
+    let counts = import(files, Past { compress, dry_run })?;
     ensure!(
         counts.transcripts > 0 || path.is_dir(),
         "{} is not a transcript of Claude Code: no line names a folder",
@@ -78,7 +102,7 @@ pub fn run(options: &Options, path: Option<PathBuf>, dry_run: bool, compress: bo
     )
 }
 
-fn import(files: &[PathBuf], past: Past) -> Result<Counts> {
+fn import(files: Vec<PathBuf>, past: Past) -> Result<Counts> {
     let mut api = as_agent()?;
     let has_provider = api.status()?.compression.provider != Provider::Offline;
     ensure!(
@@ -98,60 +122,108 @@ fn import(files: &[PathBuf], past: Past) -> Result<Counts> {
         delivery_bytes: 0,
         seen: HashSet::new(),
         counts: Counts::default(),
+        barren: BTreeMap::new(),
     };
-    for file in files {
-        importer.read(file)?;
+    for session in transcript::sessions(files) {
+        importer.import_session(&session)?;
     }
     importer.send()?;
     importer.progress.finish_and_clear();
+    importer.explain_barren_files();
     Ok(importer.counts)
 }
 
 impl Importer {
-    fn read(&mut self, path: &Path) -> Result<()> {
-        let Some(file) = open_regular(path) else {
-            self.warn(format!("{} cannot be read, and is skipped", path.display()));
-            return Ok(());
-        };
-        let written = file.metadata()?.modified()?.try_into().unwrap_or_default();
-        let mut replay = Replay::new(&path.file_stem().unwrap_or_default().to_string_lossy(), written);
-        let mut session =
-            Session { launch: transcript::session_launch_folder(path), last_event_at: Timestamp::UNIX_EPOCH };
-        if session.launch.is_some() {
-            self.counts.transcripts += 1;
+    /// Sends a session's events and those of its subagents in the order of their times.
+    fn import_session(&mut self, session: &Session) -> Result<()> {
+        let mut events = Vec::new();
+        for path in &session.files {
+            match self.read(path, session.launch.as_deref()) {
+                Ok(read) => events.extend(read),
+                Err(reason) => self.barren.entry(reason).or_default().push(path.clone()),
+            }
         }
+        events.sort_by_key(|event| event.at);
+        let mut latest = Timestamp::UNIX_EPOCH;
+        for event in events {
+            // Only its time places an event, so no two may share one.
+            latest = event.at.max(latest + SignedDuration::from_micros(1));
+            self.add(Event { at: latest, ..event })?;
+        }
+        Ok(())
+    }
+
+    /// The events of one file, with times that never fall.
+    fn read(&mut self, path: &Path, launch: Option<&Path>) -> Result<Vec<Event>, Barren> {
+        let file = open_regular(path).ok_or(Barren::Unreadable)?;
+        let launch = launch.ok_or(Barren::UnknownFormat)?;
+        self.counts.transcripts += 1;
+        let written = file.metadata().and_then(|file| file.modified()).map_err(|_| Barren::Unreadable)?;
+        let name = path.file_stem().unwrap_or_default().to_string_lossy();
+        let mut replay = Replay::new(&name, launch, written.try_into().unwrap_or_default());
+        let mut branches = Branches::default();
+        let mut barren = Barren::NoConversation;
+        let mut placed = Vec::new();
         for Line { number, value } in json::lines(self.progress.wrap_read(file)) {
             let Some(line) = value else {
                 self.counts.damaged += 1;
                 self.warn(format!("{}, line {number}: it is not whole JSON, and is skipped", path.display()));
                 continue;
             };
-            if replay::matters(&line) && replay::line_id(&line).is_none_or(|id| self.seen.insert(fingerprint(&[id]))) {
-                self.replay(&mut session, replay.take(&line))?;
+            let before = branches.latest();
+            let position = branches.add(&line);
+            if replay::line_id(&line).is_some_and(|id| !self.seen.insert(id)) {
+                barren = barren.max(Barren::Copied);
+                continue;
+            }
+            for entry in replay.take(&line) {
+                let position = if entry.is_of_earlier_line { before } else { position };
+                placed.push((position, self.events_of(entry, &mut barren)));
             }
         }
-        self.replay(&mut session, replay.finish())
+        for entry in replay.finish() {
+            placed.push((branches.latest(), self.events_of(entry, &mut barren)));
+        }
+
+        let rewound = branches.rewound();
+        placed.retain(|(position, _)| !rewound.contains(*position));
+        let mut events = Vec::from_iter(placed.into_iter().flat_map(|(_, events)| events));
+        let mut latest = Timestamp::UNIX_EPOCH;
+        for event in &mut events {
+            latest = latest.max(event.at);
+            event.at = latest;
+        }
+        if events.is_empty() { Err(barren) } else { Ok(events) }
+    }
+
+    /// Notes the reason in `barren` if the entry may not be recorded.
+    fn events_of(&self, entry: Entry, barren: &mut Barren) -> Vec<Event> {
+        if self.pauses.iter().any(|pause| pause.contains(&entry.at)) {
+            *barren = Barren::Paused.max(*barren);
+            return Vec::new();
+        }
+        let Some(events) = hook::past_events(&ClaudeCode, entry.report, &self.exclusion) else {
+            *barren = Barren::Excluded;
+            return Vec::new();
+        };
+        let at = entry.at.min(Timestamp::now());
+        let branch = entry.branch.filter(|name| name.len() <= limits::LABEL_BYTES);
+        events.into_iter().map(|event| Event { at, branch: branch.clone(), ..event }).collect()
     }
 
     fn warn(&self, warning: String) {
         self.progress.suspend(|| terminal::remark(warning));
     }
 
-    fn replay(&mut self, session: &mut Session, firings: Vec<Firing>) -> Result<()> {
-        let Some(launch) = &session.launch else { return Ok(()) };
-        for mut firing in firings {
-            // Only its time places an event, so the times must rise as the lines do.
-            let earliest = session.last_event_at + SignedDuration::from_micros(1);
-            session.last_event_at = firing.at.min(Timestamp::now()).max(earliest);
-            if self.pauses.iter().any(|pause| pause.contains(&firing.at)) {
-                continue;
+    fn explain_barren_files(&self) {
+        for (barren, files) in &self.barren {
+            for file in files.iter().take(FILES_NAMED) {
+                self.warn(format!("{} gave nothing: {}", file.display(), barren.reason()));
             }
-            let Some(report) = firing.report(launch) else { continue };
-            let Some(event) = hook::past_event(&ClaudeCode, report, &self.exclusion) else { continue };
-            let branch = firing.branch.filter(|name| name.len() <= limits::LABEL_BYTES);
-            self.add(Event { at: session.last_event_at, branch, ..event })?;
+            if files.len() > FILES_NAMED {
+                self.warn(format!("The same goes for {}.", counted(files.len() - FILES_NAMED, "more file")));
+            }
         }
-        Ok(())
     }
 
     fn add(&mut self, event: Event) -> Result<()> {
