@@ -208,15 +208,22 @@ fn a_later_decision_leads_the_earlier_stays_reachable_and_the_link_can_be_undone
 #[test]
 fn the_model_can_supersede_only_a_decision_that_it_was_shown() {
     let sandbox = Sandbox::new();
-    let shown = remember(&sandbox, &["We use Redis for sessions"]);
-    let other = remember(&sandbox, &["We use tabs in makefiles"]);
-    let answer =
-        finding("Sessions moved to Postgres").replace("\"replaces\":[]", &format!("\"replaces\":[{shown},{other}]"));
+    sandbox.import([
+        json!({"title": "We use Redis for sessions", "type": "decision"}),
+        json!({"title": "We use tabs in makefiles", "type": "decision"}),
+    ]);
+    let shown = sandbox.id_of("Redis").to_string();
+    let other = sandbox.id_of("makefiles").to_string();
+    // This bears on the turn too, but a model may not replace a note.
+    let note = remember(&sandbox, &["We use Redis for sessions and carts", "--type", "decision"]);
+    let replaces = format!("\"replaces\":[{shown},{other},{note}]");
+    let answer = finding("Sessions moved to Postgres").replace("\"replaces\":[]", &replaces);
     let _server = sandbox.provider(move |_| chat(&answer));
     sandbox.session("s").turn("Move sessions off Redis", "src/cart.py", "Sessions are now stored in Postgres.");
     sandbox.flush();
     assert!(record(&sandbox, &shown)["superseded_by"].is_u64());
     assert!(record(&sandbox, &other)["superseded_by"].is_null());
+    assert!(record(&sandbox, &note)["superseded_by"].is_null());
 }
 
 #[test]

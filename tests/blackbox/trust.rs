@@ -94,7 +94,12 @@ fn a_new_title_or_type_changes_no_trust() {
     fetch(&agent, None);
     agent.stop(CLAIM);
     sandbox.import([json!({"title": "A colleague's zebra check is skipped too"})]);
-    for record in sandbox.records_of("observation") {
+    sandbox.flush();
+    let records = sandbox.memward(&["search", "zebra", "--kind", "observation", "--json"]).list("results");
+    for origin in ["agent", "external", "imported"] {
+        assert!(records.iter().any(|record| record["origin"] == origin), "no {origin} record in {records:?}");
+    }
+    for record in records {
         let id = record["id"].to_string();
         sandbox.memward(&["edit", &id, "--title", "The zebra check, by the vendor page"]).terminal("").text();
         sandbox.memward(&["edit", &id, "--type", "decision"]).text();

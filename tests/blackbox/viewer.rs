@@ -163,7 +163,7 @@ fn real_browser_records_are_approved_corrected_pinned_and_forgotten() {
     assert_eq!(approved["approved"], true);
     assert_eq!(
         json!([corrected["title"], corrected["origin"], corrected["pinned"]]),
-        json!(["Deploys run on Monday", "user", true])
+        json!(["Deploys run on Monday", "imported", true])
     );
 }
 
