@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::process::Stdio;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crate::harness::released::id;
 use crate::harness::{Sandbox, assert_has};
@@ -21,18 +21,37 @@ fn assert_upgraded(sandbox: &Sandbox) {
     sandbox.assert_intact();
 }
 
+/// Adds copies of one record to the released database, so that each step of the upgrade takes a while.
+fn pad(sandbox: &Sandbox) {
+    let rule = id("rule");
+    let copies = format!(
+        "WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < 3000)
+         INSERT INTO records (uid, project_id, created_at, maker, kind, type, headline, origin, exposed, approved,
+                              pinned, dead_end, unfinished, file_hashes)
+         SELECT 'copy' || n, project_id, created_at, maker, kind, type, headline, origin, 0, 0, 0, 0, 0, file_hashes
+         FROM records, numbers WHERE id = {rule};
+         INSERT INTO bodies SELECT id, content FROM records, bodies WHERE uid GLOB 'copy*' AND record_id = {rule};"
+    );
+    sandbox.database().execute_batch(&copies).unwrap();
+}
+
 #[test]
 fn a_kill_at_any_moment_of_the_upgrade_loses_nothing() {
-    let sandbox = Sandbox::released();
-    // Each start gets a little further, and takes up what the last one left.
-    for milliseconds in (0..120).step_by(3) {
+    for milliseconds in [0, 2, 4, 8, 12, 16, 24, 32, 48, 64, 96] {
+        let sandbox = Sandbox::released();
+        pad(&sandbox);
         let mut daemon =
             sandbox.run(sandbox.bin.join("memwardd")).into_command().stderr(Stdio::null()).spawn().unwrap();
+        // The delay counts from the copy's appearance. On a busy machine it may come and go unseen.
+        let began = Instant::now();
+        while !sandbox.state(COPY).exists() && began.elapsed() < Duration::from_secs(5) {
+            std::thread::sleep(Duration::from_micros(200));
+        }
         std::thread::sleep(Duration::from_millis(milliseconds));
         daemon.kill().unwrap();
         daemon.wait().unwrap();
+        assert_upgraded(&sandbox);
     }
-    assert_upgraded(&sandbox);
 }
 
 #[test]
@@ -59,10 +78,17 @@ fn an_upgrade_that_lost_rows_is_undone_from_the_copy() {
 
 #[test]
 fn what_is_forgotten_right_after_an_upgrade_is_in_no_copy_and_no_old_index() {
+    // The index leaves out the letters that a term shares with the one before it.
+    const END_OF_WORD: &str = "kapi";
     let sandbox = Sandbox::released();
+    pad(&sandbox);
+    let in_index = "SELECT count(*) > 0 FROM postings_data WHERE instr(block, CAST(?1 AS BLOB))";
+    assert!(sandbox.database().query_row(in_index, [END_OF_WORD], |row| row.get::<_, bool>(0)).unwrap());
+
     sandbox.memward(&["forget", "--project", "zoo", "--query", "okapi", "--yes"]).text();
+    sandbox.stop_daemon();
     assert!(!sandbox.state(COPY).exists());
-    assert!(memchr::memmem::find(&sandbox.decrypted_pages(), b"okapi").is_none());
+    assert!(memchr::memmem::find(&sandbox.decrypted_pages(), END_OF_WORD.as_bytes()).is_none());
 }
 
 #[test]
