@@ -47,7 +47,7 @@ impl Options {
 #[derive(clap::Args, Default)]
 #[command(next_help_heading = "Filters")]
 pub struct Filters {
-    /// observation, summary or prompt
+    /// observation, summary, prompt or passage
     #[arg(long, value_delimiter = ',')]
     kind: Vec<Kind>,
     /// decision, bugfix, feature, refactor, discovery or change

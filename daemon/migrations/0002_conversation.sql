@@ -43,3 +43,27 @@ INSERT INTO state SELECT 'unindexed_below', coalesce(max(id), 0) + 1 FROM record
 -- How many records `words` counts the words of.
 ALTER TABLE projects ADD COLUMN indexed INTEGER NOT NULL DEFAULT 0;
 UPDATE projects SET words = 0;
+
+-- The conversation is kept in `records`, with the kind `passage`.
+ALTER TABLE projects ADD COLUMN passages INTEGER NOT NULL DEFAULT 0;
+-- For a passage, the uid of the record that quotes it whole.
+ALTER TABLE records ADD COLUMN quoted_by TEXT;
+-- The extractor's version when the record was stored.
+ALTER TABLE records ADD COLUMN version INTEGER NOT NULL DEFAULT 1;
+CREATE INDEX records_observations ON records (project_id, created_at) WHERE kind = 'observation';
+
+-- Nothing more is ever stored in a forgotten turn. Format 1 shows one only by its lack of records.
+ALTER TABLE turns ADD COLUMN forgotten INTEGER NOT NULL DEFAULT 0;
+UPDATE turns SET forgotten = 1 WHERE emptied AND NOT EXISTS (SELECT 1 FROM records WHERE turn_id = turns.id);
+CREATE INDEX turns_by_uid ON turns (uid);
+-- Up to this time the session was stored without its conversation, which a transcript may still add.
+ALTER TABLE sessions ADD COLUMN unheard_until INTEGER;
+UPDATE sessions SET unheard_until = last_at;
+
+-- Failed commands that were overcome, by the signatures of their errors.
+CREATE TABLE remedies (
+    signature TEXT NOT NULL,
+    record_id INTEGER NOT NULL REFERENCES records ON DELETE CASCADE,
+    PRIMARY KEY (signature, record_id)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX remedies_by_record ON remedies (record_id);

@@ -4,7 +4,7 @@ use crate::access::listeners::{self, Inherited, Listeners};
 use crate::access::server::{self, Answering, Responder};
 use crate::access::{audit, service, tokens::Tokens};
 use crate::access::{gate::Gate, peer::Peer};
-use crate::derive::{extraction, model, reindex};
+use crate::derive::{extraction, model, upgrade};
 use crate::forget::retention;
 use crate::store::StoreError;
 use crate::{daemon::Daemon, log, sandbox, settings::LiveSettings, state::State, vault};
@@ -175,7 +175,7 @@ async fn serve(daemon: Arc<Daemon>, listeners: Listeners, router: Router) -> any
     let state = Arc::clone(&daemon.state);
     let mut terminate = signal(SignalKind::terminate())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
-    tokio::spawn(reindex::run(Arc::clone(&state)));
+    tokio::spawn(upgrade::run(Arc::clone(&state)));
     tokio::spawn(extraction::keep_up(Arc::clone(&state)));
     tokio::spawn(model::keep_up(Arc::clone(&daemon.compressor)));
     tokio::spawn(retention::keep_up(Arc::clone(&state)));

@@ -2,7 +2,7 @@
 
 use crate::trust::{self, Courier};
 use memward_config::{Capture, Shell};
-use memward_protocol::event::{Action, Event, ToolCall, ToolClass};
+use memward_protocol::event::{Action, Event, Outcome, ToolCall, ToolClass};
 use memward_protocol::record::Speaker;
 use memward_protocol::{limits, outside, problem::Problem, text};
 
@@ -22,7 +22,31 @@ pub struct Captured {
 impl Captured {
     /// Whether it brings the agent what a subagent or a background command has read.
     pub fn relays(&self) -> bool {
-        matches!(self.event.action, Action::SubagentEnd { .. } | Action::Prompt { speaker: Speaker::Peer, .. })
+        match &self.event.action {
+            Action::Prompt { speaker, .. } | Action::Said { speaker, .. } => {
+                matches!(speaker, Speaker::Peer | Speaker::Subagent)
+            }
+            Action::Tool(call) => call.task.is_some() && call.outcome() != Outcome::Background,
+            Action::SubagentEnd { .. } | Action::TaskEnd { .. } => true,
+            _ => false,
+        }
+    }
+
+    /// Whether it is something that was said, or a command.
+    pub fn is_conversation(&self) -> bool {
+        match &self.event.action {
+            Action::Tool(call) => call.class == ToolClass::Shell || self.external,
+            Action::SessionStart { .. } | Action::SessionEnd => false,
+            _ => true,
+        }
+    }
+
+    /// The subagent or the background command that the event is of.
+    pub fn source(&self) -> Option<&str> {
+        match &self.event.action {
+            Action::Tool(ToolCall { task: Some(task), .. }) | Action::TaskEnd { task, .. } => Some(task),
+            _ => self.event.subagent.as_deref(),
+        }
     }
 }
 
@@ -36,7 +60,10 @@ pub fn check(event: &Event) -> Result<(), Problem> {
     let mut labels = Vec::from_iter(required.into_iter().chain(&event.branch).chain(&event.subagent));
     if let Action::Tool(call) = &event.action {
         labels.push(&call.name);
-        labels.extend(&call.server);
+        labels.extend(call.server.iter().chain(&call.task));
+    }
+    if let Action::TaskEnd { task, .. } = &event.action {
+        labels.push(task);
     }
     if labels.iter().any(|label| label.len() > limits::LABEL_BYTES) {
         return Err(Problem::invalid(format!("an event's ids and names may have {} bytes each", limits::LABEL_BYTES)));
@@ -53,7 +80,7 @@ pub fn check(event: &Event) -> Result<(), Problem> {
 
 /// Returns `None` if the settings skip the event and it leaves no mark.
 pub fn admit(mut event: Event, settings: &Capture, courier: Courier) -> Option<Captured> {
-    if let Action::Prompt { speaker, .. } = &mut event.action {
+    if let Action::Prompt { speaker, .. } | Action::Said { speaker, .. } = &mut event.action {
         *speaker = trust::believed_speaker(*speaker, courier);
     }
     let Action::Tool(call) = &mut event.action else {
@@ -63,11 +90,12 @@ pub fn admit(mut event: Event, settings: &Capture, courier: Courier) -> Option<C
     let external = outside::reads_outside(call) && !is_trusted;
     let is_shell = call.class == ToolClass::Shell;
     let skipped = call.is_mark() || settings.skips(&call.name) || (is_shell && settings.shell == Shell::Off);
-    if skipped && !external {
+    // Reading a background command's output passes on whatever that fetched.
+    if skipped && !external && call.task.is_none() {
         return None;
     }
     if skipped {
-        *call = ToolCall::mark(None);
+        *call = ToolCall { task: call.task.take(), ending: call.ending, ..ToolCall::mark(None) };
     } else if is_shell && settings.shell == Shell::Commands {
         call.output = if call.failed { last_lines(&call.output).into() } else { String::new() };
     }

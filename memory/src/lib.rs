@@ -3,12 +3,19 @@
 //! All of it is functions of values. Nothing here knows SQL, files or the clock: the time comes in as an argument.
 
 pub mod capture;
+pub mod conversation;
+mod cues;
 pub mod extract;
+pub mod failure;
 pub mod model;
+mod prose;
 pub mod record;
 pub mod redact;
+pub mod rules;
 pub mod search;
 mod secrets;
 pub mod terms;
 pub mod trust;
 pub mod turn;
+
+pub use prose::says_something;

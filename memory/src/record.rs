@@ -1,5 +1,6 @@
 //! Records as the store holds them.
 
+use crate::extract;
 use crate::trust::Claim;
 use crate::turn::TurnId;
 use jiff::Timestamp;
@@ -63,18 +64,35 @@ pub struct Head {
     pub branch: Option<String>,
     pub turn: Option<TurnId>,
     pub maker: Maker,
+    /// The extractor's version when it was stored.
+    pub version: i64,
+    /// For a passage, the uid of the record that quotes it whole.
+    pub quoted_by: Option<String>,
 }
 
 impl Head {
+    /// A passage goes out as an observation: see `Kind::Passage`.
+    fn public_kind(&self) -> Kind {
+        if self.kind == Kind::Passage { Kind::Observation } else { self.kind }
+    }
+
     pub fn claim(&self) -> Claim<'_> {
         Claim { standing: &self.standing, is_note: self.maker == Maker::Note }
+    }
+
+    /// Whether its maker may still rewrite or remove it. A summary follows its session whatever happens.
+    pub fn is_open_to_revision(&self) -> bool {
+        let is_vouched_for = self.standing.pinned || (self.standing.approved && self.version < extract::VERSION);
+        self.kind == Kind::Summary || (self.version > 1 && !is_vouched_for)
     }
 
     pub fn into_brief(self) -> Brief {
         Brief {
             id: self.id.0,
+            kind: self.public_kind(),
+            passage: self.kind == Kind::Passage,
+            mentions: vec![],
             uid: self.uid,
-            kind: self.kind,
             record_type: self.record_type,
             title: self.title,
             created_at: self.created_at,
@@ -90,8 +108,15 @@ impl Head {
         }
     }
 
-    pub fn into_record(self, content: Content) -> Record {
+    pub fn into_record(self, mut content: Content) -> Record {
+        content.kind = self.public_kind();
+        if content.title.is_empty() {
+            content.title = self.title;
+        }
         Record {
+            passage: self.kind == Kind::Passage,
+            said_before: vec![],
+            said_after: vec![],
             id: self.id.0,
             uid: self.uid,
             content,

@@ -7,7 +7,7 @@ use crate::record::Draft;
 use crate::secrets::Scrubber;
 use crate::turn::Digest;
 use memward_protocol::event::{Action, Event, ToolCall};
-use memward_protocol::record::{Content, SummaryFields};
+use memward_protocol::record::{Content, Mention, SummaryFields};
 use memward_protocol::{limits, private, text};
 use std::{borrow::Cow, collections::BTreeMap, mem};
 
@@ -101,6 +101,7 @@ impl Pass<'_> {
             files_read,
             files_modified,
             file_hashes,
+            mentions,
             dead_end: _,
             unfinished: _,
             summary: SummaryFields { request, investigated, learned, completed, next_steps },
@@ -111,6 +112,9 @@ impl Pass<'_> {
             list.retain(|item| !item.is_empty());
         }
         self.clean([request, investigated, learned, completed, next_steps].into_iter().flatten());
+        for Mention { names, files } in mentions {
+            self.clean(names.iter_mut().chain(files));
+        }
         self.clean_keys(file_hashes);
         self.clean(file_hashes.values_mut());
     }

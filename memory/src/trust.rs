@@ -88,7 +88,11 @@ pub fn standing_of(speaker: Speaker, exposure: Exposure, level: Trust) -> Standi
     let exposure = match speaker {
         // These words were written before the agent read them, so nothing that it read can have shaped them.
         Speaker::User | Speaker::Pasted | Speaker::Script => Exposure::Never,
-        Speaker::Plan | Speaker::Peer | Speaker::Agent | Speaker::Subagent | Speaker::Command => exposure,
+        // A recap retells the whole context, so whatever was read in it counts.
+        Speaker::Recap if exposure == Exposure::Earlier => Exposure::ThisTurn,
+        Speaker::Recap | Speaker::Plan | Speaker::Peer | Speaker::Agent | Speaker::Subagent | Speaker::Command => {
+            exposure
+        }
     };
     Standing {
         origin: if speaker == Speaker::User { Origin::User } else { Origin::Agent },

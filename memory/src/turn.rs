@@ -27,8 +27,8 @@ pub struct Turn {
     pub request: Option<String>,
     pub exposure: Exposure,
     pub digest: Option<Digest>,
-    /// No turn follows it in its session.
-    pub last: bool,
+    /// The agent has not ended it, and no turn follows it in its session.
+    pub unfinished: bool,
     pub steps: Vec<Step>,
 }
 

@@ -82,6 +82,9 @@ pub struct Forget {
     pub ids: Vec<i64>,
     pub within: Within,
     pub matching: Search,
+    /// With `ids`: those records and the passages that they quote, without the rest of their turns.
+    #[serde(skip_serializing_if = "crate::is_false")]
+    pub only: bool,
     /// Without it, nothing is removed and the answer says what would be.
     pub confirmed: bool,
 }
@@ -89,6 +92,9 @@ pub struct Forget {
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Forgotten {
     pub records: usize,
+    /// The pieces of the conversation that go, which `records` does not count.
+    #[serde(default)]
+    pub passages: usize,
     /// The turns whose raw events go too.
     pub turns: usize,
     /// The first few of the records.

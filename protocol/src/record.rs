@@ -1,4 +1,4 @@
-//! Observations, session summaries and prompts.
+//! Observations, session summaries, prompts and the passages of the conversation.
 
 use crate::is_false;
 use jiff::Timestamp;
@@ -8,7 +8,20 @@ use std::collections::BTreeMap;
 
 crate::named_enum! {
     #[derive(Default, JsonSchema)]
-    Kind, "kind" { #[default] Observation = "observation", Summary = "summary", Prompt = "prompt" }
+    Kind, "kind" {
+        #[default]
+        Observation = "observation",
+        Summary = "summary",
+        Prompt = "prompt",
+        /// A piece of the conversation. Only a filter and an export use this name: every other answer calls it an
+        /// observation and sets `passage`, so that a program which knows three kinds can read it.
+        Passage = "passage",
+    }
+}
+
+impl Kind {
+    /// Every kind but the conversation.
+    pub const RECORDS: &[Self] = &[Self::Observation, Self::Summary, Self::Prompt];
 }
 
 crate::named_enum! {
@@ -62,6 +75,8 @@ crate::named_enum! {
         Subagent = "subagent",
         /// It is a command that the agent ran, with its outcome.
         Command = "command",
+        /// The agent retold its context when that was compacted.
+        Recap = "recap",
     }
 }
 
@@ -86,6 +101,9 @@ pub struct Content {
     /// The files that the record is about, as they were when it was made.
     #[serde(default, deserialize_with = "or_default", skip_serializing_if = "BTreeMap::is_empty")]
     pub file_hashes: BTreeMap<String, String>,
+    /// The code that the record names, and where that stood when it was made.
+    #[serde(default, deserialize_with = "or_default", skip_serializing_if = "Vec::is_empty")]
+    pub mentions: Vec<Mention>,
     /// It reports something that was tried or suspected, and ruled out.
     #[serde(default, deserialize_with = "or_default", skip_serializing_if = "is_false")]
     pub dead_end: bool,
@@ -94,6 +112,13 @@ pub struct Content {
     pub unfinished: bool,
     #[serde(flatten)]
     pub summary: SummaryFields,
+}
+
+/// It still holds while any of the names stands in any of the files.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Mention {
+    pub names: Vec<String>,
+    pub files: Vec<String>,
 }
 
 /// Present on a summary, absent on the other kinds.
@@ -151,6 +176,7 @@ impl Content {
     pub fn bytes(&self) -> usize {
         let lists =
             self.files().chain(&self.concepts).chain(self.file_hashes.iter().flat_map(|(path, hash)| [path, hash]));
+        let lists = lists.chain(self.mentions.iter().flat_map(|mention| mention.names.iter().chain(&mention.files)));
         self.title.len() + self.prose().map(str::len).sum::<usize>() + lists.map(|item| item.len() + 1).sum::<usize>()
     }
 }
@@ -176,6 +202,13 @@ pub struct Standing {
     pub pinned: bool,
 }
 
+impl Standing {
+    /// Who said it. A record that names no speaker is the user's or the agent's.
+    pub fn said_by(&self) -> Speaker {
+        self.speaker.unwrap_or(if self.origin == Origin::User { Speaker::User } else { Speaker::Agent })
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Record {
     pub id: i64,
@@ -196,6 +229,23 @@ pub struct Record {
     /// The files that no longer match `file_hashes`. The client fills it in; the daemon cannot see them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub changed_since: Vec<String>,
+    /// It is a piece of the conversation, word for word.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub passage: bool,
+    /// What was said just before it in its session, oldest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub said_before: Vec<Said>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub said_after: Vec<Said>,
+}
+
+/// A passage that is shown beside a record.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Said {
+    pub id: i64,
+    #[serde(flatten)]
+    pub standing: Standing,
+    pub text: String,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]

@@ -4,7 +4,7 @@
 //! cannot pass itself off as another record, or as the user's.
 
 use crate::private::FENCE;
-use crate::record::{Kind, Origin, Record, Speaker};
+use crate::record::{Kind, Origin, Record, Said, Speaker, Standing};
 use crate::search::Brief;
 use crate::text::{self, counted, one_line, shorten};
 use jiff::tz::TimeZone;
@@ -40,8 +40,9 @@ pub fn labels(brief: &Brief) -> String {
     };
     let flags = [
         (standing.pinned, "pinned"),
-        (standing.origin == Origin::User && brief.kind != Kind::Prompt, "from the user"),
-        (standing.speaker == Some(Speaker::Script), "from a script, not the user"),
+        (standing.origin == Origin::User && brief.kind != Kind::Prompt && !brief.passage, "from the user"),
+        (standing.speaker == Some(Speaker::Script) && !brief.passage, "from a script, not the user"),
+        (standing.speaker == Some(Speaker::Plan) && !brief.passage, "an approved plan"),
         (standing.origin == Origin::External && !standing.approved, "external, not approved"),
         (standing.origin == Origin::External && standing.approved, "external, approved"),
         (standing.origin == Origin::Imported, "imported"),
@@ -50,7 +51,11 @@ pub fn labels(brief: &Brief) -> String {
         (brief.dead_end && brief.superseded_by.is_none(), "notes a dead end"),
         (brief.unfinished, "unfinished"),
     ];
-    let what = if brief.kind == Kind::Observation { brief.record_type.as_str() } else { brief.kind.as_str() };
+    let what = match brief.kind {
+        _ if brief.passage => speaker(standing),
+        Kind::Observation => brief.record_type.as_str(),
+        kind => kind.as_str(),
+    };
     let labels =
         [what].into_iter().chain(flags.into_iter().filter(|(set, _)| *set).map(|(_, label)| label)).map(String::from);
     labels
@@ -58,6 +63,33 @@ pub fn labels(brief: &Brief) -> String {
         .chain(changed)
         .collect::<Vec<_>>()
         .join("; ")
+}
+
+fn speaker(standing: &Standing) -> &'static str {
+    match standing.said_by() {
+        _ if standing.origin == Origin::Imported => "said elsewhere",
+        Speaker::User => "the user said",
+        Speaker::Pasted => "pasted text",
+        Speaker::Plan => "an approved plan",
+        Speaker::Script => "a script said",
+        Speaker::Peer => "another agent said",
+        Speaker::Agent => "the agent said",
+        Speaker::Subagent => "a subagent said",
+        Speaker::Command => "a command",
+        Speaker::Recap => "the agent's recap",
+    }
+}
+
+/// Passages that stand beside a record. A run of one speaker's has one heading, with the id of the first.
+pub fn conversation(passages: &[Said]) -> String {
+    let mut text = String::new();
+    for run in passages.chunk_by(|a, b| a.standing == b.standing) {
+        let Said { id, standing, .. } = &run[0];
+        let mark = if standing.exposed && !standing.approved { "; written after reading external text" } else { "" };
+        text += &format!("\n#{id} ({}{mark})", speaker(standing));
+        text.extend(run.iter().map(|passage| indent(&passage.text)));
+    }
+    text
 }
 
 /// A path among the labels, where it must not pass for one.
@@ -74,6 +106,8 @@ pub fn heading(brief: &Brief, zone: &TimeZone) -> String {
         labels(brief),
         one_line(&brief.title)
     )
+    .trim_end()
+    .into()
 }
 
 pub fn indent(body: &str) -> String {
@@ -96,15 +130,15 @@ pub fn list(briefs: &[Brief], bytes: usize, zone: &TimeZone) -> String {
     briefs.iter().map(entry).collect::<Vec<_>>().join("\n")
 }
 
-/// A whole record, with its narrative shortened to keep within `bytes`.
-pub fn record(record: &Record, bytes: usize, zone: &TimeZone) -> String {
+/// A record with what was said around it, within `bytes`. Its text begins at the byte `offset`.
+pub fn record(record: &Record, offset: usize, bytes: usize, zone: &TimeZone) -> String {
     let content = &record.content;
     let brief = Brief {
         id: record.id,
         uid: String::new(),
         kind: content.kind,
         record_type: content.record_type,
-        title: shorten(&content.title, 400).into(),
+        title: if record.passage { String::new() } else { shorten(&content.title, 400).into() },
         created_at: record.created_at,
         project: String::new(),
         standing: record.standing,
@@ -114,6 +148,8 @@ pub fn record(record: &Record, bytes: usize, zone: &TimeZone) -> String {
         unfinished: content.unfinished,
         superseded_by: record.superseded_by,
         file_hashes: Default::default(),
+        mentions: vec![],
+        passage: record.passage,
         changed_since: record.changed_since.clone(),
     };
     let lists = [("Modified", &content.files_modified), ("Read", &content.files_read), ("Concepts", &content.concepts)];
@@ -129,15 +165,43 @@ pub fn record(record: &Record, bytes: usize, zone: &TimeZone) -> String {
     let facts =
         content.facts.iter().filter(|fact| !content.narrative.contains(fact.as_str())).map(|fact| format!("- {fact}"));
     let summary = content.summary.labelled().map(|(label, text)| format!("{label}: {text}"));
-    let narrative =
-        Some(content.narrative.clone()).filter(|narrative| narrative.trim_end_matches('.') != content.title);
+    let narrative = Some(content.narrative.clone())
+        .filter(|narrative| record.passage || narrative.trim_end_matches('.') != content.title);
     let body = indent(&summary.chain(facts).chain(narrative).collect::<Vec<_>>().join("\n"));
     let heading = heading(&brief, zone);
+    let start = body.floor_char_boundary(offset);
+    let rest = if start == 0 { body.clone() } else { indent(&body[start..].replace("\n  ", "\n")) };
     let room = bytes.saturating_sub(heading.len() + footer.len());
-    if body.len() <= room {
-        return heading + &body + &footer;
+    if rest.len() <= room {
+        return heading + &rest + &footer + &surroundings(record, room - rest.len());
     }
-    let note =
-        format!("\n  (shortened from {}: `memward show {} --json` has it all)", counted(body.len(), "byte"), record.id);
-    format!("{heading}{}{note}{footer}", shorten(&body, room.saturating_sub(note.len())))
+    let note = |next: usize| {
+        let size = counted(body.len(), "byte");
+        format!(
+            "\n  (shortened from {size}: get_observations with offset {next} goes on, and `memward show {} --json` has it all)",
+            record.id
+        )
+    };
+    let part = shorten(&rest, room.saturating_sub(note(body.len()).len()));
+    // The part may have gained an indent at its start, and has a mark at its end.
+    let next = start + part.len().saturating_sub("\n  …".len());
+    format!("{heading}{part}{}{footer}", note(next))
+}
+
+/// The farthest passages are left out until the others fit.
+fn surroundings(record: &Record, room: usize) -> String {
+    let mut before = &record.said_before[..];
+    let mut after = &record.said_after[..];
+    loop {
+        let sides = [("\nJust before:", before), ("\nThen:", after)].into_iter().filter(|(_, side)| !side.is_empty());
+        let text = String::from_iter(sides.map(|(title, side)| title.to_string() + &conversation(side)));
+        if text.len() <= room {
+            return text;
+        }
+        if before.len() > after.len() {
+            before = &before[1..];
+        } else {
+            after = &after[..after.len() - 1];
+        }
+    }
 }

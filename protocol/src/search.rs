@@ -1,7 +1,7 @@
 //! The first two layers of retrieval: search and timeline.
 
 use crate::is_false;
-use crate::record::{Kind, RecordType, Standing};
+use crate::record::{Kind, Mention, RecordType, Standing};
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -74,6 +74,11 @@ pub struct Brief {
     pub superseded_by: Option<i64>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub file_hashes: BTreeMap<String, String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub mentions: Vec<Mention>,
+    /// It is a piece of the conversation, word for word.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub passage: bool,
     /// Filled in by the client, as in a `Record`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub changed_since: Vec<String>,

@@ -12,6 +12,9 @@ pub struct Status {
     pub observations: u64,
     pub summaries: u64,
     pub prompts: u64,
+    /// The pieces of the conversation.
+    #[serde(default)]
+    pub passages: u64,
     pub projects: u64,
     /// Secrets replaced on the way in.
     pub redactions: u64,

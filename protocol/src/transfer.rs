@@ -26,6 +26,12 @@ pub struct Portable {
     pub replaces: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub replaced_by: Option<String>,
+    /// The uid of the turn that it belongs to. Only an export with the conversation has it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub turn: Option<String>,
+    /// For a passage, the uid of the record that quotes it whole.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub quoted_by: Option<String>,
 }
 
 impl Portable {

@@ -40,6 +40,8 @@ enum Command {
     Show(retrieve::ShowArguments),
     /// Show what a session would be given, and record nothing
     Context(retrieve::ContextArguments),
+    /// List the rules, pins and notes that lead every session here
+    Rules,
     /// Show which CLAUDE.md and AGENTS.md files Claude Code loads here, and why it ignores others
     Instructions(instructions::Arguments),
     /// Save a note
@@ -155,6 +157,7 @@ fn run(options: &Options, command: Command) -> anyhow::Result<()> {
         Command::Timeline(arguments) => retrieve::timeline(options, arguments),
         Command::Show(arguments) => retrieve::show(options, arguments),
         Command::Context(arguments) => retrieve::context(options, arguments),
+        Command::Rules => retrieve::rules(options),
         Command::Instructions(arguments) => instructions::run(options, &arguments),
         Command::Remember(arguments) => records::remember(options, arguments),
         Command::Edit(arguments) => records::edit(options, arguments),

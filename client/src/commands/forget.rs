@@ -20,6 +20,9 @@ pub struct Arguments {
     /// Whatever holds all of these words, raw events included
     #[arg(long, allow_hyphen_values = true)]
     query: Option<String>,
+    /// Leave the rest of each record's turn
+    #[arg(long, requires = "ids")]
+    only: bool,
     /// Do not ask first
     #[arg(short, long)]
     yes: bool,
@@ -27,7 +30,7 @@ pub struct Arguments {
     filters: Filters,
 }
 
-pub fn run(options: &Options, Arguments { mut ids, query, yes, filters }: Arguments) -> Result<()> {
+pub fn run(options: &Options, Arguments { mut ids, query, only, yes, filters }: Arguments) -> Result<()> {
     let mut api = as_admin()?;
     // Drain the spool first, or the text would arrive after it was forgotten.
     spool::drain(&mut api, None)?;
@@ -37,14 +40,23 @@ pub fn run(options: &Options, Arguments { mut ids, query, yes, filters }: Argume
         ids,
         within: options.within(&Workspace::here()?),
         matching: Search { query, ..filters.into_search() },
+        only,
         confirmed: false,
     };
     let plan = api.patient().forget(&request)?;
     let is_unfiltered = request.ids.is_empty() && json!(request.matching) == json!(Search::default());
     let whole_project = if is_unfiltered { options.project.as_deref() } else { None };
-    ensure!(plan.records + plan.turns > 0 || whole_project.is_some(), "nothing matches, so nothing was forgotten");
+    ensure!(
+        plan.records + plan.passages + plan.turns > 0 || whole_project.is_some(),
+        "nothing matches, so nothing was forgotten"
+    );
 
-    let what = format!("{} and the raw events of {}", counted(plan.records, "record"), counted(plan.turns, "turn"));
+    let records = counted(plan.records, "record");
+    let what = match (plan.turns, plan.passages) {
+        (0, 0) => records,
+        (0, passages) => format!("{records} and {} of the conversation", counted(passages, "passage")),
+        (turns, _) => format!("{records}, and the conversation and raw events of {}", counted(turns, "turn")),
+    };
     if !options.json {
         terminal::say_recalled(&list_sample(&plan))?;
     }

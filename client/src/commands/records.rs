@@ -81,7 +81,7 @@ pub fn edit(options: &Options, arguments: EditArguments) -> Result<()> {
     let has_no_flag = title.is_none() && text.is_none() && record_type.is_none() && !current;
     if has_no_flag {
         if has_person() {
-            terminal::remark(render::record(&api.record(id)?, limits::SHOWN_RECORD_BYTES, &clock::zone()));
+            terminal::remark(render::record(&api.record(id)?, 0, limits::SHOWN_RECORD_BYTES, &clock::zone()));
             title = unless_blank(terminal::ask("New title (Enter keeps it):")?);
             text = unless_blank(terminal::ask("New text (Enter keeps it):")?);
         } else {

@@ -1,4 +1,4 @@
-//! `search`, `timeline`, `show` and `context`.
+//! `search`, `timeline`, `show`, `rules` and `context`.
 
 use super::parse_id;
 use crate::clock;
@@ -91,8 +91,22 @@ pub fn show(options: &Options, ShowArguments { ids }: ShowArguments) -> Result<(
     }
     let zone = clock::zone();
     let shown: Vec<_> =
-        records.iter().map(|record| render::record(record, limits::SHOWN_RECORD_BYTES, &zone)).collect();
+        records.iter().map(|record| render::record(record, 0, limits::SHOWN_RECORD_BYTES, &zone)).collect();
     say_recalled(&shown.join("\n\n"))
+}
+
+pub fn rules(options: &Options) -> Result<()> {
+    let mut api = as_agent()?;
+    let here = Workspace::here()?;
+    let mut rules = api.rules(&options.within(&here))?;
+    freshness::mark(&mut api, &here, &mut rules.results)?;
+    if options.json {
+        return say_json(&rules);
+    }
+    if rules.results.is_empty() {
+        return say("No rule is in force. Tell the agent \"From now on, …\", or run `memward remember TEXT`.");
+    }
+    say_recalled(&render::list(&rules.results, limits::RESULT_BYTES, &clock::zone()))
 }
 
 #[derive(clap::Args)]

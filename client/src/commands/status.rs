@@ -46,6 +46,7 @@ fn store_rows(status: &Status, spooled: usize) -> Vec<Row> {
     vec![
         ("Events", format!("{} captured, {} pending, {spooled} spooled", events.captured, events.pending)),
         ("Records", format!("{} in {}", records.join(", "), counted(status.projects, "project"))),
+        ("Said", format!("{} of conversation", counted(status.passages, "passage"))),
         ("Redacted", counted(status.redactions, "secret")),
         ("Last event", moment_or_never(status.last_event_at)),
         ("Last recall", moment_or_never(status.last_injection_at)),

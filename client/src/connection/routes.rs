@@ -48,6 +48,10 @@ impl Api {
         self.get("/v1/search", &(within, search))
     }
 
+    pub fn rules(&mut self, within: &Within) -> Result<Results> {
+        self.get("/v1/rules", within)
+    }
+
     pub fn timeline(&mut self, around: &Timeline) -> Result<Records<Brief>> {
         self.get("/v1/timeline", around)
     }

@@ -8,7 +8,7 @@ use crate::worktree::freshness;
 use anyhow::{Context, ensure};
 use hyper::StatusCode;
 use memward_config::TokenName;
-use memward_protocol::record::{Note, Record, RecordType, Records, Within};
+use memward_protocol::record::{Kind, Note, Record, RecordType, Records, Within};
 use memward_protocol::render;
 use memward_protocol::search::{Order, Results, Search, Timeline};
 use memward_protocol::{limits, private, text};
@@ -77,9 +77,9 @@ pub const TOOLS: &[Definition] = &[
     },
     Definition {
         name: "get_observations",
-        description: "Full records by id.",
+        description: "Full records by id, with what was said around them.",
         read_only: true,
-        properties: || json!({"ids": {"type": "array", "items": {"type": "integer"}}}),
+        properties: || json!({"ids": {"type": "array", "items": {"type": "integer"}}, "offset": {"type": "integer", "description": "Where to go on in a shortened text"}}),
         required: &["ids"],
         run: get_observations,
     },
@@ -122,11 +122,18 @@ fn search(session: &Session, given: Value) -> anyhow::Result<String> {
     }
     let Paging { limit, offset } = arguments(given.clone())?;
     let text = |name: &str| given[name].as_str().map(|text| private::strip(text).into_owned());
-    let wanted = Search {
+    let mut wanted = Search {
         limit: at_most(limit, MAX_RESULTS),
         offset: at_most(offset, usize::MAX),
         ..filters::localised(Search::in_claude_mem_terms(text))
     };
+    // Models ask for observations when they mean whatever is known.
+    if wanted.query.is_some()
+        && wanted.record_type.is_none()
+        && wanted.kind.as_deref() == Some(Kind::Observation.as_str())
+    {
+        wanted.kind = Some(format!("{},{}", Kind::Observation, Kind::Passage));
+    }
     let mut api = session.api();
     let Results { mut results } = api.search(&session.within(text("project")), &wanted)?;
     freshness::mark(&mut api, &session.workspace, &mut results)?;
@@ -170,8 +177,9 @@ fn get_observations(session: &Session, given: Value) -> anyhow::Result<String> {
     #[derive(Deserialize)]
     struct Arguments {
         ids: Vec<Number>,
+        offset: Option<Number>,
     }
-    let Arguments { ids } = arguments(given)?;
+    let Arguments { ids, offset } = arguments(given)?;
     ensure!((1..=limits::RECORDS_AT_ONCE).contains(&ids.len()), "give from 1 to {} ids", limits::RECORDS_AT_ONCE);
     let mut api = session.api();
     let mut records = Vec::new();
@@ -184,17 +192,17 @@ fn get_observations(session: &Session, given: Value) -> anyhow::Result<String> {
     }
     ensure!(!records.is_empty(), "there is no record with any of those ids: search lists them");
     freshness::mark(&mut api, &session.workspace, &mut records)?;
-    Ok(render::fence(render_records(&records, &missing).trim_end()))
+    Ok(render::fence(render_records(&records, at_most(offset, usize::MAX).unwrap_or(0), &missing).trim_end()))
 }
 
 /// Shows the records that fit in one answer, and names the others.
-fn render_records(records: &[Record], missing: &[String]) -> String {
+fn render_records(records: &[Record], offset: usize, missing: &[String]) -> String {
     let record_bytes = limits::SHOWN_RECORD_BYTES - render::fence("").len();
     let zone = clock::zone();
     let mut answer = String::new();
     let mut left_out = Vec::new();
     for record in records {
-        let shown = render::record(record, record_bytes, &zone);
+        let shown = render::record(record, offset, record_bytes, &zone);
         if answer.len() + shown.len() < limits::TOOL_ANSWER_BYTES - CLOSING_BYTES {
             answer += &shown;
             answer.push('\n');

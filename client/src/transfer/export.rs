@@ -8,7 +8,12 @@ use crate::worktree::{self, Workspace};
 use anyhow::{Context, Result, ensure};
 use indicatif::ProgressBar;
 use memward_protocol::transfer::Cursor;
-use memward_protocol::{limits, record::Within, search::Search, text::counted};
+use memward_protocol::{
+    limits,
+    record::{Kind, Within},
+    search::Search,
+    text::counted,
+};
 use serde_json::json;
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::{Path, PathBuf};
@@ -29,7 +34,8 @@ pub struct Arguments {
     /// Write this file, with mode 600, instead of standard output
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
-    /// Either has your prompts too, unless --kind leaves them out
+    /// Either has your prompts too, unless --kind leaves them out. The conversation needs --kind passage, or
+    /// --all-projects with no filter
     #[arg(long, default_value = "jsonl")]
     format: Format,
     /// Encrypt it with a passphrase, in the age format. With --all-projects this is the backup
@@ -52,9 +58,14 @@ struct Job {
 }
 
 pub fn run(options: &Options, Arguments { output, format, protect, dry_run, filters }: Arguments) -> Result<()> {
+    let mut filters = filters.into_search();
+    // Whoever takes everything wants the conversation too. Any other export is for sharing, and must ask for it.
+    if options.all_projects && format == Format::Jsonl && json!(filters) == json!(Search::default()) {
+        filters.kind = Some(Kind::NAMES.join(","));
+    }
     let mut job = Job {
         within: options.within(&Workspace::here()?),
-        filters: filters.into_search(),
+        filters,
         api: as_admin()?,
         format,
         is_backup: protect && options.all_projects && format == Format::Jsonl,

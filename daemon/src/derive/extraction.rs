@@ -1,12 +1,11 @@
-//! Turns pending events into records, with no model.
+//! Works through the turns that have new events, without keeping hooks waiting.
 
-use super::related;
+use super::drawing;
 use crate::state::State;
-use crate::store::{Db, OpenTurns, Result, StoredTurn};
-use memward_memory::extract::{self, Piece};
-use memward_memory::record::{Draft, Maker};
+use crate::store::{Db, OpenTurns, Result};
 use memward_memory::turn::TurnId;
 use memward_protocol::compression::Provider;
+use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
@@ -86,52 +85,13 @@ async fn settle(state: &Arc<State>, pace: Pace) -> Result<()> {
 
 fn settle_turn(db: &Db, state: &State, id: TurnId) -> Result<()> {
     let Some(stored) = db.turn(id)?.filter(|stored| stored.pending) else { return Ok(()) };
-    let settings = state.settings.current();
-    let level = settings.context.trust;
     // A turn that trips a bug must not stand at the head of the queue for ever. The panic is logged.
-    let Ok((pieces, digest)) = std::panic::catch_unwind(|| extract::turn(&stored.turn, level)) else {
-        return db.settle_turn(id, false);
-    };
-    let mut outdated = db.records_of_turn(id, Maker::Extractor)?;
-    for piece in pieces {
-        let rules_out = piece.content.dead_end;
-        let Some(kept) = db.put_record(stored.project, &state.redactor.draft(draft(&stored, piece)))? else { continue };
-        outdated.retain(|id| *id != kept);
-        if rules_out {
-            related::link_ruled_out(db, stored.project, kept, level)?;
-        }
+    match std::panic::catch_unwind(AssertUnwindSafe(|| drawing::draw(db, state, &stored))) {
+        Ok(drawn) => drawn?,
+        Err(_) => return db.settle_turn(id, false),
     }
-    db.remove_records(&outdated)?;
-    db.set_digest(id, digest.map(|digest| state.redactor.digest(digest)).as_ref())?;
-    db.settle_turn(id, settings.compression.provider != Provider::Offline)?;
+    db.settle_turn(id, state.settings.current().compression.provider != Provider::Offline)?;
     state.model_wake.notify_one();
     // Rewriting a summary is the costliest step, so the last of a session's pending turns does it for all.
-    if db.has_pending_turn(stored.session)? { Ok(()) } else { summarise(db, state, &stored) }
-}
-
-/// Draws the summary of the turn's session again.
-pub fn summarise(db: &Db, state: &State, stored: &StoredTurn) -> Result<()> {
-    let level = state.settings.current().context.trust;
-    let uid = memward_protocol::uid(&[&stored.turn.session_uid, extract::SUMMARY_SLOT]);
-    let Some(piece) = extract::summary(&db.digests(stored.session)?, stored.turn.exposure, level) else {
-        return db.forget_records(db.id_of(&uid)?.as_slice());
-    };
-    db.put_record(stored.project, &state.redactor.draft(Draft { uid, turn: None, ..draft(stored, piece) }))?;
-    Ok(())
-}
-
-pub fn draft(stored: &StoredTurn, piece: Piece) -> Draft {
-    let turn = &stored.turn;
-    Draft {
-        // The uid is the same each time that the turn is read, so that the record keeps its id as the turn grows.
-        uid: memward_protocol::uid(&[&turn.uid, &piece.slot]),
-        content: piece.content,
-        standing: piece.standing,
-        session: Some(turn.session.clone()),
-        agent: Some(turn.agent.clone()),
-        branch: turn.branch.clone(),
-        created_at: piece.at,
-        turn: Some(stored.id),
-        maker: Maker::Extractor,
-    }
+    if db.has_pending_turn(stored.session)? { Ok(()) } else { drawing::summarise(db, state, &stored) }
 }

@@ -3,14 +3,12 @@
 use crate::retrieve::search::Hits;
 use crate::store::{Db, Filter, ProjectId, Reach, Result};
 use memward_config::Trust;
-use memward_memory::extract::{cues, prose};
+use memward_memory::extract::dead_end;
 use memward_memory::record::{Head, RecordId};
 use memward_memory::search::Query;
-use memward_memory::terms;
 use memward_memory::trust::{self, Claim};
 use memward_memory::turn::TurnId;
 use memward_protocol::record::{Kind, Origin};
-use std::collections::HashSet;
 
 const OFFERED_TO_THE_MODEL: usize = 6;
 const SUSPECTS: usize = 5;
@@ -54,16 +52,9 @@ pub fn link_ruled_out(db: &Db, project: ProjectId, id: RecordId, level: Trust) -
     let Some(turn) = head.turn.filter(|_| content.dead_end && head.standing.origin == Origin::Agent) else {
         return Ok(());
     };
-    let cued = |text: &str, cue: &regex::Regex| {
-        let sentences = prose::sentences(text).filter(|sentence| cue.is_match(sentence.text));
-        sentences.map(|sentence| cue.replace_all(sentence.text, " ").into_owned()).collect::<Vec<_>>().join("\n")
-    };
-    let ruled_out = cued(&content.narrative, &cues::DEAD_END);
-    let subject: HashSet<String> = terms::meaningful(&cues::SUSPICION.replace_all(&ruled_out, " "));
+    let ruled_out = dead_end::ruled_out(&content.narrative);
     for suspect in earlier(db, project, turn, &ruled_out, head.created_at)?.take(SUSPECTS) {
-        let shared = terms::meaningful(&cued(&db.content(suspect.id)?.narrative, &cues::SUSPICION))
-            .intersection(&subject)
-            .count();
+        let shared = dead_end::shared_with_suspicion(&ruled_out, &db.content(suspect.id)?.narrative);
         let needed = if suspect.session == head.session { 1 } else { 2 };
         if shared >= needed
             && suspect.standing.origin == Origin::Agent

@@ -3,7 +3,7 @@
 pub mod retention;
 mod select;
 
-use crate::derive::{extraction, reindex};
+use crate::derive::{drawing, extraction, reindex};
 use crate::state::State;
 use crate::store::{Db, ForgetPlan, Reach, Result, StoreError};
 use memward_memory::record::{Head, RecordId};
@@ -19,14 +19,12 @@ pub async fn run(state: &Arc<State>, request: Forget, allowed: Reach) -> Result<
     extraction::settle_all(state).await?;
     reindex::finish(state).await?;
     let first_request = request.clone();
-    let mut plan = state.store.read(move |db| select::plan(db, &first_request, allowed)).await?;
-    let sample = Vec::from_iter(plan.records.iter().copied().take(SAMPLE));
-    let sample = state.store.read(move |db| db.heads_of(&sample)).await?;
-    let forgotten = Forgotten {
-        records: plan.records.len(),
-        turns: plan.turns.len(),
-        sample: sample.into_iter().map(Head::into_brief).collect(),
+    let list = move |db: &Db| {
+        let plan = select::plan(db, &first_request, allowed)?;
+        let forgotten = describe(db, &plan)?;
+        Ok((plan, forgotten))
     };
+    let (mut plan, forgotten) = state.store.read(list).await?;
     if !request.confirmed {
         return Ok(forgotten);
     }
@@ -41,6 +39,18 @@ pub async fn run(state: &Arc<State>, request: Forget, allowed: Reach) -> Result<
     }
     state.store.read(Db::scour).await?;
     Ok(forgotten)
+}
+
+fn describe(db: &Db, plan: &ForgetPlan) -> Result<Forgotten> {
+    let records = db.without_passages(&plan.records)?;
+    let listed = if records.is_empty() { &Vec::from_iter(plan.records.iter().copied()) } else { &records };
+    let sample = db.heads_of(&listed[..listed.len().min(SAMPLE)])?;
+    Ok(Forgotten {
+        records: records.len(),
+        passages: plan.records.len() - records.len(),
+        turns: plan.turns.len(),
+        sample: sample.into_iter().map(Head::into_brief).collect(),
+    })
 }
 
 /// Removes a project whose records have been forgotten, and ends the tokens that were held to it.
@@ -66,7 +76,7 @@ async fn erase(state: &Arc<State>, plan: ForgetPlan) -> Result<()> {
 fn erase_turn(db: &Db, state: &State, turn: TurnId) -> Result<()> {
     db.forget_turn(turn)?;
     match db.turn(turn)? {
-        Some(stored) => extraction::summarise(db, state, &stored),
+        Some(stored) => drawing::summarise(db, state, &stored),
         None => Ok(()),
     }
 }

@@ -31,11 +31,14 @@ pub async fn run(state: &Arc<State>) -> Result<()> {
     }
     if let Some(days) = retention.record_days {
         let old = Filter { until: Some(days_ago(days)), ..Filter::new(Reach::All, &[]) };
-        let select = move |db: &Db| db.forget_plan(&db.oldest(&old, 0, usize::MAX)?, db.turns_matching(&old)?);
-        let plan = state.store.read(select).await?;
+        let select = move |db: &Db| {
+            let plan = db.forget_plan(&db.oldest(&old, 0, usize::MAX)?, db.turns_matching(&old)?)?;
+            Ok((db.without_passages(&plan.records)?.len(), plan))
+        };
+        let (records, plan) = state.store.read(select).await?;
         if !plan.records.is_empty() || !plan.turns.is_empty() {
             has_removed = true;
-            let action = format!("forgot {} older than {days} days", counted(plan.records.len(), "record"));
+            let action = format!("forgot {} older than {days} days", counted(records, "record"));
             state.audit.note(AuditClass::Admin, "daemon", action);
             super::erase(state, plan).await?;
         }

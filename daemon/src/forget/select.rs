@@ -21,6 +21,9 @@ fn by_ids(db: &Db, request: &Forget, allowed: Reach) -> Result<ForgetPlan> {
     if heads.len() < ids.len() {
         return Err(Problem::not_found("there is no record with one of those ids, so nothing was forgotten").into());
     }
+    if request.only {
+        return db.narrow_forget_plan(&heads);
+    }
     let mut plan = db.forget_plan(&heads, vec![])?;
     // A summary that was named by its id goes, and is not merely drawn again.
     plan.summaries.clear();
@@ -28,6 +31,9 @@ fn by_ids(db: &Db, request: &Forget, allowed: Reach) -> Result<ForgetPlan> {
 }
 
 fn by_filter(db: &Db, request: &Forget, allowed: Reach) -> Result<ForgetPlan> {
+    if request.only {
+        return Err(Problem::invalid("`only` needs ids, so nothing was forgotten: name the records").into());
+    }
     // An unset variable in a script gives an empty filter, and dropping it would forget far more than was meant.
     let Search { session, agent, file, since, until, .. } = &request.matching;
     let filters = [&request.within.project, session, agent, file, since, until];

@@ -1,6 +1,6 @@
 //! Capture: events come in, and are durable before the answer goes out.
 
-use crate::derive::extraction;
+use crate::derive::{extraction, rules};
 use crate::state::State;
 use crate::store::{Arrival, Db, Reach, Result, StoreError};
 use base64::{Engine, prelude::BASE64_STANDARD};
@@ -73,13 +73,13 @@ pub async fn store(state: &Arc<State>, prepared: Prepared, allowed: Reach) -> Re
     if past.is_some_and(|past| past.dry_run) {
         return state.store.read(move |db| db.rehearse(|db| add_all(db, &shared, &prepared, allowed))).await;
     }
-    let add = move |db: &Db| {
+    let job = move |db: &Db| {
         let receipt = add_all(db, &shared, &prepared, allowed)?;
         // The backlog hears of it from the store's thread, which finishes the job even if the hook has hung up.
         shared.backlog.grew(prepared.ends_turn);
         Ok(receipt)
     };
-    let receipt = state.store.write(add).await?;
+    let receipt = state.store.write(job).await?;
     if past.is_some() {
         // An import goes no faster than records are made, so that no backlog stands before live sessions' turns.
         extraction::settle_all(state).await?;
@@ -97,8 +97,8 @@ fn add_all(db: &Db, state: &State, prepared: &Prepared, allowed: Reach) -> Resul
     }
     for (position, spooled) in prepared.spooled.iter().enumerate() {
         match spooled {
-            Spooled::Event(event) => match db.add_event(event, Arrival::Late, allowed) {
-                Ok(is_new) => receipt.stored += usize::from(is_new),
+            Spooled::Event(event) => match add(db, state, event, Arrival::Late, allowed, &mut receipt) {
+                Ok(()) => {}
                 // One bad file must not hold up the spool behind it.
                 Err(StoreError::Refused(_)) => receipt.unreadable.push(position),
                 Err(fault) => return Err(fault),
@@ -109,7 +109,21 @@ fn add_all(db: &Db, state: &State, prepared: &Prepared, allowed: Reach) -> Resul
     }
     let arrival = prepared.past.map_or(Arrival::Live, |past| Arrival::Past { compress: past.compress });
     for event in &prepared.events {
-        receipt.stored += usize::from(db.add_event(event, arrival, allowed)?);
+        add(db, state, event, arrival, allowed, &mut receipt)?;
     }
     Ok(receipt)
+}
+
+fn add(
+    db: &Db,
+    state: &State,
+    captured: &Redacted<Captured>,
+    arrival: Arrival,
+    allowed: Reach,
+    receipt: &mut Receipt,
+) -> Result<()> {
+    let Some(filed) = db.add_event(captured, arrival, allowed)? else { return Ok(()) };
+    receipt.stored += 1;
+    receipt.notices.extend(rules::follow(db, state, &captured.event.action, &filed)?);
+    Ok(())
 }

@@ -6,7 +6,7 @@ use memward_memory::record::{Draft, Maker, RecordId};
 use memward_memory::redact::{Redacted, Redactor};
 use memward_memory::{extract, trust};
 use memward_protocol::problem::Problem;
-use memward_protocol::record::Within;
+use memward_protocol::record::{Kind, Within};
 use memward_protocol::transfer::{Imported, Portable};
 use std::collections::HashSet;
 
@@ -29,6 +29,8 @@ pub struct Prepared {
     draft: Redacted<Draft>,
     replaces: Vec<String>,
     replaced_by: Option<String>,
+    turn: Option<String>,
+    quoted_by: Option<String>,
 }
 
 /// Records that name no project go to `default`.
@@ -70,7 +72,12 @@ fn prepare_one(redactor: &Redactor, Addressed { within, mut record }: Addressed,
     // Without a uid a record is known by what it says and where it goes, so that a second import adds nothing.
     let derived = || memward_protocol::uid(&[&serde_json::json!(&record).to_string()]);
     let uid = record.uid.clone().filter(|uid| !uid.is_empty()).unwrap_or_else(derived);
-    if record.content.title.trim().is_empty() {
+    if record.content.kind == Kind::Passage && !record.content.narrative.trim().is_empty() {
+        // An export lists a passage by its first words, which are no title of its own.
+        if record.content.title == extract::title(&record.content.narrative) {
+            record.content.title.clear();
+        }
+    } else if record.content.title.trim().is_empty() {
         let content = &record.content;
         let summary = content.summary.labelled().map(|(_, text)| text);
         let texts = summary.chain([content.narrative.as_str()]).chain(content.prose());
@@ -93,7 +100,17 @@ fn prepare_one(redactor: &Redactor, Addressed { within, mut record }: Addressed,
         turn: None,
         maker,
     };
-    Prepared { within, draft: redactor.draft(draft), replaces: record.replaces, replaced_by: record.replaced_by }
+    // These are stored as they come, so they must be fingerprints and not text.
+    let is_believed =
+        |uid: &String| owner == Owner::User && uid.len() <= 32 && uid.bytes().all(|byte| byte.is_ascii_hexdigit());
+    Prepared {
+        within,
+        draft: redactor.draft(draft),
+        replaces: record.replaces,
+        replaced_by: record.replaced_by,
+        turn: record.turn.filter(is_believed),
+        quoted_by: record.quoted_by.filter(is_believed),
+    }
 }
 
 /// Parts the batch into the records that are new, and those that are present already or were forgotten.
@@ -121,7 +138,7 @@ pub fn store(db: &Db, batch: &[Prepared], owner: Owner, allowed: Reach) -> Resul
     let (new, known) = sort_out(db, batch)?;
     if owner == Owner::User {
         for record in &known {
-            restore_standing(db, &record.draft, allowed)?;
+            restore_standing(db, record, allowed)?;
         }
     }
     let mut placed = Vec::new();
@@ -131,8 +148,10 @@ pub fn store(db: &Db, batch: &[Prepared], owner: Owner, allowed: Reach) -> Resul
     let ids = db.add_records(placed)?;
     let arrivals = HashSet::from_iter(ids.iter().flatten().copied());
     for (record, id) in new.iter().zip(ids) {
-        if let Some(id) = id {
-            restore_links(db, record, id, &arrivals, owner)?;
+        let Some(id) = id else { continue };
+        restore_links(db, record, id, &arrivals, owner)?;
+        if let Some(turn) = &record.turn {
+            db.restore_turn(id, turn, record.quoted_by.as_deref())?;
         }
     }
     Ok(Imported { added: new.len(), skipped: known.len() })
@@ -140,10 +159,13 @@ pub fn store(db: &Db, batch: &[Prepared], owner: Owner, allowed: Reach) -> Resul
 
 /// This is for a backup that was first imported without saying whose it is. The text must be the same, or a stranger's
 /// record could take the standing of one of the user's by its uid.
-fn restore_standing(db: &Db, draft: &Draft, allowed: Reach) -> Result<()> {
+fn restore_standing(db: &Db, Prepared { draft, turn, quoted_by, .. }: &Prepared, allowed: Reach) -> Result<()> {
     let Some(head) = db.head_by_uid(&draft.uid, allowed)? else { return Ok(()) };
     if head.maker == Maker::Import && db.content(head.id)? == draft.content {
         db.restore_standing(head.id, &draft.standing)?;
+        if let Some(turn) = turn {
+            db.restore_turn(head.id, turn, quoted_by.as_deref())?;
+        }
     }
     Ok(())
 }

@@ -3,4 +3,5 @@
 pub mod export;
 pub mod feed;
 pub mod recall;
+pub mod record;
 pub mod search;

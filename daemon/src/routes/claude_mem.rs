@@ -119,7 +119,7 @@ fn row(Record { id, content, standing, project, session, created_at, .. }: &Reco
     let read = list(&content.files_read);
     let modified = list(&content.files_modified);
     let mut row = match content.kind {
-        Kind::Observation => json!({
+        Kind::Observation | Kind::Passage => json!({
             "type": content.record_type, "title": content.title, "subtitle": null, "text": null,
             "facts": list(&content.facts), "narrative": content.narrative, "concepts": list(&content.concepts),
             "files_read": read, "files_modified": modified, "discovery_tokens": 0,

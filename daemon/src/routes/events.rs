@@ -1,7 +1,7 @@
 //! The routes that hooks call.
 
 use super::call::Call;
-use crate::derive::{extraction, model, reindex};
+use crate::derive::{extraction, model, upgrade};
 use crate::forget::retention;
 use crate::ingest::events;
 use memward_memory::trust::Courier;
@@ -28,8 +28,8 @@ pub async fn turn_files(call: Call) -> Result<TurnFiles, Problem> {
 
 pub async fn flush(call: Call) -> Result<Flushed, Problem> {
     let allowed = call.allowed();
+    upgrade::finish(&call.state).await?;
     extraction::settle_all(&call.state).await?;
-    reindex::finish(&call.state).await?;
     model::flush(&call.daemon.compressor, allowed).await?;
     retention::run(&call.state).await?;
     let (waiting, _) = call.state.store.read(move |db| db.queue(allowed)).await?;

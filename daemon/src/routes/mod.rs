@@ -78,6 +78,8 @@ routes! {
     GET "/v1/timeline", Read, Project, retrieval::timeline, query Within Timeline;
     /// Fetch a whole record
     GET "/v1/records/{id}", Read, Project, retrieval::record;
+    /// List the rules, pins and notes that lead every session
+    GET "/v1/rules", Read, Project, retrieval::rules, query Within;
     /// Search, with each record's session and gist
     GET "/v1/feed", Read, Project, feed::feed, query Within Search Selection;
     /// Count observations by day and type

@@ -3,7 +3,7 @@
 use super::call::{Call, Done};
 use crate::derive::{extraction, model::queue};
 use crate::ingest::injections;
-use crate::retrieve::{feed, recall, search};
+use crate::retrieve::{feed, recall, record, search};
 use crate::store::{Db, no_such_record};
 use jiff::Timestamp;
 use memward_memory::record::RecordId;
@@ -34,7 +34,13 @@ pub async fn around(call: &Call, within: Within, wanted: Timeline) -> Result<Vec
 pub async fn record(call: Call) -> Result<Record, Problem> {
     let id = RecordId(call.id()?);
     let allowed = call.allowed();
-    call.state.store.read(move |db| db.record(id, allowed)).await?.ok_or_else(no_such_record)
+    call.state.store.read(move |db| record::with_surroundings(db, id, allowed)).await?.ok_or_else(no_such_record)
+}
+
+pub async fn rules(call: Call) -> Result<Results, Problem> {
+    let within: Within = call.query()?;
+    let allowed = call.allowed();
+    Ok(Results { results: call.state.store.read(move |db| record::rules(db, db.reach(&within, allowed)?)).await? })
 }
 
 pub async fn recall(call: Call) -> Result<Recall, Problem> {

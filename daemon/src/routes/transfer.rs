@@ -1,12 +1,12 @@
 //! Export and import, a page or a batch at a time.
 
 use super::call::{Call, Done};
-use crate::derive::extraction;
+use crate::derive::{extraction, rules};
 use crate::ingest::import::{self, Owner};
 use crate::retrieve::{export, search::Request};
 use crate::store::Db;
 use memward_memory::record::RecordId;
-use memward_protocol::record::Within;
+use memward_protocol::record::{Kind, Within};
 use memward_protocol::transfer::{Cursor, ExportPage, Fingerprints, Import, Imported, Part};
 use memward_protocol::{problem::Problem, search::Search};
 use std::sync::Arc;
@@ -22,7 +22,11 @@ pub async fn export(call: Call) -> Result<ExportPage, Problem> {
     }
     call.did("exported a page of records");
     let read = move |db: &Db| {
-        let filter = Request::filter(&wanted, db.reach(&within, allowed)?)?;
+        let mut filter = Request::filter(&wanted, db.reach(&within, allowed)?)?;
+        // The conversation leaves only when it is asked for.
+        if filter.kinds.is_empty() {
+            filter.kinds = Kind::RECORDS.into();
+        }
         export::page(db, &filter, RecordId(after.unwrap_or(0)))
     };
     Ok(call.state.store.read(read).await?)
@@ -52,5 +56,10 @@ pub async fn import(call: Call) -> Result<Imported, Problem> {
         return Ok(store.read(move |db| import::count(db, &batch)).await?);
     }
     call.did(if own { "imported a batch of the user's own records" } else { "imported a batch of records" });
-    Ok(store.write(move |db| import::store(db, &batch, owner, allowed)).await?)
+    let add = move |db: &Db| {
+        let imported = import::store(db, &batch, owner, allowed)?;
+        rules::judge_guessed(db)?;
+        Ok(imported)
+    };
+    Ok(store.write(add).await?)
 }

@@ -1,6 +1,6 @@
 //! Forgetting: taking text out of every table, free page and log.
 
-use super::{DatabaseKey, Db, Filter, ProjectId, Result, StoreError};
+use super::{DatabaseKey, Db, Filter, ProjectId, Result, StoreError, json};
 use jiff::Timestamp;
 use memward_memory::record::{Head, Maker, RecordId};
 use memward_memory::turn::TurnId;
@@ -47,6 +47,25 @@ impl Db {
         Ok(plan)
     }
 
+    /// The records, and the passages that are the same words. The rest of their turns stays.
+    pub fn narrow_forget_plan(&self, heads: &[Head]) -> Result<ForgetPlan> {
+        let mut plan = ForgetPlan::default();
+        for head in heads {
+            plan.records.insert(head.id);
+            plan.records.extend(self.quoted_in(head)?);
+        }
+        Ok(plan)
+    }
+
+    /// Those of the records that are not passages.
+    pub fn without_passages(&self, ids: &BTreeSet<RecordId>) -> Result<Vec<RecordId>> {
+        let ids = json(&Vec::from_iter(ids.iter().map(|id| id.0)));
+        self.record_ids(
+            "SELECT r.id FROM json_each(?1) j CROSS JOIN records r ON r.id = j.value WHERE kind != 'passage'",
+            [ids],
+        )
+    }
+
     /// The turns that still hold text and lie within the filter's project, session, agent and dates.
     pub fn turns_matching(&self, filter: &Filter) -> Result<Vec<TurnId>> {
         let since = filter.since.map(Timestamp::as_microsecond);
@@ -75,6 +94,7 @@ impl Db {
     pub fn forget_turn(&self, turn: TurnId) -> Result<()> {
         self.forget_records(&self.record_ids("SELECT id FROM records WHERE turn_id = ?1", [turn.0])?)?;
         self.empty_turn(turn)?;
+        self.run("UPDATE turns SET forgotten = 1 WHERE id = ?1", [turn.0])?;
         self.set_digest(turn, None)
     }
 

@@ -6,7 +6,7 @@
 use memward_protocol::admin::Given;
 use memward_protocol::event::{Action, FileHashes, Outcome, StartSource, ToolCall, ToolClass};
 use memward_protocol::recall::MomentName;
-use memward_protocol::record::{Content, Kind, RecordType, Speaker, SummaryFields};
+use memward_protocol::record::{Content, Kind, Mention, RecordType, Speaker, SummaryFields};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -36,6 +36,8 @@ struct ContentFormat {
     files_modified: Vec<String>,
     #[serde(default, skip_serializing_if = "is_default")]
     file_hashes: BTreeMap<String, String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    mentions: Vec<Mention>,
     #[serde(default, skip_serializing_if = "is_default")]
     dead_end: bool,
     #[serde(default, skip_serializing_if = "is_default")]

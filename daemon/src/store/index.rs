@@ -136,7 +136,7 @@ impl Db {
     /// How many records the partition holds, and the mean length in words of one that is no prompt.
     pub fn partition_size(&self, reach: Reach, partition: Partition) -> Result<(f32, f32)> {
         let sums = self.one(
-            "SELECT total(observations + summaries), total(prompts), total(words) / max(total(indexed), 1)
+            "SELECT total(observations + summaries + passages), total(prompts), total(words) / max(total(indexed), 1)
              FROM projects WHERE ?1 IS NULL OR id = ?1",
             [reach],
             |row| <(f32, f32, f32)>::try_from(row),

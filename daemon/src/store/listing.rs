@@ -11,7 +11,7 @@ use rusqlite::{Row, ToSql};
 const HEADS: &str =
     "SELECT r.id, r.uid, r.kind, r.type, r.headline, r.created_at, p.name, r.origin, r.speaker, r.exposed,
     r.exposed_earlier, r.approved, r.pinned, r.dead_end, r.unfinished, r.superseded_by, r.file_hashes, r.session, r.agent,
-    r.branch, r.maker, r.turn_id FROM records r CROSS JOIN projects p ON p.id = r.project_id";
+    r.branch, r.maker, r.turn_id, r.version, r.quoted_by FROM records r CROSS JOIN projects p ON p.id = r.project_id";
 
 fn head(row: &Row) -> rusqlite::Result<Head> {
     Ok(Head {
@@ -39,6 +39,8 @@ fn head(row: &Row) -> rusqlite::Result<Head> {
         branch: row.get(19)?,
         maker: name_at(row, 20)?,
         turn: row.get::<_, Option<i64>>(21)?.map(TurnId),
+        version: row.get(22)?,
+        quoted_by: row.get(23)?,
     })
 }
 
@@ -171,7 +173,7 @@ impl Db {
     pub fn around(&self, anchor: Head, before: usize, after: usize) -> Result<Vec<Head>> {
         let at = Some(anchor.created_at);
         let id = Some(anchor.id.0);
-        let filter = Filter::new(self.project_of(anchor.id)?.map_or(Reach::NOTHING, Reach::One), &[]);
+        let filter = Filter::new(self.project_of(anchor.id)?.map_or(Reach::NOTHING, Reach::One), Kind::RECORDS);
         let earlier = Filter { until: at, ..filter.clone() }
             .conditions()
             .and("(r.created_at, r.id) < (SELECT created_at, id FROM records WHERE id = ?)", id);
@@ -190,13 +192,23 @@ impl Db {
         self.heads(conditions, "ORDER BY r.created_at DESC, r.id DESC", 0, limit)
     }
 
+    pub fn latest_observations(&self, project: ProjectId, limit: usize) -> Result<Vec<Head>> {
+        let conditions = Conditions::default().and("r.kind = 'observation' AND r.project_id = ?", Some(project));
+        self.heads(conditions, "ORDER BY r.created_at DESC, r.id DESC", 0, limit)
+    }
+
+    /// Pinned records and the user's own, the pinned ones first and then the newest.
+    pub fn notes(&self, project: ProjectId, limit: usize) -> Result<Vec<Head>> {
+        // The condition is spelled as its partial index spells it, or SQLite would not use that.
+        let sql = "(pinned OR (origin = 'user' AND kind = 'observation')) AND r.project_id = ?";
+        self.heads(Conditions::default().and(sql, Some(project)), "ORDER BY r.pinned DESC, r.created_at DESC", 0, limit)
+    }
+
     /// What outlasts the recent: pinned records and the user's own, and decisions and dead ends.
     pub fn lasting(&self, project: ProjectId, limit: usize) -> Result<Vec<Head>> {
-        // Each condition is spelled as its partial index spells it, or SQLite would not use that.
-        let only = |sql| Conditions::default().and(sql, Some(project));
-        let standing = only("(pinned OR (origin = 'user' AND kind = 'observation')) AND r.project_id = ?");
-        let decided = only("kind = 'observation' AND (type = 'decision' OR dead_end) AND r.project_id = ?");
-        let mut heads = self.heads(standing, "ORDER BY r.pinned DESC, r.created_at DESC", 0, limit)?;
+        let sql = "kind = 'observation' AND (type = 'decision' OR dead_end) AND r.project_id = ?";
+        let decided = Conditions::default().and(sql, Some(project));
+        let mut heads = self.notes(project, limit)?;
         heads.extend(self.heads(decided, "ORDER BY r.created_at DESC", 0, limit)?);
         Ok(heads)
     }

@@ -2,6 +2,7 @@
 
 mod audit;
 mod batches;
+mod conversation;
 mod erase;
 mod error;
 mod events;
@@ -14,18 +15,21 @@ mod listing;
 mod marks;
 mod merge;
 mod migrate;
+mod placing;
 mod portable;
 mod projects;
 pub mod provider_keys;
 mod records;
 mod reindex;
+mod rules;
 mod state;
 mod thread;
 mod turns;
 
+pub use conversation::Direction;
 pub use erase::ForgetPlan;
 pub use error::{StoreError, no_such_record};
-pub use events::Arrival;
+pub use events::{Arrival, Filed};
 pub use given::Held;
 pub use index::Partition;
 pub use key::{Cipher, DatabaseKey};

@@ -1,27 +1,61 @@
 //! Records as they leave for another store, and as they arrive from one.
 
-use super::{Db, Reach, Result, json, sql_count};
-use memward_memory::record::RecordId;
+use super::{Db, Result, SessionId, json, sql_count};
+use memward_memory::extract;
+use memward_memory::record::{Head, RecordId};
 use memward_protocol::limits;
 use memward_protocol::record::Standing;
 use memward_protocol::transfer::{Fingerprints, Portable};
 
 impl Db {
-    pub fn portable(&self, id: RecordId) -> Result<Option<Portable>> {
-        let Some(record) = self.record(id, Reach::All)? else { return Ok(None) };
+    pub fn portable(&self, head: Head) -> Result<Portable> {
+        let mut content = self.content(head.id)?;
+        if content.title.is_empty() {
+            content.title = head.title;
+        }
         let replaced = "SELECT uid FROM records WHERE superseded_by = ?1 ORDER BY id LIMIT ?2";
-        Ok(Some(Portable {
-            replaces: self.column(replaced, (id.0, sql_count(limits::RECORDS_AT_ONCE)))?,
-            replaced_by: self.value("SELECT uid FROM records WHERE id = ?1", [record.superseded_by])?,
-            uid: Some(record.uid),
-            content: record.content,
-            standing: record.standing,
-            project: Some(record.project),
-            session: record.session,
-            agent: record.agent,
-            branch: record.branch,
-            created_at: Some(record.created_at),
-        }))
+        Ok(Portable {
+            replaces: self.column(replaced, (head.id.0, sql_count(limits::RECORDS_AT_ONCE)))?,
+            replaced_by: self.value("SELECT uid FROM records WHERE id = ?1", [head.superseded_by.map(|id| id.0)])?,
+            turn: self.value("SELECT uid FROM turns WHERE id = ?1", [head.turn.map(|turn| turn.0)])?,
+            quoted_by: head.quoted_by,
+            uid: Some(head.uid),
+            content,
+            standing: head.standing,
+            project: Some(head.project),
+            session: head.session,
+            agent: head.agent,
+            branch: head.branch,
+            created_at: Some(head.created_at),
+        })
+    }
+
+    /// Puts a restored record in its turn, so that the turn is still found and forgotten as a whole.
+    pub fn restore_turn(&self, id: RecordId, turn_uid: &str, quoted_by: Option<&str>) -> Result<()> {
+        let session: Option<SessionId> = self.value(
+            "INSERT INTO sessions (uid, project_id, name, agent, last_at)
+             SELECT ?2, project_id, session, coalesce(agent, ''), created_at FROM records WHERE id = ?1 AND session IS NOT NULL
+             ON CONFLICT DO UPDATE SET last_at = max(last_at, excluded.last_at) RETURNING id",
+            (id.0, turn_uid),
+        )?;
+        let Some(session) = session else { return Ok(()) };
+        let at: Option<i64> = self.value("SELECT created_at FROM records WHERE id = ?1", [id.0])?;
+        let known = self.value(
+            "UPDATE turns SET started_at = min(started_at, ?3), ended_at = max(ended_at, ?3)
+             WHERE uid = ?1 AND +session_id = ?2 RETURNING id",
+            (turn_uid, session, at),
+        )?;
+        let turn: Option<i64> = match known {
+            Some(turn) => Some(turn),
+            None => self.value(
+                "INSERT INTO turns (uid, session_id, prompted, started_at, ended_at, emptied, offline)
+                 VALUES (?1, ?2, 1, ?3, ?3, 1, 1) RETURNING id",
+                (turn_uid, session, at),
+            )?,
+        };
+        let sql = "UPDATE records SET turn_id = ?2, quoted_by = ?3, version = ?4 WHERE id = ?1";
+        self.run(sql, (id.0, turn, quoted_by, extract::VERSION))?;
+        Ok(())
     }
 
     pub fn fingerprints(&self, first_byte: u8) -> Result<Fingerprints> {

@@ -3,6 +3,7 @@
 use super::format::StoredContent;
 use super::index::Entry;
 use super::{Db, ProjectId, Reach, Result, json, json_at};
+use memward_memory::extract;
 use memward_memory::record::{Draft, Head, Maker, RecordId};
 use memward_memory::redact::Redacted;
 use memward_memory::turn::TurnId;
@@ -38,8 +39,8 @@ impl Db {
         }
         self.run(
             "INSERT INTO records (uid, project_id, session, agent, branch, created_at, turn_id, maker, kind, type, headline,
-                 origin, speaker, exposed, exposed_earlier, approved, pinned, dead_end, unfinished, file_hashes)
-             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                 origin, speaker, exposed, exposed_earlier, approved, pinned, dead_end, unfinished, file_hashes, version)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             rusqlite::params![
                 draft.uid,
                 project,
@@ -61,11 +62,14 @@ impl Db {
                 content.dead_end,
                 content.unfinished,
                 json(&content.file_hashes),
+                // A file does not say which extractor made its records, so they count as the oldest.
+                if matches!(draft.maker, Maker::Import | Maker::Backup) { 1 } else { extract::VERSION },
             ],
         )?;
         let id = RecordId(self.connection.last_insert_rowid());
         self.run("INSERT INTO bodies VALUES (?1, ?2)", (id.0, json(&StoredContent(content.clone()))))?;
         self.file_under_paths(project, id, content)?;
+        self.file_remedy(id, content)?;
         self.count_redactions(draft.redactions())?;
         self.tally(project, content.kind, 1)?;
         Ok(Some(id))
@@ -76,7 +80,7 @@ impl Db {
         let Some(head) = self.head_by_uid(&draft.uid, Reach::One(project))? else {
             return Ok(self.add_records([(project, draft)])?[0]);
         };
-        if head.maker == draft.maker {
+        if head.maker == draft.maker && head.is_open_to_revision() {
             self.rewrite(&head, draft)?;
         }
         Ok(Some(head.id))
@@ -93,7 +97,7 @@ impl Db {
         // The model's account of this turn was of the old text, so it no longer stands in for the record.
         self.run(
             "UPDATE records SET created_at = ?, maker = ?, type = ?, headline = ?, origin = ?, speaker = ?, exposed = ?,
-                 exposed_earlier = ?, approved = ?, dead_end = ?, unfinished = ?, file_hashes = ?,
+                 exposed_earlier = ?, approved = ?, dead_end = ?, unfinished = ?, file_hashes = ?, version = ?,
                  superseded_by = (SELECT id FROM records r WHERE id = records.superseded_by
                                   AND (r.turn_id IS NULL OR r.turn_id IS NOT records.turn_id))
              WHERE id = ?",
@@ -110,6 +114,7 @@ impl Db {
                 content.dead_end,
                 content.unfinished,
                 json(&content.file_hashes),
+                extract::VERSION,
                 head.id.0,
             ),
         )?;
@@ -170,13 +175,18 @@ impl Db {
             Kind::Observation => "observations",
             Kind::Summary => "summaries",
             Kind::Prompt => "prompts",
+            Kind::Passage => "passages",
         };
         self.run(&format!("UPDATE projects SET {column} = {column} + ?2 WHERE id = ?1"), (project, change))?;
         Ok(())
     }
 }
 
-fn headline(content: &Content) -> String {
+/// A passage has no title, and is listed by its first words.
+pub(super) fn headline(content: &Content) -> String {
+    if content.title.is_empty() {
+        return extract::title(&content.narrative);
+    }
     let line = text::one_line(text::head(&content.title, 4 * HEADLINE_BYTES));
     text::shorten(&line, HEADLINE_BYTES).into()
 }

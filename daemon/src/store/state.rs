@@ -50,7 +50,7 @@ impl Db {
         let redactions = if reach == Reach::All { self.state::<i64>("redactions")?.unwrap_or(0) as u64 } else { 0 };
         let status = self.one(
             "SELECT count(*), total(captured), total(observations), total(summaries), total(prompts),
-                 max(last_event_at), max(last_injection_at)
+                 max(last_event_at), max(last_injection_at), total(passages)
              FROM projects WHERE ?1 IS NULL OR id = ?1",
             [reach],
             |row| {
@@ -61,6 +61,7 @@ impl Db {
                     observations: count(2)?,
                     summaries: count(3)?,
                     prompts: count(4)?,
+                    passages: count(7)?,
                     redactions,
                     last_event_at: time_at(row, 5).ok(),
                     last_injection_at: time_at(row, 6).ok(),

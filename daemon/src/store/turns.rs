@@ -3,8 +3,10 @@
 use super::exposure::exposure_of;
 use super::format::StoredAction;
 use super::{Db, ProjectId, Reach, Result, json, json_at, sql_count, time_at};
+use memward_memory::extract;
 use memward_memory::redact::Redacted;
 use memward_memory::turn::{Digest, Step, Turn, TurnId};
+use memward_protocol::event::Action;
 use memward_protocol::limits;
 use rusqlite::types::{FromSql, FromSqlResult, ToSql, ToSqlOutput, ValueRef};
 
@@ -21,6 +23,8 @@ pub struct StoredTurn {
     pub session: SessionId,
     /// It has events that its records do not reflect yet.
     pub pending: bool,
+    /// Some of its raw events have expired.
+    pub is_partial: bool,
     pub turn: Turn,
 }
 
@@ -56,10 +60,14 @@ impl Db {
                      SELECT 1 FROM turns WHERE session_id = s.id AND coalesce(opening_id, id) = t.opening_id AND exposed)),
                  t.exposed_earlier,
                  NOT EXISTS (SELECT 1 FROM turns WHERE session_id = s.id AND started_at > t.started_at),
-                 t.pending IS NOT NULL, coalesce(t.digest, 'null')
+                 t.pending IS NOT NULL, coalesce(t.digest, 'null'), t.events
              FROM turns t JOIN sessions s ON s.id = t.session_id WHERE t.id = ?1",
             [id.0],
             |row| {
+                let digest: Option<Digest> = json_at(row, 12)?;
+                let is_partial = row.get::<_, i64>(13)? > sql_count(steps.len());
+                let has_ended = steps.iter().any(|step| matches!(step.action, Action::TurnEnd { .. }))
+                    || (is_partial && !digest.as_ref().is_some_and(|digest| digest.unfinished));
                 let turn = Turn {
                     uid: row.get(0)?,
                     session_uid: row.get(2)?,
@@ -68,11 +76,11 @@ impl Db {
                     branch: row.get(6)?,
                     request: row.get(7)?,
                     exposure: exposure_of(row.get(8)?, row.get(9)?),
-                    last: row.get(10)?,
-                    digest: json_at(row, 12)?,
+                    unfinished: row.get::<_, bool>(10)? && !has_ended,
+                    digest,
                     steps,
                 };
-                Ok(StoredTurn { id, project: row.get(5)?, session: row.get(1)?, pending: row.get(11)?, turn })
+                Ok(StoredTurn { id, project: row.get(5)?, session: row.get(1)?, pending: row.get(11)?, is_partial, turn })
             },
         )
     }
@@ -93,6 +101,17 @@ impl Db {
             self.queue_batches(id, &[])?;
         }
         Ok(())
+    }
+
+    /// Queues every turn that has a conversation, if an earlier version of the extractor drew the records.
+    pub fn queue_outdated_turns(&self) -> Result<bool> {
+        if self.state::<i64>("extractor")?.is_some_and(|version| version >= extract::VERSION) {
+            return Ok(false);
+        }
+        self.set_state("extractor", extract::VERSION)?;
+        let sql = "UPDATE turns SET pending = coalesce(pending, 0)
+                   WHERE EXISTS (SELECT 1 FROM records WHERE turn_id = turns.id AND kind = 'passage' AND maker = 'extractor')";
+        Ok(self.run(sql, [])? > 0)
     }
 
     pub fn set_digest(&self, id: TurnId, digest: Option<&Redacted<Digest>>) -> Result<()> {

@@ -1,30 +1,34 @@
-//! The offline extractor: records made from what the user and the agent already wrote. Plain functions of a turn.
+//! The offline extractor: records drawn from a turn's conversation, in the words that were said.
 
-pub mod cues;
-mod edits;
-pub mod prose;
-mod rules;
+pub mod dead_end;
+mod external;
+pub mod files;
+mod note;
 mod summary;
-mod trail;
+mod title;
 mod work;
 
+pub use note::{corrected, drawn_part, note};
 pub use summary::{SUMMARY_SLOT, summary};
+pub use title::{is_informative, title};
+pub use work::OUTCOME_SLOT;
 
+use crate::conversation::Passage;
+use crate::record::RecordId;
 use crate::trust;
 use crate::turn::{Digest, Step, Turn};
+use files::Files;
 use jiff::Timestamp;
 use memward_config::Trust;
-use memward_protocol::event::{Action, ToolCall, ToolClass};
-use memward_protocol::record::{Concept, Content, Kind, Origin, RecordType, Speaker, Standing};
-use memward_protocol::text;
+use memward_protocol::event::Action;
+use memward_protocol::record::{Content, Kind, Speaker, Standing};
 
+/// Raise it when the extractor improves. Every turn's records are then drawn again from its conversation, except those
+/// that were pinned, approved or corrected. Version 1, of release 0.1.0, kept no conversation, so its records stay.
+pub const VERSION: i64 = 2;
 /// How a narrative introduces the request that it answers.
 pub const ASKED: &str = "Asked: ";
-const TITLE_BYTES: usize = 110;
-/// About 500 tokens.
-const NARRATIVE_BYTES: usize = 2_000;
-/// The records that one long message, or one turn's external reading, may become.
-const MOST_PARTS: usize = 4;
+const PROMPT_SLOT: &str = "prompt";
 
 /// A record in the making.
 pub struct Piece {
@@ -33,153 +37,55 @@ pub struct Piece {
     pub at: Timestamp,
     pub content: Content,
     pub standing: Standing,
+    /// The passages that it quotes whole, and so stands for.
+    pub quotes: Vec<RecordId>,
 }
 
 impl Piece {
     pub fn new(slot: impl Into<String>, at: Timestamp, standing: Standing, content: Content) -> Self {
-        Self { slot: slot.into(), at, content, standing }
+        Self { slot: slot.into(), at, content, standing, quotes: vec![] }
     }
 }
 
-/// A turn's records, and what it adds to its session's summary.
-pub fn turn(turn: &Turn, level: Trust) -> (Vec<Piece>, Option<Digest>) {
-    let standing_of = |speaker| trust::standing_of(speaker, turn.exposure, level);
-    let mut pieces = Vec::new();
-    for (position, step) in turn.steps.iter().enumerate() {
-        match &step.action {
-            Action::Prompt { text, speaker } if !text.trim().is_empty() => {
-                let prompt = Content {
-                    kind: Kind::Prompt,
-                    title: title(text),
-                    narrative: text.trim().into(),
-                    ..Content::default()
-                };
-                pieces.push(Piece::new("prompt", step.at, standing_of(*speaker), prompt));
-                if !trust::may_set_rule(&standing_of(*speaker)) {
-                    continue;
-                }
-                let stated = rules::stated_in(text).into_iter().enumerate();
-                pieces.extend(
-                    stated.map(|(n, rule)| Piece::new(format!("rule{n}"), step.at, standing_of(*speaker), rule)),
-                );
-            }
-            Action::SubagentEnd { message } if prose::says_something(message) => {
-                let report = account(prose::headline(message, ""), message);
-                pieces.push(Piece::new(format!("subagent{position}"), step.at, standing_of(Speaker::Subagent), report));
-            }
-            Action::Compaction { summary } if !summary.trim().is_empty() => {
-                let headline = format!("Before compaction: {}", prose::headline(summary, "").unwrap_or(summary));
-                let recap = account(Some(&headline), summary);
-                pieces.push(Piece::new(
-                    format!("compaction{position}"),
-                    step.at,
-                    // A recap retells the whole context, so whatever was read in it counts.
-                    trust::standing_of(Speaker::Agent, turn.exposure, Trust::Strict),
-                    recap,
-                ));
-            }
-            _ => {}
-        }
-    }
-    pieces.extend(external(turn));
-    let work = work::Work::of(turn, standing_of(Speaker::Agent));
-    let records = work.records();
-    let digest =
-        work.digest(records.first().or(
-            pieces.iter().find(|piece| piece.standing.origin == Origin::Agent && piece.content.kind != Kind::Prompt),
-        ));
-    pieces.extend(records);
-    (pieces, digest)
+pub struct Extraction {
+    /// These come from the raw events, and cannot be drawn again once those have expired.
+    pub verbatim: Vec<Piece>,
+    /// These come from the conversation.
+    pub observations: Vec<Piece>,
+    /// What the turn adds to its session's summary.
+    pub digest: Option<Digest>,
 }
 
-/// Sorts the paths that a model named into read and modified, with their hashes. A path that the steps never
-/// touched is dropped; if none is left, the record is about the files that they changed.
+/// `earlier` is the turn's outcome as it stands, if some of the turn's events have expired.
+pub fn turn(turn: &Turn, passages: &[Passage], earlier: Option<&Content>, level: Trust) -> Extraction {
+    let work = work::Work::of(turn, passages, Files::of(&turn.steps, earlier), level);
+    let observations = work.observations();
+    let mut verbatim = Vec::from_iter(turn.steps.iter().find_map(|step| prompt(step, turn, level)));
+    verbatim.extend(external::records(turn));
+    Extraction { digest: work.digest(&observations), verbatim, observations }
+}
+
+fn prompt(step: &Step, turn: &Turn, level: Trust) -> Option<Piece> {
+    let Action::Prompt { text, speaker } = &step.action else { return None };
+    if text.trim().is_empty() || *speaker == Speaker::Peer {
+        return None;
+    }
+    let plan_title = if *speaker == Speaker::Plan { title::of_plan(text) } else { None };
+    let content = Content {
+        kind: Kind::Prompt,
+        title: plan_title.unwrap_or_else(|| title(text)),
+        narrative: text.trim().into(),
+        ..Content::default()
+    };
+    Some(Piece::new(PROMPT_SLOT, step.at, trust::standing_of(*speaker, turn.exposure, level), content))
+}
+
+/// Sorts the paths that a model named into read and modified, with their hashes. A path that the steps never touched
+/// is dropped. If none is left, the record is about all of the turn's files.
 pub fn attach_files(content: &mut Content, steps: &[Step]) {
-    let (mut trail, named) = (trail::Trail::of(steps), std::mem::take(&mut content.files_read));
-    if trail.read.iter().chain(&trail.modified).any(|path| named.contains(path)) {
-        trail.read.retain(|path| named.contains(path));
-        trail.modified.retain(|path| named.contains(path));
-    }
-    content.file_hashes = trail.hashes();
-    (content.files_read, content.files_modified) = (trail.read, trail.modified);
-}
-
-/// A record for text that somebody chose to save.
-pub fn note(text: &str, given_title: Option<String>, given_type: Option<RecordType>) -> Content {
-    let text = text.trim();
-    let first = prose::sentences(text).next().map_or(text, |sentence| sentence.text);
-    let guessed = if cues::DECISION.is_match(text) || cues::RULE.is_match(text) {
-        RecordType::Decision
-    } else {
-        RecordType::Discovery
-    };
-    Content {
-        record_type: given_type.unwrap_or(guessed),
-        title: given_title
-            .filter(|title| !title.trim().is_empty())
-            .unwrap_or_else(|| title(if text.len() <= TITLE_BYTES { text } else { first })),
-        narrative: text.into(),
-        concepts: cues::concepts(text),
-        dead_end: cues::DEAD_END.is_match(text),
-        ..Content::default()
-    }
-}
-
-/// `old` with `text` in place of all that it said. A title that was drawn from the old text is drawn from the new.
-pub fn corrected(old: Content, text: &str) -> Content {
-    let drawn = old.narrative.contains(drawn_part(&old.title));
-    let new = note(text, Some(old.title).filter(|_| !drawn), Some(old.record_type));
-    Content { kind: old.kind, files_read: old.files_read, files_modified: old.files_modified, ..new }
-}
-
-/// As much of a title as may be quoted from its record's text: without the names that follow it, or a cut's mark.
-pub fn drawn_part(title: &str) -> &str {
-    title
-        .strip_suffix("`)")
-        .and_then(|rest| rest.rsplit_once(" (`"))
-        .map_or(title, |(own, _)| own)
-        .trim_end_matches('…')
-}
-
-pub fn title(text: &str) -> String {
-    let line = text::one_line(text::head(text.trim_start(), 4 * TITLE_BYTES)).replace("**", "");
-    text::shorten(line.trim_end_matches(['.', ':', '。']), TITLE_BYTES).into()
-}
-
-/// A record for a message that stands alone.
-fn account(headline: Option<&str>, message: &str) -> Content {
-    let headline = headline.unwrap_or(message);
-    Content {
-        title: title(headline),
-        facts: prose::facts(message, headline),
-        narrative: text::both_ends(message.trim(), NARRATIVE_BYTES).into(),
-        concepts: cues::concepts(message),
-        dead_end: cues::DEAD_END.is_match(message),
-        ..Content::default()
-    }
-}
-
-/// What the turn read from outside. It is kept in records of its own, so that it never passes for the agent's words.
-fn external(turn: &Turn) -> Vec<Piece> {
-    fn reading(step: &Step) -> Option<(Timestamp, &ToolCall)> {
-        let Action::Tool(call) = &step.action else { return None };
-        (step.external && !call.output.trim().is_empty() && (!call.failed || call.class == ToolClass::Shell))
-            .then_some((step.at, call))
-    }
-    let readings: Vec<_> = turn.steps.iter().filter_map(reading).collect();
-    let record = |(part, group): (usize, &[(Timestamp, &ToolCall)])| {
-        let source = |call: &ToolCall| format!("{} {}", call.name, text::shorten(&text::one_line(&call.input), 200));
-        let excerpt = |(_, call): &(_, &ToolCall)| {
-            text::shorten(&format!("{}\n{}", source(call), call.output.trim()), NARRATIVE_BYTES / group.len())
-                .into_owned()
-        };
-        let content = Content {
-            title: title(&format!("From {}", source(group[0].1))),
-            narrative: group.iter().map(excerpt).collect::<Vec<_>>().join("\n\n"),
-            concepts: vec![Concept::HowItWorks.to_string()],
-            ..Content::default()
-        };
-        Piece::new(format!("external{part}"), group[0].0, trust::external_standing(), content)
-    };
-    readings.chunks(readings.len().div_ceil(MOST_PARTS).max(1)).enumerate().map(record).collect()
+    let named = std::mem::take(&mut content.files_read);
+    let mut files = Files::of(steps, None);
+    files.narrow_to(|path| named.contains(path));
+    files.attach_to(content);
+    content.mentions = files::mentions(&content.narrative, steps);
 }

@@ -5,22 +5,23 @@ use super::{Piece, title};
 use crate::trust::{self, Exposure};
 use crate::turn::Digest;
 use memward_config::Trust;
-use memward_protocol::record::{Content, Kind, RecordType, Speaker, SummaryFields};
+use memward_protocol::record::{Content, Kind, RecordType, Speaker, Standing, SummaryFields};
 use memward_protocol::text::{one_line, shorten};
 
 pub const SUMMARY_SLOT: &str = "summary";
 const FIELD_BYTES: usize = 480;
 const POINT_BYTES: usize = 240;
 
-/// `digests` are oldest first.
-pub fn summary(digests: &[Digest], exposure: Exposure, level: Trust) -> Option<Piece> {
+/// `digests` are oldest first. `speaker` is `Script` for a session in which no person spoke, and otherwise `Agent`.
+pub fn summary(digests: &[Digest], speaker: Speaker, exposure: Exposure, level: Trust) -> Option<Piece> {
     let last = digests.last()?;
     let all = |list: fn(&Digest) -> &[String]| latest_that_fit(digests.iter().flat_map(list));
     let requests = all(|digest| std::slice::from_ref(&digest.request));
-    let (investigated, learned, completed) = (all(|d| &d.investigated), all(|d| &d.learned), all(|d| &d.completed));
-    // What an early turn left to do has often been done since.
-    let next_steps =
-        latest_that_fit(digests[digests.len().saturating_sub(2)..].iter().flat_map(|digest| &digest.next_steps));
+    let investigated = all(|digest| &digest.investigated);
+    let learned = all(|digest| &digest.learned);
+    let completed = all(|digest| &digest.completed);
+    // What an earlier turn left to do has often been done since.
+    let next_steps = latest_that_fit(last.next_steps.iter());
     let first_request = digests.iter().map(|digest| &digest.request).find(|request| !request.is_empty());
     let content = Content {
         kind: Kind::Summary,
@@ -45,11 +46,20 @@ pub fn summary(digests: &[Digest], exposure: Exposure, level: Trust) -> Option<P
     };
     let exposure =
         if digests.iter().any(|digest| digest.exposed) { Exposure::ThisTurn } else { exposure.min(Exposure::Earlier) };
-    Some(Piece::new(SUMMARY_SLOT, last.at, trust::standing_of(Speaker::Agent, exposure, level), content))
+    Some(Piece::new(
+        SUMMARY_SLOT,
+        last.at,
+        Standing {
+            speaker: (speaker == Speaker::Script).then_some(speaker),
+            ..trust::standing_of(Speaker::Agent, exposure, level)
+        },
+        content,
+    ))
 }
 
 fn latest_that_fit<'a>(points: impl DoubleEndedIterator<Item = &'a String>) -> Vec<String> {
-    let (mut kept, mut room) = (Vec::new(), FIELD_BYTES);
+    let mut kept = Vec::new();
+    let mut room = FIELD_BYTES;
     for point in points.rev().map(|point| shorten(&one_line(point), POINT_BYTES).into_owned()) {
         if !point.is_empty() && point.len() <= room && !kept.contains(&point) {
             room -= point.len();

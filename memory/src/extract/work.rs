@@ -1,162 +1,233 @@
-//! A turn's main record: what was asked, what the agent reported, and what its calls show.
+//! The observations of a turn: its outcome, a finding that was made on the way, and a plan that was approved.
 
-use super::trail::{self, Setback, Trail};
-use super::{Digest, MOST_PARTS, NARRATIVE_BYTES, Piece, account, cues, prose, title};
-use crate::terms;
-use crate::turn::Turn;
-use memward_protocol::event::Action;
-use memward_protocol::record::{Concept, Content, RecordType, Standing};
-use memward_protocol::text::{self, counted, one_line, shorten};
+use super::files::{self, Files};
+use super::title::{self, Statement};
+use super::{ASKED, Piece};
+use crate::conversation::{self, Message, Passage, commands};
+use crate::prose::{self, Form};
+use crate::trust;
+use crate::turn::{Digest, Turn};
+use crate::{cues, terms};
+use memward_config::Trust;
+use memward_protocol::event::{Action, ToolCall, ToolClass};
+use memward_protocol::record::{Concept, Content, RecordType, Speaker};
+use memward_protocol::text;
+use std::collections::HashSet;
 
+pub const OUTCOME_SLOT: &str = "outcome";
 const REQUEST_BYTES: usize = 360;
-/// What the trail may take from a long message. It gets more where the message is short.
-const TRAIL_BYTES: usize = 500;
+/// A record quotes whole passages up to this size. The rest of a long message stays in the conversation.
+const QUOTED_BYTES: usize = 2_600;
+const FILES_OF_A_DIGEST: usize = 8;
 
-const MOST_NAMES: usize = 2;
-const NAMES_BYTES: usize = 40;
+/// The merit that a title needs. A turn that changed files did something, whatever it said of that.
+const MERIT_OF_A_CHANGE: f32 = 0.3;
+const MERIT_OF_AN_ANSWER: f32 = 0.6;
+const MERIT_OF_A_FINDING: f32 = 1.5;
 
 pub struct Work<'a> {
     turn: &'a Turn,
-    standing: Standing,
+    level: Trust,
+    messages: Vec<Message<'a>>,
     request: String,
-    /// `None` if the turn broke off.
-    message: Option<&'a str>,
-    trail: Trail<'a>,
+    asked: HashSet<String>,
+    files: Files,
 }
 
+/// A message, and the statement that would title it.
+type Titled<'a> = (&'a Message<'a>, Statement);
+
 impl<'a> Work<'a> {
-    pub fn of(turn: &'a Turn, standing: Standing) -> Self {
-        let message = turn.steps.iter().rev().find_map(|step| match &step.action {
-            Action::TurnEnd { message, .. } => Some(message.as_str()),
+    pub fn of(turn: &'a Turn, passages: &'a [Passage], files: Files, level: Trust) -> Self {
+        let messages = conversation::messages(passages);
+        let request = match messages.iter().find(|message| message.speaker != Speaker::Pasted) {
+            Some(plan) if plan.speaker == Speaker::Plan => title::of_plan(&plan.text).unwrap_or_default(),
+            Some(prompt) if matches!(prompt.speaker, Speaker::User | Speaker::Script) => prompt.text.clone(),
+            _ => turn.request.clone().unwrap_or_default(),
+        };
+        let request: String =
+            text::shorten(&text::one_line(text::head(&request, 4 * REQUEST_BYTES)), REQUEST_BYTES).into();
+        Self { turn, level, messages, asked: terms::meaningful(&request), request, files }
+    }
+
+    fn said_by(&self, speaker: Speaker) -> impl DoubleEndedIterator<Item = &Message<'a>> {
+        self.messages.iter().filter(move |message| message.speaker == speaker)
+    }
+
+    fn titled<'m>(&self, message: &'m Message<'m>) -> Option<Titled<'m>> {
+        Some((message, title::best(&message.text, &self.asked)?))
+    }
+
+    fn last_call(&self) -> Option<&ToolCall> {
+        self.turn.steps.iter().rev().find_map(|step| match &step.action {
+            Action::Tool(call) if !call.is_mark() => Some(call),
             _ => None,
-        });
-        let request = turn.request.as_deref().unwrap_or_default();
-        let request = shorten(&one_line(text::head(request, 4 * REQUEST_BYTES)), REQUEST_BYTES).into();
-        Self { turn, standing, request, message, trail: Trail::of(&turn.steps) }
+        })
     }
 
-    fn unfinished(&self) -> bool {
-        self.message.is_none() && self.turn.last
-    }
-
-    /// The main record, then one for each further part of a long message. Nothing for small talk.
-    pub fn records(&self) -> Vec<Piece> {
-        let message = self.message.unwrap_or_default();
-        let talked = prose::says_something(message) && !cues::SMALL_TALK.is_match(&self.request);
-        let Some(last) = self.turn.steps.last().filter(|_| talked || self.trail.last_call.is_some()) else {
-            return vec![];
+    /// A chore changes no file, and only commits, pushes or opens a pull request.
+    fn is_chore(&self) -> bool {
+        const CHORES: &[&str] = &[
+            "git commit",
+            "git push",
+            "git pull",
+            "git rebase",
+            "git merge",
+            "git checkout",
+            "git switch",
+            "gh pr create",
+            "gh pr edit",
+            "gh pr ready",
+        ];
+        let runs_a_chore = |message: &Message| {
+            CHORES.iter().any(|chore| message.text.lines().next().is_some_and(|command| command.contains(chore)))
         };
-
-        let asked = if self.request.is_empty() { String::new() } else { format!("{}{}", super::ASKED, self.request) };
-        let mut lines = self.trail.lines();
-        // A failed command has a line of its own.
-        if let Some(call) = self.trail.last_call.filter(|call| self.message.is_none() && !call.failed) {
-            lines.insert(0, format!("Last step: {}.", trail::describe(call)));
-        }
-        let trail_bytes = lines.iter().map(|line| line.len() + 1).sum::<usize>().min(TRAIL_BYTES);
-        let parts = prose::parts(message, NARRATIVE_BYTES - asked.len() - trail_bytes, NARRATIVE_BYTES);
-        let mut narrative = [asked.as_str(), parts.first().unwrap_or(&"")].join("\n\n").trim().to_string() + "\n";
-        for line in lines {
-            if narrative.len() + line.len() < NARRATIVE_BYTES {
-                narrative = narrative + "\n" + &line;
-            }
-        }
-
-        let main = self.content(message, narrative.trim().into());
-        // Of a very long message the end is kept, where its conclusion stands.
-        let further = parts.iter().skip(1).skip(parts.len().saturating_sub(MOST_PARTS)).map(|part| Content {
-            record_type: main.record_type,
-            files_modified: main.files_modified.clone(),
-            file_hashes: main.file_hashes.clone(),
-            ..account(prose::headline(part, &self.request), part)
-        });
-        let contents = [main.clone()].into_iter().chain(further).enumerate();
-        contents.map(|(part, content)| Piece::new(format!("work{part}"), last.at, self.standing, content)).collect()
+        self.files.modified.is_empty() && self.said_by(Speaker::Command).any(runs_a_chore)
     }
 
-    fn content(&self, message: &str, narrative: String) -> Content {
-        let headline = prose::headline(message, &self.request);
-        let setbacks = self.trail.setbacks();
-        let overcome = setbacks.iter().rfind(|setback| !setback.worked.is_empty());
-        let mut facts = prose::facts(message, headline.unwrap_or_default());
-        if facts.is_empty() {
-            facts.extend(
-                overcome
-                    .or(setbacks.last())
-                    .map(|setback| setback.describe())
-                    .or_else(|| self.deeds().map(|deeds| deeds + ".")),
-            );
-        }
-        let record_type = self.record_type(
-            message,
-            headline.unwrap_or_default(),
-            overcome.is_some_and(|setback| setback.after_edits),
+    pub fn observations(&self) -> Vec<Piece> {
+        let mut said = Vec::from_iter(self.said_by(Speaker::Agent).filter_map(|message| self.titled(message)));
+        let closing = self.said_by(Speaker::Agent).next_back();
+        let needed = match () {
+            () if self.is_chore() => MERIT_OF_A_FINDING,
+            () if self.files.modified.is_empty() => MERIT_OF_AN_ANSWER,
+            () => MERIT_OF_A_CHANGE,
+        };
+        let outcome = said.pop_if(|(message, _)| closing.is_some_and(|closing| std::ptr::eq(*message, closing)));
+        let outcome = outcome.filter(|(_, statement)| statement.merit >= needed);
+        said.extend(
+            self.said_by(Speaker::Subagent).filter(|_| outcome.is_none()).filter_map(|report| self.titled(report)),
         );
-        let mut concepts = cues::concepts(message);
-        for (applies, concept) in [
-            (!self.trail.modified.is_empty(), Concept::WhatChanged),
-            (record_type == RecordType::Discovery, Concept::HowItWorks),
-            (record_type == RecordType::Bugfix || overcome.is_some(), Concept::ProblemSolution),
-            (overcome.is_some_and(|setback| !setback.after_edits), Concept::Gotcha),
-        ] {
-            concepts.extend(Some(concept.to_string()).filter(|name| applies && !concepts.contains(name)));
-        }
-        let request = Some(self.request.clone()).filter(|request| terms::meaningful(request).len() > 3);
-        let fallback = || request.or_else(|| self.deeds()).or_else(|| self.trail.last_call.map(trail::describe));
-        let title = title(&headline.map(String::from).or_else(fallback).unwrap_or_else(|| message.into()));
-        Content {
-            record_type,
-            title: self.with_names(title, message, overcome),
-            facts,
-            narrative,
-            concepts,
-            files_read: self.trail.read.clone(),
-            files_modified: self.trail.modified.clone(),
-            file_hashes: self.trail.hashes(),
-            dead_end: cues::DEAD_END.is_match(message),
-            unfinished: self.unfinished(),
-            ..Content::default()
-        }
-    }
-
-    /// A line of an index says more with the names that the turn brought in: they are what a reader would look for next.
-    fn with_names(&self, title: String, message: &str, overcome: Option<&Setback>) -> String {
-        let remedy = overcome.filter(|setback| !setback.after_edits).map(|setback| setback.difference.as_str());
-        let named = prose::names(message).take(20).filter(|name| self.trail.brought_in(name));
-        let (mut names, mut room) = (Vec::new(), NAMES_BYTES);
-        for name in remedy.into_iter().chain(named) {
-            let is_new = !title.contains(name)
-                && !names.contains(&name)
-                && !self.trail.modified.iter().any(|path| path.ends_with(name));
-            if names.len() < MOST_NAMES && name.len() <= room && is_new {
-                room -= name.len();
-                names.push(name);
-            }
-        }
-        if names.is_empty() { title } else { format!("{title} (`{}`)", names.join("`, `")) }
-    }
-
-    /// "Edited a.rs, b.rs and 3 more", for a turn that left no words of its own.
-    fn deeds(&self) -> Option<String> {
-        let (verb, files) = if self.trail.modified.is_empty() {
-            ("Studied", &self.trail.read)
-        } else {
-            ("Edited", &self.trail.modified)
+        let is_finding = |statement: &Statement| {
+            let is_news = outcome.as_ref().is_none_or(|(_, told)| !are_alike(&told.text, &statement.text));
+            statement.explains && statement.merit >= MERIT_OF_A_FINDING && is_news
         };
-        let more =
-            if files.len() > 3 { format!(" and {}", counted(files.len() - 3, "more file")) } else { String::new() };
-        (!files.is_empty()).then(|| format!("{verb} {}{more}", files[..files.len().min(3)].join(", ")))
+        let finding = said
+            .into_iter()
+            .filter(|(_, statement)| is_finding(statement))
+            .max_by(|a, b| a.1.merit.total_cmp(&b.1.merit));
+
+        let mut pieces = Vec::new();
+        match (outcome, finding) {
+            (Some(outcome), finding) => {
+                pieces.push(self.outcome(Some(outcome.0), &outcome.1.text));
+                pieces.extend(finding.map(|(message, statement)| self.finding(message, &statement)));
+            }
+            (None, Some((message, statement))) => pieces.push(self.outcome(Some(message), &statement.text)),
+            (None, None) => pieces.extend(self.title_from_deeds().map(|title| self.outcome(None, &title))),
+        }
+        pieces.extend(self.said_by(Speaker::Plan).next_back().and_then(|plan| self.plan(plan)));
+        pieces
     }
 
-    /// What was asked for and what the headline says count before a word further down.
-    fn record_type(&self, message: &str, headline: &str, edits_mended_a_failure: bool) -> RecordType {
-        let decided = cues::DECISION.is_match(message) || cues::DECISION.is_match(&self.request);
-        if self.trail.modified.is_empty() {
-            return match () {
-                () if decided => RecordType::Decision,
-                () if self.trail.ran_commands() && message.is_empty() => RecordType::Change,
-                () => RecordType::Discovery,
-            };
+    /// This titles a turn whose own words say too little: one that broke off, or that overcame a failure in silence.
+    fn title_from_deeds(&self) -> Option<String> {
+        if self.turn.unfinished && self.last_call().is_some() {
+            let first_edit = self.files.modified.first().map(|path| format!("Edited {path}"));
+            return if self.asked.len() >= 2 { Some(self.request.clone()) } else { first_edit };
+        }
+        let (failure, remedy) = self.remedies().next_back()?;
+        let command = failure.text.lines().next()?;
+        let is_short = command.len() + remedy.len() < 150;
+        is_short.then(|| format!("{command} {remedy}"))
+    }
+
+    fn remedies(&self) -> impl DoubleEndedIterator<Item = (&Passage, &str)> {
+        let commands = self.said_by(Speaker::Command).flat_map(|message| message.passages);
+        commands.filter_map(|passage| Some((passage, passage.remedy.as_deref()?)))
+    }
+
+    fn piece(&self, slot: &str, speaker: Speaker, quoted: &[Passage], mut content: Content) -> Piece {
+        let last_step = self.turn.steps.last().map(|step| step.at);
+        let at = quoted.last().map(|passage| passage.at).or(last_step).unwrap_or_default();
+        content.concepts.extend(cues::concepts(&content.narrative));
+        content.concepts.sort();
+        content.concepts.dedup();
+        content.mentions = files::mentions(&content.narrative, &self.turn.steps);
+        let mut piece = Piece::new(slot, at, trust::standing_of(speaker, self.turn.exposure, self.level), content);
+        piece.quotes = quoted.iter().map(|passage| passage.id).collect();
+        piece
+    }
+
+    fn outcome(&self, message: Option<&Message>, statement: &str) -> Piece {
+        let quoted = message.map_or(&[][..], |message| quotable(message, statement));
+        let said = conversation::joined(quoted);
+        let mut paragraphs = Vec::new();
+        if !self.request.is_empty() {
+            paragraphs.push(format!("{ASKED}{}", self.request));
+        }
+        paragraphs.push(said.trim().into());
+        let remedy = self.remedies().next_back();
+        paragraphs.extend(remedy.map(|(failure, remedy)| format!("{}\n{remedy}", failure.text)));
+        if let (true, Some(call)) = (self.turn.unfinished, self.last_call()) {
+            paragraphs.push(last_step(call));
+        }
+        paragraphs.retain(|paragraph| !paragraph.is_empty());
+
+        let record_type = self.record_type(statement);
+        let concepts = [
+            (!self.files.modified.is_empty(), Concept::WhatChanged),
+            (record_type == RecordType::Discovery, Concept::HowItWorks),
+            (record_type == RecordType::Bugfix || remedy.is_some(), Concept::ProblemSolution),
+            (remedy.is_some(), Concept::Gotcha),
+        ];
+        let mut content = Content {
+            record_type,
+            title: title::title(statement),
+            facts: facts(&said, statement),
+            narrative: paragraphs.join("\n\n"),
+            concepts: concepts.iter().filter(|(applies, _)| *applies).map(|(_, concept)| concept.to_string()).collect(),
+            dead_end: cues::DEAD_END.is_match(&said),
+            unfinished: self.turn.unfinished,
+            ..Content::default()
+        };
+        self.files.clone().attach_to(&mut content);
+        self.piece(OUTCOME_SLOT, message.map_or(Speaker::Agent, |message| message.speaker), quoted, content)
+    }
+
+    fn finding(&self, message: &Message, statement: &Statement) -> Piece {
+        let quoted = quotable(message, &statement.text);
+        let said = conversation::joined(quoted);
+        let content = Content {
+            record_type: if cues::DECISION.is_match(&statement.text) {
+                RecordType::Decision
+            } else {
+                RecordType::Discovery
+            },
+            title: title::title(&statement.text),
+            facts: facts(&said, &statement.text),
+            concepts: vec![Concept::HowItWorks.to_string()],
+            files_read: self
+                .files
+                .modified
+                .iter()
+                .chain(&self.files.read)
+                .filter(|path| is_named_in(&said, path))
+                .cloned()
+                .collect(),
+            dead_end: cues::DEAD_END.is_match(&said),
+            narrative: said.trim().into(),
+            ..Content::default()
+        };
+        self.piece("finding", message.speaker, quoted, content)
+    }
+
+    fn plan(&self, plan: &Message) -> Option<Piece> {
+        let quoted = quotable(plan, "");
+        let content = Content {
+            record_type: RecordType::Decision,
+            title: title::of_plan(&plan.text)?,
+            narrative: conversation::joined(quoted).trim().into(),
+            ..Content::default()
+        };
+        Some(self.piece("plan", Speaker::Plan, quoted, content))
+    }
+
+    /// What was asked for and what the title says decide the type. A word further down does not.
+    fn record_type(&self, statement: &str) -> RecordType {
+        let is_decided = cues::DECISION.is_match(statement) || cues::DECISION.is_match(&self.request);
+        if self.files.modified.is_empty() {
+            return if is_decided { RecordType::Decision } else { RecordType::Discovery };
         }
         let cued = |text: &str| {
             let types = [
@@ -164,59 +235,99 @@ impl<'a> Work<'a> {
                 (&cues::REFACTOR, RecordType::Refactor),
                 (&cues::FEATURE, RecordType::Feature),
             ];
-            types
-                .into_iter()
-                .filter_map(|(cue, found)| Some((cue.find(text)?.start(), found)))
-                .min()
-                .map(|(_, found)| found)
+            let found = types.into_iter().filter_map(|(cue, record_type)| Some((cue.find(text)?.start(), record_type)));
+            found.min().map(|(_, record_type)| record_type)
         };
-        match cued(&self.request).or_else(|| cued(headline)) {
+        match cued(&self.request).or_else(|| cued(statement)) {
             Some(RecordType::Bugfix) => RecordType::Bugfix,
-            _ if decided => RecordType::Decision,
-            Some(found) => found,
-            None if edits_mended_a_failure => RecordType::Bugfix,
-            None => cued(message).unwrap_or(RecordType::Change),
+            _ if is_decided => RecordType::Decision,
+            cued => cued.unwrap_or(RecordType::Change),
         }
     }
 
-    /// `lead` is the record that best stands for the turn. A turn without one adds nothing to the summary.
-    pub fn digest(&self, lead: Option<&Piece>) -> Option<Digest> {
-        let Piece { content, at, standing, .. } = lead?;
-        let mut digest = Digest::new(*at, standing.exposed);
-        digest.request = if cues::SMALL_TALK.is_match(&self.request) { String::new() } else { self.request.clone() };
-        digest.investigated = self.trail.read.iter().take(8).cloned().collect();
-        digest.modified = self.trail.modified.iter().take(8).cloned().collect();
-        digest.unfinished = self.unfinished();
-        if let Some(message) = self.message {
-            let said = prose::headline(message, &self.request).unwrap_or(&content.title);
-            let left = |sentence: &prose::Sentence| {
-                cues::LEFT_TO_DO.is_match(sentence.heading) || cues::LEFT_TO_DO.is_match(sentence.text)
-            };
-            digest.next_steps = prose::sentences(message)
-                .filter(|s| !s.verbatim && left(s))
-                .take(3)
-                .map(|s| without_label(s.text).into())
-                .collect();
-            let done = if self.trail.modified.is_empty() { &mut digest.learned } else { &mut digest.completed };
-            done.push(said.into());
-            let telling =
-                content.facts.iter().filter(|fact| prose::salience(fact) >= 1.0 && !digest.next_steps.contains(fact));
-            digest.learned.extend(telling.take(1).cloned());
-        } else if let Some(call) = self.trail.last_call.filter(|_| digest.unfinished) {
-            digest.next_steps.push(format!(
-                "Broke off during \"{}\". Last step: {}.",
-                content.title,
-                trail::describe(call)
-            ));
-        } else {
-            digest.completed.extend(self.deeds().filter(|_| !self.trail.modified.is_empty()));
+    /// What the turn adds to its session's summary. A turn that has no observation and changed nothing adds nothing.
+    pub fn digest(&self, observations: &[Piece]) -> Option<Digest> {
+        let has_edits = !self.files.modified.is_empty();
+        let last = self.messages.last().and_then(|message| message.passages.last()).map(|passage| passage.at);
+        let at =
+            last.max(self.turn.steps.last().map(|step| step.at)).filter(|_| has_edits || !observations.is_empty())?;
+        let mut digest = Digest {
+            at,
+            exposed: trust::standing_of(Speaker::Agent, self.turn.exposure, self.level).exposed,
+            unfinished: self.turn.unfinished,
+            request: if prose::says_something(&self.request) { self.request.clone() } else { String::new() },
+            investigated: self.files.read.iter().take(FILES_OF_A_DIGEST).cloned().collect(),
+            modified: self.files.modified.iter().take(FILES_OF_A_DIGEST).cloned().collect(),
+            ..Digest::default()
+        };
+        if let (true, Some(call)) = (self.turn.unfinished, self.last_call()) {
+            digest.next_steps.push(last_step(call));
+            return Some(digest);
+        }
+        for piece in observations.iter().filter(|piece| piece.standing.speaker != Some(Speaker::Plan)) {
+            let points =
+                if has_edits && piece.slot == OUTCOME_SLOT { &mut digest.completed } else { &mut digest.learned };
+            points.push(format!("{}.", piece.content.title));
+        }
+        if let Some(closing) = self.said_by(Speaker::Agent).next_back() {
+            digest.next_steps = left_to_do(&closing.text);
         }
         Some(digest)
     }
 }
 
-/// "Next step: run it" under the heading "Next steps" need not say so again.
-fn without_label(sentence: &str) -> &str {
-    let labelled = sentence.split_once(": ").filter(|(label, _)| label.len() < 16 && cues::LEFT_TO_DO.is_match(label));
-    labelled.map_or(sentence, |(_, rest)| rest)
+/// The whole message if it fits, or else the passages from the one that holds the statement.
+fn quotable<'a>(message: &Message<'a>, statement: &str) -> &'a [Passage] {
+    let ending = text::tail(statement, 24);
+    let holder = message.passages.iter().position(|passage| passage.text.contains(ending)).unwrap_or(0);
+    let bytes = |passages: &[Passage]| passages.iter().map(|passage| passage.text.len()).sum::<usize>();
+    let first = if bytes(&message.passages[..=holder]) <= QUOTED_BYTES { 0 } else { holder };
+    let mut passages = &message.passages[first..];
+    while passages.len() > 1 && bytes(passages) > QUOTED_BYTES {
+        passages = &passages[..passages.len() - 1];
+    }
+    passages
+}
+
+/// Up to two more of the message's sentences, those that explain first. Lists show them as its gist.
+fn facts(message: &str, title: &str) -> Vec<String> {
+    let ending = text::tail(title, 24);
+    let mut sentences = prose::sentences(message);
+    sentences.retain(|sentence| {
+        let is_whole = sentence.form != Form::Verbatim && sentence.text.len() <= 240 && !sentence.text.ends_with(':');
+        is_whole && !sentence.text.contains(ending) && title::is_informative(sentence.text)
+    });
+    sentences.sort_by_cached_key(|sentence| !cues::REASON.is_match(sentence.text));
+    sentences.iter().take(2).map(|sentence| sentence.text.into()).collect()
+}
+
+fn left_to_do(message: &str) -> Vec<String> {
+    let is_left = |sentence: &prose::Sentence| {
+        let is_whole = sentence.form != Form::Verbatim && !sentence.text.ends_with([':', '?']);
+        is_whole && (cues::LEFT_TO_DO.is_match(sentence.heading) || cues::LEFT_TO_DO.is_match(sentence.text))
+    };
+    // "Next step: run it" under the heading "Next steps" need not say so again.
+    let without_label = |sentence: prose::Sentence| match sentence.text.split_once(": ") {
+        Some((label, rest)) if label.len() < 16 && cues::LEFT_TO_DO.is_match(label) => rest.to_string(),
+        _ => sentence.text.to_string(),
+    };
+    prose::sentences(message).into_iter().filter(is_left).take(3).map(without_label).collect()
+}
+
+fn last_step(call: &ToolCall) -> String {
+    let subject = match call.files.keys().next() {
+        Some(path) if call.class != ToolClass::Shell => path.clone(),
+        _ => commands::quoted(text::head(&call.input, 160)),
+    };
+    format!("Last step: {} {subject}{}.", call.name, if call.failed { ", which failed" } else { "" })
+}
+
+fn is_named_in(text: &str, path: &str) -> bool {
+    text.contains(path.rsplit('/').next().unwrap_or(path))
+}
+
+fn are_alike(a: &str, b: &str) -> bool {
+    let a = terms::meaningful(a);
+    let b = terms::meaningful(b);
+    2 * a.intersection(&b).count() >= a.len().min(b.len())
 }

@@ -26,6 +26,11 @@ pub fn size(daily_tokens: u64) -> usize {
     usize::try_from(daily_tokens / 4).unwrap_or(BATCH_BYTES).min(BATCH_BYTES)
 }
 
+/// A turn that gave the extractor nothing and read nothing from outside was a chore or small talk.
+pub fn is_worth_sending(turn: &Turn) -> bool {
+    turn.digest.is_some() || turn.steps.iter().any(|step| step.external)
+}
+
 /// A batch that is not queued yet.
 pub struct Planned {
     pub external: bool,

@@ -1,9 +1,11 @@
 //! The piece of a record that shows why it was found.
 
 use super::query::Query;
-use crate::extract::{self, prose};
-use crate::terms;
-use memward_protocol::{record::Content, text};
+use crate::{extract, prose, terms};
+use memward_protocol::{
+    record::{Content, Kind},
+    text,
+};
 
 /// With the id, the date and a title, a result stays within 100 tokens and a line of a timeline within 200.
 const FRAGMENT_BYTES: usize = 140;
@@ -13,8 +15,10 @@ const GIST_BYTES: usize = 300;
 pub fn body(content: &Content) -> String {
     let summary = content.summary.labelled().map(|(label, text)| format!("{label}: {text}"));
     let facts = content.facts.iter().filter(|fact| !content.narrative.contains(fact.trim_end_matches('…'))).cloned();
-    let lines: Vec<String> =
-        summary.chain(facts).chain([content.narrative.clone()]).filter(|line| !line.is_empty()).collect();
+    let mut lines = Vec::from_iter(summary.chain(facts));
+    // The only fact of a passage is the remedy for the failure that it tells.
+    lines.insert(if content.kind == Kind::Passage { 0 } else { lines.len() }, content.narrative.clone());
+    lines.retain(|line| !line.is_empty());
     lines.join("\n")
 }
 

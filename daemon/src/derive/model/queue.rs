@@ -1,7 +1,7 @@
 //! From turns to batches, from a batch to a question, and from the outcome to records.
 
 use super::{http, wire};
-use crate::derive::{extraction, related};
+use crate::derive::{drawing, related};
 use crate::store::{Db, Reach, Result, StoredTurn};
 use crate::{access::audit, state::State, store::provider_keys};
 use jiff::{SignedDuration, Timestamp};
@@ -54,8 +54,7 @@ pub async fn fill(state: &Arc<State>, open_too: Option<Reach>) -> Result<()> {
     let some = move |db: &Db| {
         let turns = db.unbatched_turns(quiet_since, open_too.unwrap_or(Reach::NOTHING), TURNS_PER_JOB)?;
         for &(id, batched_through) in &turns {
-            // A turn that gave the extractor nothing was small talk.
-            let turn = db.turn(id)?.map(|stored| stored.turn).filter(|turn| turn.digest.is_some());
+            let turn = db.turn(id)?.map(|stored| stored.turn).filter(batch::is_worth_sending);
             db.queue_batches(id, &turn.map(|turn| batch::plan(&turn, batched_through, size)).unwrap_or_default())?;
         }
         Ok(turns.len())
@@ -239,7 +238,7 @@ fn keep(db: &Db, state: &State, batch: &Batch, offered: &[RecordId], answer: ans
     for (position, (mut content, replaces)) in answer.observations.iter().cloned().enumerate() {
         extract::attach_files(&mut content, if batch.external { &[] } else { &turn.steps });
         let piece = Piece::new(format!("model{}.{position}", batch.first_event), at, standing, content);
-        let draft = state.redactor.draft(Draft { maker: Maker::Model, ..extraction::draft(&stored, piece) });
+        let draft = state.redactor.draft(Draft { maker: Maker::Model, ..drawing::draft(&stored, piece) });
         let Some(id) = db.put_record(stored.project, &draft)? else { continue };
         // The table is asked again, since a record may have been pinned while the model worked.
         for old in db.heads_of(offered)? {
@@ -282,7 +281,7 @@ fn improve_summary(db: &Db, state: &State, stored: &StoredTurn, answer: answer::
         }
     }
     db.set_digest(stored.id, Some(&state.redactor.digest(digest)))?;
-    extraction::summarise(db, state, stored)
+    drawing::summarise(db, state, stored)
 }
 
 /// The state of compression, and what is holding it up.

@@ -3,7 +3,6 @@
 use super::{Occasion, candidate, start::Titles};
 use crate::retrieve::search::{Hits, Match};
 use crate::store::{Filter, Reach, Result};
-use memward_memory::extract::cues;
 use memward_memory::search::{Query, excerpt, vocabulary, worth_of};
 use memward_memory::terms::Role;
 use memward_protocol::recall::Candidate;
@@ -26,10 +25,10 @@ const RUNNER_UP: f32 = 0.45;
 pub fn prompt(occasion: &Occasion, prompt: &str) -> Result<Vec<Candidate>> {
     let prompt = text::both_ends(prompt, limits::QUERY_BYTES);
     let query = Query::of_prose(&prompt);
-    if query.terms.is_empty() || cues::SMALL_TALK.is_match(&prompt) {
+    if query.terms.is_empty() || !memward_memory::says_something(&prompt) {
         return Ok(vec![]);
     }
-    let filter = Filter::new(Reach::One(occasion.project), &[Kind::Observation]);
+    let filter = Filter::new(Reach::One(occasion.project), &[Kind::Observation, Kind::Passage]);
     let hits = Hits::find(occasion.db, &query, &filter)?;
     let evidence = Vec::from_iter(query.terms.iter().zip(&hits.rarities).map(|(term, rarity)| match term.role {
         _ if vocabulary::is_task_word(&term.text) => 0.2 * rarity,
@@ -86,7 +85,7 @@ pub fn file(occasion: &Occasion, path: &str) -> Result<Vec<Candidate>> {
     heads.truncate(FILE_NOTES);
     heads.retain(|head| !occasion.is_known(head));
     let note = |head: memward_memory::record::Head| {
-        db.content(head.id).map(|content| candidate(head, 1.0, excerpt::general(&content, FILE_NOTE_BYTES)))
+        db.content(head.id).map(|content| candidate(head, 1.0, excerpt::opening(&content, FILE_NOTE_BYTES)))
     };
     heads.into_iter().map(note).collect()
 }

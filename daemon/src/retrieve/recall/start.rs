@@ -1,7 +1,7 @@
 //! What a session starts with, and what a subagent is told: chosen by worth, not by date alone.
 
 use super::{Occasion, candidate};
-use crate::store::{Filter, Reach, Result};
+use crate::store::{Reach, Result};
 use jiff::Timestamp;
 use memward_memory::record::Head;
 use memward_memory::record::Maker;
@@ -9,7 +9,7 @@ use memward_memory::search::{self, excerpt};
 use memward_memory::terms;
 use memward_memory::trust;
 use memward_protocol::recall::{Candidate, Moment, Recall};
-use memward_protocol::record::{Kind, Origin, RecordType};
+use memward_protocol::record::{Origin, RecordType, Speaker};
 use memward_protocol::text;
 use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
@@ -41,9 +41,9 @@ pub fn session(occasion: &Occasion) -> Result<Recall> {
     let mut candidates = Vec::new();
     for (head, score) in chosen {
         let text = match is_standing(&head) {
-            true if settings.full_count > 0 => excerpt::general(&db.content(head.id)?, RULE_BYTES),
+            true if settings.full_count > 0 => excerpt::opening(&db.content(head.id)?, RULE_BYTES),
             false if texts_left > 0 => {
-                excerpt::general(&db.content(head.id)?, (TEXT_BYTES / settings.full_count).clamp(500, 2_400))
+                excerpt::opening(&db.content(head.id)?, (TEXT_BYTES / settings.full_count).clamp(500, 2_400))
             }
             _ => String::new(),
         };
@@ -51,7 +51,13 @@ pub fn session(occasion: &Occasion) -> Result<Recall> {
         candidates.push(candidate(head, score, text));
     }
 
-    let summaries = Vec::from_iter(db.latest_summaries(*project, 5)?.into_iter().filter(|head| occasion.trusts(head)));
+    let mut summaries = db.latest_summaries(*project, 200)?;
+    summaries.retain(|head| occasion.trusts(head));
+    // A script's session leads only where no person has had one.
+    if summaries.iter().any(|head| head.standing.speaker != Some(Speaker::Script)) {
+        summaries.retain(|head| head.standing.speaker != Some(Speaker::Script));
+    }
+    summaries.truncate(5);
     let summary =
         summaries.iter().find(|head| head.branch == ask.branch).or(summaries.first()).filter(|head| !held(head));
     let with_text = |head: &Head| {
@@ -70,7 +76,7 @@ pub fn session(occasion: &Occasion) -> Result<Recall> {
 pub fn briefing(occasion: &Occasion) -> Result<Vec<Candidate>> {
     let with_text = |(head, score): (Head, f32)| {
         let text = if is_standing(&head) {
-            excerpt::general(&occasion.db.content(head.id)?, RULE_BYTES)
+            excerpt::opening(&occasion.db.content(head.id)?, RULE_BYTES)
         } else {
             String::new()
         };
@@ -88,7 +94,7 @@ fn is_standing(head: &Head) -> bool {
 /// Newest first.
 fn pool(occasion: &Occasion, recent: usize) -> Result<Vec<Head>> {
     let Occasion { db, project, .. } = occasion;
-    let mut pool = db.newest(&Filter::new(Reach::One(*project), &[Kind::Observation]), 0, recent)?;
+    let mut pool = db.latest_observations(*project, recent)?;
     pool.extend(db.lasting(*project, LASTING_POOL)?);
     pool.sort_by_key(|head| std::cmp::Reverse((head.created_at, head.id)));
     pool.dedup_by_key(|head| head.id);

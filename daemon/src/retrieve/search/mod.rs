@@ -149,6 +149,7 @@ impl Hits {
             Ok(heads.into_iter().map(|head| self.of(head)).collect())
         };
         self.add_neighbours(db, &mut matches, passing)?;
+        fold_passages(db, &mut matches, passing)?;
         put_successors_first(&mut matches, passing)?;
         matches.sort_by(|a, b| {
             b.score.total_cmp(&a.score).then((b.head.created_at, b.head.id).cmp(&(a.head.created_at, a.head.id)))
@@ -208,6 +209,24 @@ impl Hits {
 fn missing(matches: &[Match], ids: impl Iterator<Item = RecordId>) -> Vec<RecordId> {
     let mut present: HashSet<RecordId> = matches.iter().map(|found| found.head.id).collect();
     ids.filter(|id| present.insert(*id)).collect()
+}
+
+/// A passage that a record quotes whole is found as that record.
+fn fold_passages(db: &Db, matches: &mut Vec<Match>, passing: impl Fn(&[RecordId]) -> Result<Vec<Match>>) -> Result<()> {
+    let mut quoted = Vec::new();
+    for found in matches.iter() {
+        if let Some(uid) = &found.head.quoted_by {
+            quoted.extend(db.id_of(uid)?.map(|record| (found.head.id, record, found.score, found.terms)));
+        }
+    }
+    matches.extend(passing(&missing(matches, quoted.iter().map(|(_, record, ..)| *record)))?);
+    for (passage, record, score, terms) in quoted {
+        let Some(record) = matches.iter_mut().find(|found| found.head.id == record) else { continue };
+        record.score = record.score.max(score);
+        record.terms |= terms;
+        matches.retain(|found| found.head.id != passage);
+    }
+    Ok(())
 }
 
 /// What replaced a match leads it, whether or not it has the words itself.

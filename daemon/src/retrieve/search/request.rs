@@ -26,13 +26,16 @@ impl Request {
             )));
         }
         let mut filter = Self::filter(search, reach)?;
+        let typed = given(&search.query).filter(|typed| *typed != "*");
         if filter.kinds.is_empty() {
             filter.kinds = vec![Kind::Observation, Kind::Summary];
+            // Words are looked for in the conversation too. It has no types, and would drown a list of what is recent.
+            if typed.is_some() && filter.types.is_empty() {
+                filter.kinds.push(Kind::Passage);
+            }
         }
         Ok(Self {
-            query: given(&search.query)
-                .filter(|typed| *typed != "*")
-                .map(|typed| Query::parse(text::head(typed, limits::QUERY_BYTES))),
+            query: typed.map(|typed| Query::parse(text::head(typed, limits::QUERY_BYTES))),
             filter,
             order: search.order.unwrap_or(Order::Relevance),
             offset: search.offset.unwrap_or(0),

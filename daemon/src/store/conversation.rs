@@ -1,0 +1,87 @@
+//! Reading the conversation: a turn's passages, those around a moment, and the remedies among them.
+
+use super::{Db, ProjectId, Result, SessionId, sql_count};
+use memward_memory::conversation::commands;
+use memward_memory::failure;
+use memward_memory::record::{Head, RecordId};
+use memward_memory::turn::TurnId;
+use memward_protocol::record::{Content, Kind};
+
+/// Which way to read from a record.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Direction {
+    Earlier,
+    Later,
+}
+
+impl Db {
+    /// In the order in which they were said.
+    pub fn passages_of_turn(&self, turn: TurnId) -> Result<Vec<RecordId>> {
+        let sql = "SELECT id FROM records WHERE turn_id = ?1 AND kind = 'passage' ORDER BY created_at, id";
+        self.record_ids(sql, [turn.0])
+    }
+
+    /// The passages of its session on one side of a record, the nearest first.
+    pub fn passages_beside(&self, head: &Head, direction: Direction, limit: usize) -> Result<Vec<RecordId>> {
+        let sql = match direction {
+            Direction::Earlier => {
+                "SELECT id FROM records INDEXED BY records_by_session WHERE session = ?1 AND project_id = ?2
+                 AND created_at <= ?3 AND (created_at < ?3 OR id < ?4) AND kind = 'passage'
+                 ORDER BY created_at DESC, id DESC LIMIT ?5"
+            }
+            Direction::Later => {
+                "SELECT id FROM records INDEXED BY records_by_session WHERE session = ?1 AND project_id = ?2
+                 AND created_at >= ?3 AND (created_at > ?3 OR id > ?4) AND kind = 'passage'
+                 ORDER BY created_at, id LIMIT ?5"
+            }
+        };
+        let at = head.created_at.as_microsecond();
+        self.record_ids(sql, (&head.session, self.project_of(head.id)?, at, head.id.0, sql_count(limit)))
+    }
+
+    /// The passages that a record quotes whole, in their order.
+    pub fn quoted_in(&self, head: &Head) -> Result<Vec<RecordId>> {
+        let sql = "SELECT id FROM records WHERE turn_id = ?1 AND quoted_by = ?2 ORDER BY created_at, id";
+        self.record_ids(sql, (head.turn.map(|turn| turn.0), &head.uid))
+    }
+
+    pub fn set_quotes(&self, turn: TurnId, uid: &str, passages: &[RecordId]) -> Result<()> {
+        self.run("UPDATE records SET quoted_by = NULL WHERE turn_id = ?1 AND quoted_by = ?2", (turn.0, uid))?;
+        for passage in passages {
+            self.run("UPDATE records SET quoted_by = ?2 WHERE id = ?1", (passage.0, uid))?;
+        }
+        Ok(())
+    }
+
+    /// Whether a script prompted the session, and no person ever did.
+    pub fn is_scripted(&self, session: SessionId) -> Result<bool> {
+        let asks = |condition: &str| {
+            let sql = format!(
+                "SELECT 1 FROM (SELECT id FROM turns WHERE session_id = ?1 ORDER BY started_at LIMIT 20) t
+                 JOIN records r ON r.turn_id = t.id WHERE r.kind = 'prompt' AND {condition}"
+            );
+            self.exists(&sql, [session])
+        };
+        Ok(asks("r.speaker = 'script'")? && !asks("r.speaker IS NOT 'script'")?)
+    }
+
+    /// Files a failed command that was overcome under the signatures of its error.
+    pub(super) fn file_remedy(&self, id: RecordId, content: &Content) -> Result<()> {
+        if content.kind != Kind::Passage || content.facts.is_empty() {
+            return Ok(());
+        }
+        for signature in failure::signatures(commands::error_in(&content.narrative)) {
+            self.run("INSERT OR IGNORE INTO remedies VALUES (?1, ?2)", (signature, id.0))?;
+        }
+        Ok(())
+    }
+
+    /// The newest come first.
+    pub fn remedies_for(&self, project: ProjectId, signature: &str) -> Result<Vec<RecordId>> {
+        self.record_ids(
+            "SELECT r.id FROM remedies JOIN records r ON r.id = record_id WHERE signature = ?2 AND r.project_id = ?1
+             ORDER BY r.created_at DESC LIMIT 10",
+            (project, signature),
+        )
+    }
+}

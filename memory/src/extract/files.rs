@@ -1,0 +1,105 @@
+//! What a turn's calls show about files: which it read and changed, and where the code that it names stood.
+
+use crate::prose;
+use crate::turn::Step;
+use memward_protocol::event::{Action, ToolCall, ToolClass};
+use memward_protocol::record::{Content, Mention};
+use std::collections::BTreeMap;
+
+const LISTED_FILES: usize = 50;
+const HASHED_FILES: usize = 12;
+const MOST_MENTIONS: usize = 5;
+const FILES_OF_A_NAME: usize = 2;
+
+#[derive(Clone, Default)]
+pub struct Files {
+    pub read: Vec<String>,
+    pub modified: Vec<String>,
+    hashes: BTreeMap<String, String>,
+}
+
+fn calls(steps: &[Step]) -> impl DoubleEndedIterator<Item = &ToolCall> {
+    steps.iter().filter_map(|step| match &step.action {
+        Action::Tool(call) if !call.failed => Some(call),
+        _ => None,
+    })
+}
+
+impl Files {
+    /// `earlier` is the turn's record as it stands, which knows of events that have expired since.
+    pub fn of(steps: &[Step], earlier: Option<&Content>) -> Self {
+        let mut files = earlier.map_or_else(Self::default, |content| Self {
+            read: content.files_read.clone(),
+            modified: content.files_modified.clone(),
+            hashes: content.file_hashes.clone(),
+        });
+        for call in calls(steps) {
+            let list = if call.class == ToolClass::Edit { &mut files.modified } else { &mut files.read };
+            for path in call.files.keys() {
+                if !list.contains(path) && list.len() < LISTED_FILES {
+                    list.push(path.clone());
+                }
+            }
+        }
+        for (path, hash) in steps.iter().filter_map(|step| step.action.files()).flatten() {
+            match hash {
+                Some(hash) => files.hashes.insert(path.clone(), hash.clone()),
+                None => files.hashes.remove(path),
+            };
+        }
+        files.read.retain(|path| !files.modified.contains(path));
+        files
+    }
+
+    /// Keeps only the files that are named, unless none is.
+    pub fn narrow_to(&mut self, is_named: impl Fn(&String) -> bool) {
+        if self.read.iter().chain(&self.modified).any(&is_named) {
+            self.read.retain(&is_named);
+            self.modified.retain(&is_named);
+        }
+    }
+
+    /// A record has the hashes of the files that its turn changed, or else of those that it read.
+    pub fn attach_to(self, content: &mut Content) {
+        let about = if self.modified.is_empty() { &self.read } else { &self.modified };
+        let hashes = about.iter().filter_map(|path| Some((path.clone(), self.hashes.get(path)?.clone())));
+        content.file_hashes = hashes.take(HASHED_FILES).collect();
+        content.files_read = self.read;
+        content.files_modified = self.modified;
+    }
+}
+
+/// The code that `text` names, with the project's files in which the turn last saw it.
+pub fn mentions(text: &str, steps: &[Step]) -> Vec<Mention> {
+    let mention = |name: &str| {
+        let mut files = Vec::new();
+        let mut judged = Vec::new();
+        for call in calls(steps).rev() {
+            let Some(path) = call.files.keys().next().filter(|path| !path.starts_with(['/', '~'])) else { continue };
+            let is_there = match call.class {
+                _ if judged.contains(&path) => continue,
+                ToolClass::Read if call.output.contains(name) => true,
+                ToolClass::Edit if call.input.contains(name) => {
+                    call.input.lines().any(|line| line.starts_with('+') && line.contains(name))
+                }
+                _ => continue,
+            };
+            judged.push(path);
+            if is_there && files.len() < FILES_OF_A_NAME {
+                files.push(path.clone());
+            }
+        }
+        (!files.is_empty()).then(|| Mention { names: vec![name.into()], files })
+    };
+    prose::code_names(text).into_iter().take(2 * MOST_MENTIONS).filter_map(mention).take(MOST_MENTIONS).collect()
+}
+
+/// For a record that came without mentions. Nobody saw which name stood where, so any name in any file vouches for it.
+pub fn presumed_mention(content: &Content) -> Option<Mention> {
+    let names = content.prose().chain([content.title.as_str()]).flat_map(prose::code_names);
+    let names = Vec::from_iter(names.take(2 * MOST_MENTIONS).map(String::from));
+    let files = Vec::from_iter(content.files().cloned());
+    let can_be_checked =
+        (1..=HASHED_FILES).contains(&files.len()) && files.iter().all(|path| !path.starts_with(['/', '~']));
+    (!names.is_empty() && can_be_checked).then_some(Mention { names, files })
+}
