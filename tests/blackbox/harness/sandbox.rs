@@ -143,7 +143,18 @@ impl Sandbox {
         self.memward(&["export", "--all-projects"]).json_lines()
     }
 
-    /// Like [`Self::records`], for one kind: `observation`, `summary` or `prompt`.
+    /// The text of every passage of the conversation, in the order in which they were stored.
+    pub fn passages(&self) -> Vec<String> {
+        self.records_of("passage").iter().map(|passage| passage["narrative"].as_str().unwrap().into()).collect()
+    }
+
+    /// The titles of the rules, pins and notes in force.
+    pub fn rules(&self) -> Vec<String> {
+        let rules = self.memward(&["rules", "--json"]).list("results");
+        rules.iter().map(|rule| rule["title"].as_str().unwrap().into()).collect()
+    }
+
+    /// Like [`Self::records`], for one kind: `observation`, `summary`, `prompt` or `passage`.
     pub fn records_of(&self, kind: &str) -> Vec<Value> {
         self.records().into_iter().filter(|record| record["kind"] == kind).collect()
     }

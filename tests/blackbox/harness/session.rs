@@ -146,6 +146,14 @@ impl Session<'_> {
         self.fire("PostToolUseFailure", call)
     }
 
+    /// Delivers a remark between two calls, as the hook does once it has read the transcript.
+    pub fn says(&self, text: &str) {
+        let said = json!({"kind": "said", "speaker": "agent", "text": text});
+        let mut event = self.sandbox.event(&self.id, &format!("said-{}", next_id()), said);
+        event["folder"] = json!(self.folder);
+        assert_eq!(self.sandbox.deliver(&[event]).status, 200);
+    }
+
     pub fn stop(&self, closing_message: &str) -> HookOutput {
         self.fire("Stop", json!({"stop_hook_active": false, "last_assistant_message": closing_message}))
     }
