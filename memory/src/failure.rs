@@ -6,6 +6,8 @@ use std::sync::LazyLock;
 
 const LINE_BYTES: usize = 240;
 const EXCERPT_BYTES: usize = 640;
+/// A signature is drawn from less than an excerpt keeps of a line, so that the two agree.
+const SIGNED_BYTES: usize = 200;
 const MOST_SIGNATURES: usize = 3;
 /// With fewer words than this, as in "task failed", an error could be any.
 const FEWEST_WORDS: usize = 4;
@@ -60,7 +62,9 @@ pub fn excerpt(output: &str) -> String {
 pub fn signatures(output: &str) -> Vec<String> {
     let mut signatures = Vec::new();
     for line in lines(output).filter(|line| NAMES_AN_ERROR.is_match(line) && !IS_ROUTINE.is_match(line)) {
-        let words = Vec::from_iter(text::head(line, LINE_BYTES / 2 + 80).split_whitespace().filter_map(lasting_part));
+        let words = Vec::from_iter(
+            text::head(line, SIGNED_BYTES).split_whitespace().filter(|word| !is_tag(word)).filter_map(lasting_part),
+        );
         if words.len() < FEWEST_WORDS {
             continue;
         }
@@ -70,6 +74,11 @@ pub fn signatures(output: &str) -> Vec<String> {
         }
     }
     signatures
+}
+
+/// A runner puts the task's name or the log level in brackets before each line.
+fn is_tag(word: &str) -> bool {
+    word.starts_with('[') && word.ends_with(']')
 }
 
 /// A path counts by its last name alone, and a place in a source file, like anything with a digit, not at all.

@@ -101,7 +101,8 @@ pub fn without_bold(sentence: &str) -> String {
         let before = sentence[..at].chars().next_back();
         let after = sentence[at + 2..].chars().next();
         let opens = !before.is_some_and(char::is_alphanumeric) && after.is_some_and(|c| !c.is_whitespace() && c != '/');
-        let closes = before.is_some_and(|c| !c.is_whitespace()) && !after.is_some_and(char::is_alphanumeric);
+        let closes =
+            before.is_some_and(|c| !c.is_whitespace() && c != '/') && !after.is_some_and(char::is_alphanumeric);
         let fits = if marks.len() % 2 == 0 { opens } else { closes };
         if fits && !in_code {
             marks.push(at);
