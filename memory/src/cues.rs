@@ -32,7 +32,7 @@ cues! {
         as in "Added a CSV export", not in "bump the address limit";
     REFACTOR = r"\b(refactor[a-z]*|renam(e|ed|ing)|extract(ed)?|clean(ed)? ?up|simplif[a-z]+|restructur[a-z]+|reorgani[sz][a-z]+|deduplicat[a-z]+|tidy)\b|重构",
         as in "rename the helper", not in "name the new field";
-    DECISION = r"\b(chose|decided|(design|the) decision|went with|settled|opted|rejected|agreed|deliberate(ly)?|intentional(ly)?|on purpose|by design|switch(ed|ing) (to|from|over)|(we|i)('ll| will) (use|go with|keep)|let's (use|go with))\b|决定|採用|choisi|entschied",
+    DECISION = r"\b(chose|decided|(design|the) decision|went with|settled on|opted|rejected|agreed|deliberate(ly)?|intentional(ly)?|on purpose|by design|switch(ed|ing) (to|from|over)|(we|i)('ll| will) (use|go with|keep)|let's (use|go with))\b|决定|採用|choisi|entschied",
         as in "I chose SQLite over Postgres", not in "the chooser opens";
 
     // What a sentence tells a later reader.

@@ -8,7 +8,7 @@ const REMARK: &str = "The heron client retries on its own, so our wrapper multip
 const PASSPHRASE: &str = "dummy pass phrase\n";
 
 fn session_with_a_remark() -> Sandbox {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::running();
     let session = sandbox.session("s");
     session.prompt("The gateway keeps banning us");
     session.says("Let me look at the client.");
@@ -50,7 +50,7 @@ fn a_closing_message_is_found_once_as_the_record_that_quotes_it() {
 
 #[test]
 fn a_command_keeps_its_true_outcome_and_a_later_notification_settles_it() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::running();
     let command = |input: &str, more: Value| {
         let mut call = json!({"kind": "tool", "name": "Bash", "class": "shell", "input": input});
         call.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
@@ -73,7 +73,7 @@ fn a_command_keeps_its_true_outcome_and_a_later_notification_settles_it() {
 
 #[test]
 fn a_chore_makes_no_observation_and_a_title_states_what_was_found() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::running();
     let session = sandbox.session("s");
     session.prompt("commit this and open a PR");
     session.shell("git commit -am wip && gh pr create", "");
@@ -106,7 +106,7 @@ fn forgetting_takes_the_conversation_from_every_page_and_late_words_of_that_turn
 
 #[test]
 fn the_conversation_lasts_as_long_as_the_records() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::running();
     let old = |id: &str, second: u8, action: Value| {
         let mut event = sandbox.event("s", id, action);
         event["at"] = format!("2020-01-01T00:00:0{second}Z").into();
@@ -138,7 +138,7 @@ fn a_backup_restores_the_conversation_in_its_turns() {
     let old = session_with_a_remark();
     let backup = old.path("~/memory.age");
     old.memward(&["export", "--all-projects", "--protect", "--output"]).arg(&backup).stdin(PASSPHRASE).text();
-    let new = Sandbox::new();
+    let new = Sandbox::running();
     new.memward(&["import", "--own"]).arg(&backup).stdin(PASSPHRASE).text();
     assert_eq!(new.records(), old.records());
     new.memward(&["forget", "--query", "payment", "--all-projects", "--yes"]).text();
@@ -147,7 +147,7 @@ fn a_backup_restores_the_conversation_in_its_turns() {
 
 #[test]
 fn a_better_extractor_draws_the_records_again_and_moves_no_pin_or_correction() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::running();
     let session = sandbox.session("s");
     for name in ["alpha", "bravo", "delta"] {
         session.turn("Tune the next queue", "queue.py", &format!("The {name} queue now drains in batches of ten."));
@@ -172,7 +172,7 @@ fn a_better_extractor_draws_the_records_again_and_moves_no_pin_or_correction() {
 
 #[test]
 fn an_agent_can_read_all_of_a_long_text_in_parts() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::running();
     let lines = Vec::from_iter((0..400).map(|number| format!("Step {number:03} of the régime is checked.")));
     let id = sandbox.memward(&["remember", &lines.join("\n"), "--json"]).json()["id"].clone();
     let mut mcp = sandbox.mcp();

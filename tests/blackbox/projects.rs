@@ -113,7 +113,7 @@ fn projects_are_renamed_and_merged_with_their_index() {
     sandbox.session_in("both", &zoo).turn("Feed it", "b.rs", "Added the gazelle feeder.");
     sandbox.import((0..60).map(|n| json!({"title": format!("Okapi {n}"), "project": "zoo"})));
     let (before, held) = (
-        sandbox.records().len(),
+        sandbox.records().len() - sandbox.passages().len(),
         sandbox.memward(&["token", "create", "box", "--scope", "read", "--project", "zoo"]).text(),
     );
     assert_has(sandbox.memward(&["project", "rename", "zoo", "shop"]).fails(), "project merge");

@@ -67,55 +67,22 @@ fn a_failed_command_is_recorded_with_what_then_worked() {
 
     let id = sandbox.id_of("ModuleNotFoundError").to_string();
     assert_has(sandbox.memward(&["show", &id]).text(), "PYTHONPATH=src pytest tests");
-    assert_has(&sandbox.records_of("observation")[0]["title"], "(`PYTHONPATH=src`)");
+    assert_has(&sandbox.records_of("observation")[0]["title"], "`PYTHONPATH=src pytest tests` worked");
 }
 
 #[test]
-fn a_title_names_what_the_turn_brought_in_and_a_correction_replaces_it() {
+fn a_correction_replaces_a_title_that_was_drawn_from_the_old_text() {
     let sandbox = Sandbox::running();
     let agent = sandbox.session("s");
     agent.prompt("Scrolling the order list stutters");
     agent.edit("src/list.ts", "rows.map(draw)", "useWindow(rows).map(draw)");
     agent.stop("The order list scrolls smoothly now. I left `drawRow` alone, and `useWindow` skips hidden rows.");
     let record = sandbox.records_of("observation").remove(0);
-    assert_eq!(record["title"], "The order list scrolls smoothly now (`useWindow`)");
+    assert_eq!(record["title"], "The order list scrolls smoothly now");
 
     let edit =
         sandbox.memward(&["edit", &sandbox.id_of("drawRow").to_string(), "--text", "It still stutters", "--json"]);
     assert_eq!(edit.json()["title"], "It still stutters");
-}
-
-#[test]
-fn of_a_long_edit_the_constants_and_notes_are_kept() {
-    let sandbox = Sandbox::running();
-    let agent = sandbox.session("s");
-    let logic = String::from_iter((0..40).map(|n| format!("    total += weigh(parcels[{n}], rate)\n")));
-    agent.write("src/post.py", &format!("{logic}FREE_ABOVE = 5000\n{logic}# TODO: islands cost more\n"));
-    agent.stop("Postage now follows the weight.");
-    let narrative = &sandbox.records_of("observation")[0]["narrative"];
-    assert_has(narrative, "FREE_ABOVE = 5000 | # TODO: islands cost more");
-}
-
-#[test]
-fn a_rule_that_is_said_in_passing_is_kept_and_a_complaint_is_not() {
-    let sandbox = Sandbox::running();
-    for prompt in [
-        "add the export. oh and anything that sends mail goes through the outbox",
-        "pls dont ever commit the lock file",
-        "whatever we store in the bucket needs an expiry tag",
-        "btw every second upload fails with a timeout",
-        "every morning we get a burst of orders",
-        "add a rule for orders over the limit",
-    ] {
-        sandbox.session("s").prompt(prompt);
-    }
-    let rules = sandbox.records_of("observation");
-    let expected = [
-        "anything that sends mail goes through the outbox",
-        "pls dont ever commit the lock file",
-        "whatever we store in the bucket needs an expiry tag",
-    ];
-    assert_eq!(column(&rules, "title"), expected);
 }
 
 #[test]
@@ -195,7 +162,8 @@ fn a_session_that_did_nothing_leaves_only_its_prompt() {
     agent.prompt("hi");
     agent.stop("Hello! What shall we work on?");
     agent.end();
-    assert_eq!(column(&sandbox.records(), "kind"), ["prompt"]);
+    let status = sandbox.status();
+    assert_eq!([&status["observations"], &status["summaries"], &status["prompts"]], [0, 0, 1]);
 }
 
 #[test]

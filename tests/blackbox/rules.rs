@@ -18,7 +18,7 @@ fn say(sandbox: &Sandbox, session: &str, text: &str) -> String {
 
 #[test]
 fn a_new_rule_is_announced_at_once_with_a_command_that_undoes_it_alone() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::running();
     let notice = say(&sandbox, "s", "Fix the tax. From now on, run the linter before each commit.");
     assert_has(&notice, "run the linter before each commit");
     let session = sandbox.session("s");
@@ -32,7 +32,7 @@ fn a_new_rule_is_announced_at_once_with_a_command_that_undoes_it_alone() {
 
 #[test]
 fn a_later_rule_replaces_its_rival_and_a_withdrawal_can_be_undone() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::running();
     say(&sandbox, "a", "Never push to main.");
     say(&sandbox, "a", "Always use yarn in this repo.");
     assert_has(say(&sandbox, "b", "From now on, use bun."), "in place of \"Always use yarn");
@@ -44,7 +44,7 @@ fn a_later_rule_replaces_its_rival_and_a_withdrawal_can_be_undone() {
 
 #[test]
 fn an_old_rule_that_is_imported_later_does_not_replace_a_newer_one() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::running();
     say(&sandbox, "new", "Always indent with tabs.");
     let mut old = sandbox.event("old", "1", json!({"kind": "prompt", "text": "Always indent with spaces."}));
     old["at"] = "2024-01-01T00:00:00Z".into();
@@ -54,7 +54,7 @@ fn an_old_rule_that_is_imported_later_does_not_replace_a_newer_one() {
 
 #[test]
 fn only_the_persons_own_words_set_or_withdraw_a_rule() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::running();
     say(&sandbox, "s", "Always sign your commits.");
     for speaker in ["pasted", "plan", "script", "peer", "agent", "subagent"] {
         let said =
@@ -67,7 +67,7 @@ fn only_the_persons_own_words_set_or_withdraw_a_rule() {
 
 #[test]
 fn a_scripted_session_does_not_displace_the_persons_last_one() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::running();
     sandbox.session("person").turn("Move refunds to the queue", "jobs.py", "Refunds now run on the queue.");
     sandbox.deliver(&[
         sandbox.event("bot", "1", json!({"kind": "prompt", "speaker": "script", "text": "Describe the staged diff"})),

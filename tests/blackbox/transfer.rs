@@ -7,7 +7,10 @@ use crate::harness::{Sandbox, assert_has, column};
 /// The records without their origin, which an import changes.
 fn portable(mut records: Vec<Value>) -> Vec<Value> {
     for record in &mut records {
-        record.as_object_mut().unwrap().remove("origin");
+        // Only the user's own file is believed about these.
+        for field in ["origin", "turn", "quoted_by"] {
+            record.as_object_mut().unwrap().remove(field);
+        }
     }
     records.sort_by_key(|record| record["uid"].to_string());
     records
@@ -19,7 +22,7 @@ fn importing_an_export_twice_loses_nothing_and_doubles_nothing() {
     source.session("s").turn("Fix the okapi export", "src/export.rs", "Fixed the okapi export: \"é\" was cut in two.");
     source.memward(&["remember", "Feed the gazelle\nat dawn"]).cwd(source.project("zoo")).text();
     let records = source.records();
-    assert_eq!(records.len(), 4);
+    assert_eq!(records.len(), 6);
 
     target.write("backup.jsonl", source.memward(&["export", "--all-projects"]).text());
     for _ in 0..2 {

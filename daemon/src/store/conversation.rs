@@ -77,6 +77,7 @@ impl Db {
     }
 
     /// The newest come first.
+    #[expect(dead_code)]
     pub fn remedies_for(&self, project: ProjectId, signature: &str) -> Result<Vec<RecordId>> {
         self.record_ids(
             "SELECT r.id FROM remedies JOIN records r ON r.id = record_id WHERE signature = ?2 AND r.project_id = ?1

@@ -19,7 +19,7 @@ pub fn opening(content: &Content, bytes: usize) -> String {
     if text::one_line(text::head(said, 400)).trim_end_matches(['.', '。']) == content.title.trim_end_matches('.') {
         return String::new();
     }
-    whole_sentences(said.trim(), bytes)
+    whole_sentences(said.trim(), bytes).unwrap_or_default().into()
 }
 
 /// The part of the record that holds most of the query's weight.
@@ -32,7 +32,8 @@ pub fn bearing_on(content: &Content, query: &Query, weights: &[f32], bytes: usiz
     let passages = cut::passages(&body);
     let weighed = passages.iter().map(|passage| worth_of(terms_in(passage, query), weights)).enumerate();
     let best = weighed.rev().max_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |(position, _)| position);
-    whole_sentences(passages[best..].concat().trim(), bytes)
+    let part = passages[best..].concat();
+    whole_sentences(part.trim(), bytes).map_or_else(|| text::shorten(part.trim(), bytes).into(), String::from)
 }
 
 /// The most of a query's weight that stands together: in one passage, with the title and the files' names. A long
@@ -48,16 +49,14 @@ pub fn worth_together(content: &Content, query: &Query, weights: &[f32]) -> f32 
 }
 
 /// The start of `text`, up to the end of a sentence that does not lead into what is left out.
-fn whole_sentences(text: &str, bytes: usize) -> String {
+fn whole_sentences(text: &str, bytes: usize) -> Option<&str> {
     if text.len() <= bytes {
-        return text.into();
+        return Some(text);
     }
     let start = text::head(text, bytes + 4);
     let sentences = prose::sentences(start).into_iter().filter(|sentence| sentence.form != prose::Form::Verbatim);
     let closed = sentences.filter(|sentence| !sentence.text.trim_end_matches('*').ends_with(':'));
     let ends = closed.map(|sentence| sentence.text.as_ptr() as usize - start.as_ptr() as usize + sentence.text.len());
-    match ends.filter(|end| *end <= bytes && *end < start.trim_end().len()).max() {
-        Some(end) => text[..end].into(),
-        None => text::shorten(text, bytes).into(),
-    }
+    let end = ends.filter(|end| *end <= bytes && *end < start.trim_end().len()).max()?;
+    Some(&text[..end])
 }
