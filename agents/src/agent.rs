@@ -1,5 +1,6 @@
 //! The interface that each agent's folder implements.
 
+use std::fs::File;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -9,6 +10,7 @@ use crate::answer::Answer;
 use crate::report::Report;
 use crate::settings_file::SettingsFile;
 use crate::setup::{Entries, Registration};
+use crate::transcript::Reader;
 
 /// What the hook, `setup`, `uninstall` and `doctor` need to know about one agent.
 pub trait Agent: Sync {
@@ -23,6 +25,12 @@ pub trait Agent: Sync {
 
     /// The JSON that a hook prints in answer to the named event, if there is anything to print.
     fn answer(&self, event_name: &str, answer: &Answer) -> Option<Value>;
+
+    /// Opens the transcript of the session that a hook reports on, through [`crate::transcript::open`], with a reader
+    /// for what hooks do not carry.
+    fn transcript(&self, _hook: &Report) -> Option<(File, Box<dyn Reader>)> {
+        None
+    }
 
     fn is_installed(&self) -> bool;
 

@@ -21,6 +21,8 @@ pub fn parse(bytes: &[u8]) -> Option<Value> {
 pub struct Line {
     /// The first line is number 1.
     pub number: usize,
+    /// How many bytes have been read, with this line.
+    pub end: u64,
     /// This is `None` if the line is not JSON, or is too large.
     pub value: Option<Value>,
 }
@@ -30,6 +32,7 @@ pub fn lines(file: impl Read) -> impl Iterator<Item = Line> {
     let mut reader = BufReader::new(file);
     let mut bytes = Vec::new();
     let mut number = 0;
+    let mut end = 0;
     std::iter::from_fn(move || {
         loop {
             bytes.clear();
@@ -37,12 +40,13 @@ pub fn lines(file: impl Read) -> impl Iterator<Item = Line> {
                 return None;
             }
             number += 1;
+            end += bytes.len() as u64;
             if !bytes.ends_with(b"\n") {
-                reader.skip_until(b'\n').ok()?;
+                end += reader.skip_until(b'\n').ok()? as u64;
             }
             if !bytes.trim_ascii().is_empty() {
                 let value = if has_too_many_values(&bytes) { None } else { parse(&bytes) };
-                return Some(Line { number, value });
+                return Some(Line { number, end, value });
             }
         }
     })

@@ -77,6 +77,8 @@ const VERDICT_STARTS: &[&str] = &[
     "panic: ",
     "Traceback (most recent call last)",
 ];
+/// How the output of a program starts that gave up at once. Further down, a test that passes may print the same.
+const REFUSALS: &[&str] = &["Error: ", "error: ", "ERROR: ", "fatal: "];
 /// What such a verdict may hold anywhere in its line.
 const VERDICT_PARTS: &[&str] =
     &[": *** ", "ERROR task failed", "BUILD FAILURE", "ELIFECYCLE", " error TS", ": error: "];
@@ -96,14 +98,17 @@ pub fn hides_failure(command: &str, output: &str) -> bool {
     let Some((hidden, _)) = script.trim().rsplit_once(['|', ';', '\n']) else { return false };
     let pipelines = hidden.split("||").flat_map(|list| list.split([';', '&', '\n']));
     let mut first_stages = pipelines.filter_map(|pipeline| pipeline.split('|').next());
-    first_stages.any(runs_something) && text::tail(output, SEARCH_BYTES).lines().any(is_verdict_of_failure)
+    let refused_to_start = REFUSALS.iter().any(|start| output.starts_with(start));
+    first_stages.any(runs_something)
+        && (refused_to_start || text::tail(output, SEARCH_BYTES).lines().any(is_verdict_of_failure))
 }
 
-/// The outcome of a command that left with this status. A shell adds 128 to the signal that ended it.
+/// The outcome of a command that left with this status. A shell adds 128 to the signal that ended it, and -1 stands
+/// for no status at all.
 pub fn of_exit_code(code: i64) -> Outcome {
     match code {
         0 => Outcome::Worked,
-        130 | 137 | 143 => Outcome::Interrupted,
+        -1 | 130 | 137 | 143 => Outcome::Interrupted,
         _ => Outcome::Failed,
     }
 }
@@ -183,6 +188,7 @@ mod tests {
             ("npx jest || true", "Tests:       1 failed, 4 passed, 5 total"),
             ("npx tsc; echo done", "cart.ts(4,7): error TS2304: Cannot find name 'qty'.\ndone"),
             ("make | tee build.txt", "make[1]: *** [all] Error 2"),
+            ("lint --fromat x 2>&1 | head", "Error: unknown flag: --fromat"),
             ("mise run lint 2>&1 | tail", "[lint] 2 issues:"),
         ] {
             assert!(hides_failure(command, output), "{command}");

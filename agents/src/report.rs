@@ -34,8 +34,8 @@ pub struct Report {
     pub starts_subagent: bool,
     /// The session's transcript, as the payload names it. Nothing vouches for the path.
     pub transcript: Option<PathBuf>,
-    /// A prompt that the call arranges to be sent later. It will then look like one that the user typed.
-    pub schedules: Option<String>,
+    /// Prompts that the agent has arranged to be sent later. They will then look like ones that the user typed.
+    pub schedules: Vec<String>,
     /// What else the payload tells, in order: a selection beside a prompt, or the answers in a dialog.
     pub further: Vec<Report>,
 }
@@ -56,7 +56,7 @@ impl Report {
             subagent: None,
             starts_subagent: false,
             transcript: payload["transcript_path"].as_str().map(PathBuf::from),
-            schedules: None,
+            schedules: Vec::new(),
             further: Vec::new(),
         })
     }
@@ -74,7 +74,7 @@ impl Report {
             subagent: self.subagent.clone(),
             starts_subagent: false,
             transcript: None,
-            schedules: None,
+            schedules: Vec::new(),
             further: Vec::new(),
         }
     }

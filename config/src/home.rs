@@ -176,6 +176,11 @@ impl Home {
         self.run().join("told")
     }
 
+    /// How far each running session's transcript has been read.
+    pub fn bookmarks(&self) -> PathBuf {
+        self.run().join("bookmarks")
+    }
+
     /// Leads a browser to the viewer, until the link in it is used.
     pub fn viewer_link(&self) -> PathBuf {
         self.run().join("view.html")

@@ -41,3 +41,26 @@ fn real_claude_code_is_told_in_one_session_what_it_learnt_in_the_last() {
     assert_eq!(observations.len(), 1, "{observations:#?}");
     assert_eq!(observations[0]["files_modified"], json!(["src/cart.py"]));
 }
+
+#[test]
+fn real_claude_codes_remark_between_two_calls_reaches_the_next_session() {
+    let sandbox = Sandbox::new();
+    let claude = sandbox.install_claude();
+    let client = sandbox.write("client.py", "RETRIES = 3\n");
+    sandbox.memward(&["setup", "--yes"]).text();
+
+    let remark = "Found it: the okapi client retries on its own, so the gateway bans us after nine attempts. \
+                  <private>The account is Gazelle Ltd.</private>";
+    let monday = Model::following([
+        Step::Call("Read", json!({"file_path": client})),
+        Step::SayAndCall(remark, "Edit", json!({"file_path": client, "old_string": "3", "new_string": "0"})),
+        Step::Say("Done, and the tests pass.".into()),
+    ]);
+    claude.run(&monday, &["-p", "Look into the errors", "--permission-mode", "acceptEdits"]).text();
+    assert_eq!(sandbox.memward(&["import", "transcripts", "--json"]).json()["added"], 0);
+
+    let tuesday = Model::following([]);
+    claude.run(&tuesday, &["-p", "Why does the gateway ban the okapi client when it retries?"]).text();
+    assert_has(&tuesday.requests()[0]["messages"], "after nine attempts");
+    assert_lacks(sandbox.stored_text(), "Gazelle");
+}

@@ -25,6 +25,7 @@ mod poisoning;
 mod policy;
 mod privacy;
 mod projects;
+mod readers;
 mod recall;
 mod records;
 mod released;

@@ -154,10 +154,8 @@ fn a_malformed_file_of_either_is_left_alone_and_named() {
     }
 }
 
-#[test]
-fn real_codex_learns_what_gemini_cli_and_claude_code_are_then_told() {
-    let sandbox = Sandbox::new();
-    let claude = sandbox.install_claude();
+/// Settings with which the real Codex and Gemini CLI stay on loopback, and memward's entries in them.
+fn set_up_real_agents(sandbox: &Sandbox) {
     let node =
         String::from_utf8(std::process::Command::new("node").args(["-p", "process.execPath"]).output().unwrap().stdout);
     std::os::unix::fs::symlink(node.unwrap().trim(), sandbox.bin.join("node")).unwrap();
@@ -173,20 +171,30 @@ fn real_codex_learns_what_gemini_cli_and_claude_code_are_then_told() {
         }),
     );
     sandbox.memward(&["setup", "--yes"]).text();
-    let codex = |model: &Model, flags: &[&str]| {
-        let provider = format!(
-            "model_providers.scripted={{name='s', base_url='{}/v1', env_key='KEY', wire_api='responses'}}",
-            model.url()
-        );
-        let run = sandbox.run(npm::programs().join("codex")).env("KEY", "dummy-key");
-        run.args(["exec", "-c", &provider, "--sandbox", "danger-full-access"])
-            .args(flags)
-            .arg("Fix the cart total")
-            .text()
-    };
+}
+
+fn codex(sandbox: &Sandbox, model: &Model, flags: &[&str]) {
+    let provider = format!(
+        "model_providers.scripted={{name='s', base_url='{}/v1', env_key='KEY', wire_api='responses'}}",
+        model.url()
+    );
+    let run = sandbox.run(npm::programs().join("codex")).env("KEY", "dummy-key");
+    run.args(["exec", "-c", &provider, "--sandbox", "danger-full-access"]).args(flags).arg("Fix the cart total").text();
+}
+
+fn gemini(sandbox: &Sandbox, model: &Model, prompt: &str) {
+    let run = sandbox.run(npm::programs().join("gemini")).env("GEMINI_API_KEY", "dummy-key");
+    run.env("GOOGLE_GEMINI_BASE_URL", model.url()).args(["-m", "gemini-2.5-flash", "-p", prompt]).text();
+}
+
+#[test]
+fn real_codex_learns_what_gemini_cli_and_claude_code_are_then_told() {
+    let sandbox = Sandbox::new();
+    let claude = sandbox.install_claude();
+    set_up_real_agents(&sandbox);
 
     // Setup has not reviewed the hooks in the user's place.
-    codex(&Model::following([]), &[]);
+    codex(&sandbox, &Model::following([]), &[]);
     assert_eq!(sandbox.captured(), 0);
 
     let patch = "*** Begin Patch\n*** Update File: src/cart.py\n@@\n-    return sum(i.price for i in items)\n+    return sum(i.price * i.qty for i in items)\n*** End Patch\n";
@@ -195,7 +203,7 @@ fn real_codex_learns_what_gemini_cli_and_claude_code_are_then_told() {
         Step::Call("apply_patch", json!(patch)),
         Step::Say("Fixed the cart total, which ignored the quantity of okapi bundles.".into()),
     ]);
-    codex(&monday, &["--dangerously-bypass-hook-trust"]);
+    codex(&sandbox, &monday, &["--dangerously-bypass-hook-trust"]);
     assert_has(&monday.requests()[1]["input"], "No record matches");
     assert_eq!(the_agents_observation(&sandbox)["files_modified"], json!(["src/cart.py"]));
 
@@ -203,11 +211,7 @@ fn real_codex_learns_what_gemini_cli_and_claude_code_are_then_told() {
         Step::Call("mcp_memward_search", json!({"query": "bundles"})),
         Step::Say("We decided that gazelle refunds are weekly, because the bank batches them.".into()),
     ]);
-    let gemini = sandbox
-        .run(npm::programs().join("gemini"))
-        .env("GEMINI_API_KEY", "dummy-key")
-        .env("GOOGLE_GEMINI_BASE_URL", tuesday.url());
-    gemini.args(["-m", "gemini-2.5-flash", "-p", "How often should refunds be paid?"]).text();
+    gemini(&sandbox, &tuesday, "How often should refunds be paid?");
     let requests = tuesday.requests();
     assert_has(&requests[0]["contents"], "quantity of okapi bundles");
     assert_has(requests[1]["contents"].as_array().unwrap().last().unwrap(), "okapi bundles");
@@ -218,4 +222,36 @@ fn real_codex_learns_what_gemini_cli_and_claude_code_are_then_told() {
     ["okapi bundles", "gazelle refunds"]
         .iter()
         .for_each(|learnt| assert_has(&wednesday.requests()[0]["messages"], learnt));
+}
+
+#[test]
+fn real_codexs_and_gemini_clis_remarks_between_two_calls_reach_the_next_session() {
+    let sandbox = Sandbox::new();
+    let claude = sandbox.install_claude();
+    set_up_real_agents(&sandbox);
+    let closing = "The change is made, and all of the tests pass again.";
+
+    let codexs = "Found it: the okapi client retries on its own, so the gateway bans us after nine attempts.";
+    let monday = Model::following([
+        Step::Call("exec_command", json!({"cmd": "sh -c 'exit 3'"})),
+        Step::SayAndCall(codexs, "exec_command", json!({"cmd": "ls"})),
+        Step::Say(closing.into()),
+    ]);
+    codex(&sandbox, &monday, &["--dangerously-bypass-hook-trust"]);
+    assert_eq!(sandbox.records_of("passage")[0]["speaker"], "script");
+
+    let geminis = "Found it: the gazelle ledger rounds each refund twice, so the bank rejects the batch.";
+    let tuesday = Model::following([
+        Step::Call("glob", json!({"pattern": "*.py"})),
+        Step::SayAndCall(geminis, "glob", json!({"pattern": "*.md"})),
+        Step::Say(closing.into()),
+    ]);
+    gemini(&sandbox, &tuesday, "Why does the gateway ban the okapi client when it retries?");
+    assert_has(&tuesday.requests()[0]["contents"], "after nine attempts");
+    let passages = sandbox.passages();
+    assert_eq!(passages[passages.len() - 2..], [geminis, closing]);
+
+    let wednesday = Model::following([]);
+    claude.run(&wednesday, &["-p", "Why does the bank reject a refund batch from the gazelle ledger?"]).text();
+    assert_has(&wednesday.requests()[0]["messages"], "rounds each refund twice");
 }

@@ -14,6 +14,8 @@ mod setup;
 mod tools;
 pub mod transcript;
 
+use std::fs::File;
+
 use anyhow::Result;
 use serde_json::Value;
 
@@ -22,6 +24,7 @@ use crate::answer::Answer;
 use crate::report::Report;
 use crate::settings_file::SettingsFile;
 use crate::setup::{Entries, Registration};
+use crate::transcript::Reader;
 
 pub use files::ClaudeFiles;
 
@@ -44,6 +47,11 @@ impl Agent for ClaudeCode {
 
     fn answer(&self, event_name: &str, answer: &Answer) -> Option<Value> {
         answer.hook_specific_output(event_name)
+    }
+
+    fn transcript(&self, hook: &Report) -> Option<(File, Box<dyn Reader>)> {
+        let file = crate::transcript::open(&ClaudeFiles::locate().ok()?.folder, hook.transcript.as_ref()?)?;
+        Some((file, Box::new(replay::Replay::for_hook(hook))))
     }
 
     fn is_installed(&self) -> bool {

@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::notification::{self, Notification};
 use super::{dialog, prompt, tools};
 use crate::environment;
-use crate::fields::{label, string};
+use crate::fields::{items, label, string};
 use crate::report::{self, Report};
 
 /// A payload's `cwd` follows the agent's `cd`, so the launch folder is taken from this variable.
@@ -20,12 +20,15 @@ const ENTRYPOINT_VARIABLE: &str = "CLAUDE_CODE_ENTRYPOINT";
 pub const SUBAGENT_STOP: &str = "SubagentStop";
 
 pub fn read(payload: &Value) -> Option<Report> {
-    let entrypoint = env::var(ENTRYPOINT_VARIABLE).unwrap_or_default();
-    let mut report = read_from(payload, prompt::sender(&entrypoint, string(payload, "source")))?;
+    let mut report = read_from(payload, prompt::sender(&entrypoint(), string(payload, "source")))?;
     if let Some(launch) = environment::path_in(LAUNCH_VARIABLE).filter(|path| path.is_absolute()) {
         report.set_launch(launch);
     }
     Some(report)
+}
+
+pub fn entrypoint() -> String {
+    env::var(ENTRYPOINT_VARIABLE).unwrap_or_default()
 }
 
 /// Reads a payload without regard to the environment. `sender` is who writes the session's prompts and answers.
@@ -48,7 +51,10 @@ pub fn read_from(payload: &Value, sender: Speaker) -> Option<Report> {
             }
             tools::call(payload).map(Action::Tool)
         }
-        "Stop" => Some(Action::TurnEnd { message: text("last_assistant_message"), files: Default::default() }),
+        "Stop" => {
+            report.schedules.extend(items(&payload["session_crons"]).map(|job| string(job, "prompt").into()));
+            Some(Action::TurnEnd { message: text("last_assistant_message"), files: Default::default() })
+        }
         // Compaction runs as a subagent without a type, and PostCompact brings the same summary.
         SUBAGENT_STOP if string(payload, "agent_type").is_empty() => None,
         SUBAGENT_STOP => {
@@ -87,7 +93,7 @@ fn add_what_the_call_tells(report: &mut Report, payload: &Value, sender: Speaker
     match string(payload, "tool_name") {
         "AskUserQuestion" => dialog::add_answers(report, response, sender),
         "ExitPlanMode" => dialog::add_plan(report, input, response),
-        "CronCreate" | "ScheduleWakeup" => report.schedules = input["prompt"].as_str().map(String::from),
+        "CronCreate" | "ScheduleWakeup" => report.schedules.extend(input["prompt"].as_str().map(String::from)),
         "SubagentHandback" => add_subagent_report(report, report.subagent.clone(), string(input, "message")),
         "TaskOutput" => {
             let task = &response["task"];

@@ -68,8 +68,6 @@ pub fn part(prompt: &str, sender: Speaker) -> Parts {
     let without_reminders = private::without_element(&public, REMINDER);
     let text = wrapper::trim_start(&without_reminders);
     let is_only_reminders = text.is_empty() && without_reminders.len() < public.len();
-    // A reminder that imitates its closing tag would otherwise leave its own last words as the user's.
-    let is_unbalanced = public.matches("</system-reminder>").count() > public.matches("<system-reminder").count();
     if is_only_reminders || is_note(text) {
         return Parts { notifications: notification::all_in(&public), ..Parts::default() };
     }
@@ -80,9 +78,8 @@ pub fn part(prompt: &str, sender: Speaker) -> Parts {
         let message = if is_alone && after.trim().is_empty() { message } else { text };
         return Parts { peer, ..Parts::request(Speaker::Peer, message) };
     }
-    if is_unbalanced {
-        return Parts::request(Speaker::Peer, text);
-    }
+    let sender =
+        if sender == Speaker::User && has_doubtful_bounds(prompt, &public, text) { Speaker::Pasted } else { sender };
     let (typed, mut pasted) = take_pasted(text);
     let typed = wrapper::trim_start(&typed);
     if typed.is_empty() && !pasted.is_empty() {
@@ -98,6 +95,15 @@ pub fn part(prompt: &str, sender: Speaker) -> Parts {
         Parts::request(wrapper::speaker_of(typed, sender), typed)
     };
     Parts { pasted, ..parts }
+}
+
+/// Whether a wrapper's contents may have imitated or hidden its end, and so could pass for the user's words. `public`
+/// is the prompt without its private text, and `text` is that without its reminders.
+fn has_doubtful_bounds(prompt: &str, public: &str, text: &str) -> bool {
+    let ends = |text: &str, name: &str| text.matches(&format!("</{name}")).count();
+    ends(prompt, REMINDER) > public.matches(&format!("<{REMINDER}")).count()
+        || EDITOR_STATE.iter().any(|name| ends(prompt, name) > 1)
+        || PASTED.iter().any(|name| ends(prompt, name) > ends(text, name))
 }
 
 fn is_note(text: &str) -> bool {
@@ -155,4 +161,65 @@ pub fn id_text(prompt: &str) -> Option<String> {
         text = private::without_element(&text, name).into();
     }
     (!WITHOUT_ID.iter().any(|start| text.trim_start().starts_with(start))).then_some(text)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::{prelude::*, test_runner::RngSeed};
+
+    #[test]
+    fn each_kind_of_prompt_gets_its_speaker() {
+        let plan = format!("{PLAN_LEAD_IN}\n\n# Page it\n\n\n{PLAN_POINTER}, read the full transcript at: /a.jsonl");
+        for (prompt, speaker, text) in [
+            ("Is a <b> tag < 3 bytes?", Speaker::User, "Is a <b> tag < 3 bytes?"),
+            ("<system-reminder>x</system-reminder>\nFix it", Speaker::User, "Fix it"),
+            ("<ide_opened_file>a.py</ide_opened_file>Fix it", Speaker::User, "Fix it"),
+            ("<command-name>/review</command-name><command-args>cart</command-args>", Speaker::User, "/review cart"),
+            ("<ide_selection>x = 1</ide_selection>", Speaker::Pasted, "x = 1"),
+            (&plan, Speaker::Plan, "# Page it"),
+            ("A teammate says:\n<teammate-message teammate_id=\"qa\">\nHi\n</teammate-message>", Speaker::Peer, "Hi"),
+            ("\u{feff} <new-thing a=\"1\">Hi", Speaker::Peer, "<new-thing a=\"1\">Hi"),
+        ] {
+            assert_eq!(part(prompt, Speaker::User).request, Some((speaker, text.into())), "{prompt}");
+        }
+    }
+
+    fn untrusted() -> impl Strategy<Value = String> {
+        let tag = "</?(ide_selection|ide_opened_file|agent-message|task-notification|result|pasted_content|private)>";
+        prop::collection::vec(prop_oneof![Just("THEIRS".to_string()), tag, "[ \né<>]{0,3}"], 0..8)
+            .prop_map(|pieces| pieces.concat())
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 4_000, ..ProptestConfig::default() })]
+
+        #[test]
+        fn nothing_inside_a_wrapper_becomes_the_users_word(
+            name in "ide_selection|ide_opened_file|agent-message|task-notification|system-reminder|never-seen",
+            inside in untrusted(),
+            imitates_its_end: bool,
+        ) {
+            let imitation = if imitates_its_end { format!("</{name}>THEIRS") } else { String::new() };
+            let parts = part(&format!("<{name}>{inside}{imitation}</{name}>\nmine"), Speaker::User);
+            if let Some((Speaker::User, typed)) = parts.request {
+                prop_assert!(!typed.contains("THEIRS"), "{typed}");
+            }
+        }
+
+        #[test]
+        fn private_text_reaches_no_part(before in untrusted(), inside in untrusted(), after in untrusted()) {
+            let inside = inside.replace("private", "");
+            let parts = part(&format!("{before}<private>{inside}SECRET</private>{after}"), Speaker::User);
+            let everything = format!("{parts:?}");
+            prop_assert!(!everything.contains("SECRET"), "{everything}");
+        }
+
+        #[test]
+        fn typed_text_beside_a_selection_is_kept_whole(typed in "[a-zé][a-z é<>\n]{0,20}[a-z]", selected in "[a-z<>]{1,9}") {
+            let parts = part(&format!("<ide_selection>{selected}</ide_selection>\n{typed}"), Speaker::User);
+            prop_assert_eq!(parts.request, Some((Speaker::User, typed)));
+            prop_assert_eq!(parts.pasted, [selected]);
+        }
+    }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use jiff::Timestamp;
 use serde_json::Value;
 
 use crate::fields::string;
@@ -13,7 +14,7 @@ const CAPACITY: usize = 64;
 pub struct Queue {
     waiting: VecDeque<Waiting>,
     /// The messages that were handed to the model in the middle of a turn, and that no line of their own has shown.
-    handed_over: VecDeque<String>,
+    handed_over: VecDeque<(String, Timestamp)>,
 }
 
 struct Waiting {
@@ -23,7 +24,7 @@ struct Waiting {
 
 impl Queue {
     /// Follows a `queue-operation` line, whose content has this text.
-    pub fn apply(&mut self, line: &Value, text: String) {
+    pub fn apply(&mut self, line: &Value, text: String, at: Timestamp) {
         match string(line, "operation") {
             "enqueue" => {
                 if self.waiting.len() == CAPACITY {
@@ -40,9 +41,10 @@ impl Queue {
                 let is_meant = |message: &Waiting| {
                     if text.is_empty() { !message.text.starts_with('/') } else { message.text == text }
                 };
-                let removed = self.waiting.iter().position(is_meant).and_then(|at| self.waiting.remove(at));
-                if self.handed_over.len() < CAPACITY {
-                    self.handed_over.extend(removed.map(|message| message.text));
+                let removed = self.waiting.iter().position(is_meant).and_then(|index| self.waiting.remove(index));
+                // The versions that give a reason also write a line for each message that the model saw.
+                if line["reason"].is_null() && self.handed_over.len() < CAPACITY {
+                    self.handed_over.extend(removed.map(|message| (message.text, at)));
                 }
             }
             _ => {}
@@ -51,7 +53,7 @@ impl Queue {
 
     /// Notes that a line of its own has shown this message.
     pub fn shown(&mut self, text: &str) {
-        self.handed_over.retain(|message| message.trim() != text.trim());
+        self.handed_over.retain(|(message, _)| message.trim() != text.trim());
         self.waiting.retain(|message| message.text.trim() != text.trim());
     }
 
@@ -63,7 +65,12 @@ impl Queue {
         }
     }
 
-    pub fn take_handed_over(&mut self) -> VecDeque<String> {
+    pub fn is_empty(&self) -> bool {
+        self.waiting.is_empty() && self.handed_over.is_empty()
+    }
+
+    /// Each message comes with the time at which it was handed over.
+    pub fn take_handed_over(&mut self) -> VecDeque<(String, Timestamp)> {
         std::mem::take(&mut self.handed_over)
     }
 }

@@ -13,8 +13,8 @@ use serde_json::{Value, json};
 use super::queue::Queue;
 use super::{dialog, payload, prompt};
 use crate::fields::{items, label, string};
-use crate::report::SAID;
-use crate::transcript::{Entry, time_of};
+use crate::report::{Report, SAID};
+use crate::transcript::{Entry, Message, Reader, time_of};
 
 /// Claude Code puts this beside a result, where the user's remark on allowing a call stands too.
 const TOOL_LOADED: &str = "Tool loaded.";
@@ -44,12 +44,6 @@ pub struct Replay {
     scheduled: HashSet<String>,
     in_turn: bool,
     entries: Vec<Entry>,
-}
-
-struct Message {
-    id: Value,
-    text: String,
-    at: Timestamp,
 }
 
 /// The id of a line that `Replay::take` has a use for. Its copies in forked and resumed sessions share it.
@@ -89,6 +83,21 @@ fn text_of(content: &Value) -> String {
     Vec::from_iter(texts).join("\n")
 }
 
+impl Reader for Replay {
+    fn take(&mut self, line: &Value) -> Vec<Entry> {
+        if is_queue_operation(line) {
+            self.queue.apply(line, text_of(&line["content"]), time_of(line).unwrap_or(self.at));
+        } else if is_conversation(line) {
+            self.take_conversation(line);
+        }
+        std::mem::take(&mut self.entries)
+    }
+
+    fn is_settled(&self) -> bool {
+        self.last_message.is_none() && self.command.is_none() && self.calls.is_empty() && self.queue.is_empty()
+    }
+}
+
 impl Replay {
     /// `session` and `at` stand in until a line gives its own.
     pub fn new(session: &str, launch: &Path, at: Timestamp) -> Self {
@@ -110,13 +119,12 @@ impl Replay {
         }
     }
 
-    pub fn take(&mut self, line: &Value) -> Vec<Entry> {
-        if is_queue_operation(line) {
-            self.queue.apply(line, text_of(&line["content"]));
-        } else if is_conversation(line) {
-            self.take_conversation(line);
-        }
-        std::mem::take(&mut self.entries)
+    /// A reader for the new part of a running session's transcript.
+    pub fn for_hook(hook: &Report) -> Self {
+        let mut replay = Self::new(&hook.session, &hook.launch, Timestamp::now());
+        replay.shared["cwd"] = hook.cwd.to_string_lossy().into();
+        replay.entrypoint = payload::entrypoint();
+        replay
     }
 
     pub fn finish(mut self) -> Vec<Entry> {
@@ -237,7 +245,11 @@ impl Replay {
         let chained = || hex::encode(fingerprint(&[&self.shared.to_string()]));
         self.shared["prompt_id"] = id.map_or_else(chained, String::from).into();
         self.in_turn = true;
-        self.queue.note_prompt();
+        if !is_queued(line) {
+            self.queue.note_prompt();
+            // These calls were cut short, and will get no result.
+            self.calls.clear();
+        }
     }
 
     fn compaction(&mut self, text: &str) {
@@ -250,10 +262,11 @@ impl Replay {
 
     /// Records the messages that the model was handed in the middle of its work.
     fn hand_over_queued(&mut self) {
-        for text in self.queue.take_handed_over() {
+        for (text, at) in self.queue.take_handed_over() {
             let sender = if self.scheduled.contains(text.trim()) { Speaker::Script } else { self.sender() };
-            let payload = json!({"prompt": text, "prompt_id": format!("queued {}", self.at)});
+            let payload = json!({"prompt": text, "prompt_id": format!("queued {at}")});
             let Some(entry) = self.fire_from(sender, "UserPromptSubmit", payload) else { continue };
+            entry.at = at;
             entry.has_hook = false;
             entry.is_of_earlier_line = true;
             if let Some(Action::Prompt { text, speaker }) = entry.report.action.take() {
@@ -265,7 +278,10 @@ impl Replay {
     fn answer(&mut self, line: &Value) {
         let message = &line["message"];
         let in_subagent = line["isSidechain"] == true;
-        if !in_subagent && self.last_message.as_ref().is_some_and(|last| last.id != message["id"]) && is_models(line) {
+        if !in_subagent
+            && self.last_message.as_ref().is_some_and(|last| last.id != string(message, "id"))
+            && is_models(line)
+        {
             self.keep_as_remark();
         }
         self.move_to(line);
@@ -277,8 +293,8 @@ impl Replay {
             let last = if in_subagent { &mut self.last_subagent_message } else { &mut self.last_message };
             match last {
                 // One message can be spread over several lines.
-                Some(last) if last.id == message["id"] => last.text += &format!("\n{text}"),
-                _ => *last = Some(Message { id: message["id"].clone(), text, at: self.at }),
+                Some(last) if last.id == string(message, "id") => last.text += &format!("\n{text}"),
+                _ => *last = Some(Message { id: string(message, "id").into(), text, at: self.at }),
             }
         }
         for call in blocks(&message["content"], "tool_use") {
@@ -336,8 +352,8 @@ impl Replay {
         }
         let mut payload = payload_of(call);
         payload["tool_response"] = if details.is_null() { text.into() } else { details.clone() };
-        let scheduled = self.fire("PostToolUse", payload).and_then(|entry| entry.report.schedules.clone());
-        self.scheduled.extend(scheduled.map(|prompt| prompt.trim().into()));
+        let scheduled = self.fire("PostToolUse", payload).map(|entry| entry.report.schedules.clone());
+        self.scheduled.extend(scheduled.iter().flatten().map(|prompt| prompt.trim().into()));
     }
 
     fn fire_subagent_report(&mut self, subagent: Option<&str>, report: &str) {
@@ -351,7 +367,7 @@ impl Replay {
     fn keep_as_remark(&mut self) {
         if let Some(Message { id, text, at }) = self.last_message.take() {
             self.subagent = None;
-            if let Some(entry) = self.say(id.as_str().unwrap_or(&at.to_string()), Speaker::Agent, &text) {
+            if let Some(entry) = self.say(&id, Speaker::Agent, &text) {
                 entry.at = at;
                 entry.is_of_earlier_line = true;
             }

@@ -4,6 +4,9 @@ mod patch;
 mod payload;
 mod setup;
 mod shell;
+mod transcript;
+
+use std::fs::File;
 
 use anyhow::Result;
 use serde_json::Value;
@@ -13,6 +16,7 @@ use crate::answer::Answer;
 use crate::report::Report;
 use crate::settings_file::SettingsFile;
 use crate::setup::{Entries, Registration};
+use crate::transcript::Reader;
 
 const ID: &str = "codex";
 
@@ -33,6 +37,10 @@ impl Agent for Codex {
 
     fn answer(&self, event_name: &str, answer: &Answer) -> Option<Value> {
         answer.hook_specific_output(event_name)
+    }
+
+    fn transcript(&self, hook: &Report) -> Option<(File, Box<dyn Reader>)> {
+        Some((transcript::open(hook)?, Box::new(transcript::Rollout::new(hook))))
     }
 
     fn is_installed(&self) -> bool {

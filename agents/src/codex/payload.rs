@@ -2,17 +2,23 @@
 
 use std::path::Path;
 
-use memward_protocol::event::{Action, ToolCall, ToolClass};
+use memward_protocol::event::{Action, Outcome, ToolCall, ToolClass};
+use memward_protocol::private;
 use memward_protocol::record::Speaker;
 use serde_json::Value;
 
-use super::{patch, shell};
-use crate::fields::{flatten, label, string};
+use super::{patch, shell, transcript};
+use crate::fields::{flatten, items, label, string};
 use crate::report::{self, Report};
-use crate::tool;
+use crate::{json, outcome, tool, wrapper};
 
 /// Tools that only steer Codex itself.
 const BOOKKEEPING: &[&str] = &["update_plan", "request_user_input", "tool_search", "view_image", "send_input", "wait"];
+/// An editor puts its context first, under headings, and then this one.
+const REQUEST_HEADING: &str = "## My request for Codex:";
+const CONTEXT_HEADING: &str = "# Context from my IDE setup:";
+const SELECTION_HEADING: &str = "## Active selection of the file:";
+const TABS_HEADING: &str = "\n## Open tabs:";
 
 pub fn read(payload: &Value) -> Option<Report> {
     let mut report = Report::from_shared_fields(payload)?;
@@ -24,11 +30,21 @@ pub fn read(payload: &Value) -> Option<Report> {
         "SessionStart" => Some(report::session_start(payload)),
         // A subagent's prompt was written by the agent, not the user.
         "UserPromptSubmit" if report.subagent.is_some() => None,
-        "UserPromptSubmit" => Some(Action::Prompt { text: text("prompt"), speaker: Speaker::User }),
+        "UserPromptSubmit" => {
+            let sender = sender(&report, payload);
+            Some(read_prompt(&mut report, string(payload, "prompt"), sender))
+        }
         "PostToolUse" => {
             // Some providers number the calls of each turn from one.
             report.id = label(payload, "tool_use_id").map(|call| text("turn_id") + &call);
-            tool_call(payload, &report.cwd).map(Action::Tool)
+            if payload["tool_name"] == "request_user_input" {
+                add_answers(&mut report, payload);
+            }
+            let mut call = tool_call(payload, &report.cwd);
+            if let Some(call) = call.as_mut().filter(|call| call.class == ToolClass::Shell) {
+                settle(call, transcript::exit_code(&report, &text("turn_id"), &text("tool_use_id")));
+            }
+            call.map(Action::Tool)
         }
         "Stop" => Some(Action::TurnEnd { message: text("last_assistant_message"), files: Default::default() }),
         "SubagentStart" => None,
@@ -37,6 +53,61 @@ pub fn read(payload: &Value) -> Option<Report> {
         _ => return None,
     };
     Some(report)
+}
+
+/// Codex runs tasks of its own in the background, and keeps no transcript of those.
+fn sender(report: &Report, payload: &Value) -> Speaker {
+    let is_background_task = payload.get("transcript_path") == Some(&Value::Null);
+    if is_background_task || transcript::is_scripted(report) { Speaker::Script } else { Speaker::User }
+}
+
+fn read_prompt(report: &mut Report, prompt: &str, sender: Speaker) -> Action {
+    // Private text goes first, or a cut could part it from its opening tag.
+    let public = private::strip(prompt);
+    let text = wrapper::trim_start(&public);
+    // The selection may imitate the heading, so the last one counts, unless private text has swallowed it.
+    let hides_heading = prompt.matches(REQUEST_HEADING).count() > text.matches(REQUEST_HEADING).count();
+    let request = match text.rsplit_once(REQUEST_HEADING) {
+        Some((context, request)) if context.starts_with('#') && !hides_heading => {
+            if let Some((_, selection)) = context.split_once(SELECTION_HEADING) {
+                report
+                    .add_said(Speaker::Pasted, selection.rsplit_once(TABS_HEADING).map_or(selection, |(text, _)| text));
+            }
+            request
+        }
+        _ if text.starts_with(CONTEXT_HEADING) => {
+            return Action::Prompt { text: text.into(), speaker: Speaker::Pasted };
+        }
+        _ => text,
+    };
+    Action::Prompt { text: request.trim().into(), speaker: wrapper::speaker_of(request, sender) }
+}
+
+fn add_answers(report: &mut Report, payload: &Value) {
+    let sender = sender(report, payload);
+    let response = &payload["tool_response"];
+    let parsed = response.as_str().and_then(|text| json::parse(text.as_bytes()));
+    let answers = &parsed.as_ref().unwrap_or(response)["answers"];
+    for question in items(&payload["tool_input"]["questions"]) {
+        let answer = flatten(&answers[string(question, "id")]["answers"]);
+        if !answer.is_empty() && question["isSecret"] != true {
+            report.add_said(Speaker::Agent, string(question, "question"));
+            report.add_said(sender, &answer);
+        }
+    }
+}
+
+/// Without an exit code the outcome can only be guessed from the output.
+fn settle(call: &mut ToolCall, exit_code: Option<i64>) {
+    call.failed = match exit_code.map(outcome::of_exit_code) {
+        Some(Outcome::Interrupted) => {
+            call.ending = Some(Outcome::Interrupted);
+            true
+        }
+        Some(Outcome::Failed) => true,
+        Some(_) => outcome::hides_failure(&call.input, &call.output),
+        None => shell::looks_failed(&call.input, &call.output) || outcome::hides_failure(&call.input, &call.output),
+    };
 }
 
 fn tool_call(payload: &Value, cwd: &Path) -> Option<ToolCall> {
@@ -59,7 +130,6 @@ fn built_in_call(name: &str, input: &Value, output: String, cwd: &Path) -> ToolC
     match name {
         "Bash" => ToolCall {
             files: shell::files_shown(command, cwd).into_iter().map(|path| (path, None)).collect(),
-            failed: shell::looks_failed(command, &output),
             ..tool::call(name, ToolClass::Shell, command.into(), output)
         },
         "apply_patch" => patch::call(name, command, &output, cwd),

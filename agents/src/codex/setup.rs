@@ -21,7 +21,7 @@ const HOOKS: [Hook; 7] = [
     Hook { event: "SessionEnd", timeout: 3 },
 ];
 
-fn folder() -> Result<PathBuf> {
+pub fn folder() -> Result<PathBuf> {
     match environment::path_in("CODEX_HOME") {
         Some(folder) => Ok(folder),
         None => Ok(env::home_dir().context("cannot find Codex's settings: set HOME")?.join(".codex")),

@@ -1,4 +1,4 @@
-//! What can be told of a shell command. Codex has no tool for reading, and its shell reports no exit status.
+//! What can be told of a shell command. Codex has no tool for reading, and its hook reports no exit status.
 
 use std::path::Path;
 

@@ -2,6 +2,9 @@
 
 mod payload;
 mod setup;
+mod transcript;
+
+use std::fs::File;
 
 use anyhow::Result;
 use serde_json::Value;
@@ -11,6 +14,7 @@ use crate::answer::Answer;
 use crate::report::Report;
 use crate::settings_file::SettingsFile;
 use crate::setup::{Entries, Registration};
+use crate::transcript::Reader;
 
 const ID: &str = "gemini";
 
@@ -31,6 +35,11 @@ impl Agent for Gemini {
 
     fn answer(&self, event_name: &str, answer: &Answer) -> Option<Value> {
         answer.hook_specific_output(event_name)
+    }
+
+    fn transcript(&self, hook: &Report) -> Option<(File, Box<dyn Reader>)> {
+        let file = crate::transcript::open(&setup::folder().ok()?, hook.transcript.as_ref()?)?;
+        Some((file, Box::new(transcript::Chat::new(hook))))
     }
 
     fn is_installed(&self) -> bool {

@@ -1,18 +1,23 @@
 //! Gemini CLI's hook payloads. It gives no id to a prompt or a call.
 
-use memward_protocol::event::{Action, ToolCall, ToolClass};
+use memward_protocol::event::{Action, Outcome, ToolCall, ToolClass};
 use memward_protocol::private;
 use memward_protocol::record::Speaker;
 use serde_json::Value;
 
-use crate::fields::{flatten, label, string};
+use crate::fields::{as_label, flatten, items, label, string};
 use crate::report::{self, Report};
-use crate::{diff, tool};
+use crate::{diff, json, outcome, tool, wrapper};
 
 /// In a prompt, this line is followed by the files that the user named with `@`.
 const ATTACHMENTS: &str = "--- Content from referenced files ---";
 /// A command's exit code is within this many lines of the end of its output.
 const TRAILER_LINES: usize = 4;
+/// How the result of a command starts that is still running.
+const BACKGROUND: [&str; 2] = ["Command moved to background (PID: ", "Command is running in background. PID: "];
+const CANCELLED: [&str; 2] = ["Command was cancelled", "Command was automatically cancelled"];
+const PLAN_POINTER: &str = "\n\nThe plan is stored at: ";
+const PLAN_FEEDBACK: &str = "Plan rejected. User feedback: ";
 /// Tools that only steer Gemini CLI itself.
 const BOOKKEEPING: &[&str] = &[
     "write_todos",
@@ -25,14 +30,22 @@ const BOOKKEEPING: &[&str] = &[
     "update_topic",
     "save_memory",
     "list_mcp_resources",
+    "list_background_processes",
+    "invoke_agent",
 ];
 
 pub fn read(payload: &Value) -> Option<Report> {
     let mut report = Report::from_shared_fields(payload)?;
     report.action = match report.event_name.as_str() {
         "SessionStart" => Some(report::session_start(payload)),
-        "BeforeAgent" => Some(Action::Prompt { text: typed(string(payload, "prompt")), speaker: Speaker::User }),
-        "AfterTool" => tool_call(payload).map(Action::Tool),
+        "BeforeAgent" => {
+            let text = typed(string(payload, "prompt"));
+            Some(Action::Prompt { speaker: wrapper::speaker_of(&text, Speaker::User), text })
+        }
+        "AfterTool" => {
+            add_what_the_call_tells(&mut report, payload);
+            tool_call(payload).map(Action::Tool)
+        }
         "AfterAgent" => Some(Action::TurnEnd {
             message: string(payload, "prompt_response").replace("[no response text]", ""),
             files: Default::default(),
@@ -48,6 +61,35 @@ fn typed(prompt: &str) -> String {
     let public = private::strip(prompt);
     let without_context = private::without_element(&public, "hook_context");
     without_context.split(ATTACHMENTS).next().unwrap_or_default().trim().into()
+}
+
+fn add_what_the_call_tells(report: &mut Report, payload: &Value) {
+    let input = &payload["tool_input"];
+    let response = &payload["tool_response"];
+    if !payload["mcp_context"].is_null() || response["error"].is_object() {
+        return;
+    }
+    match string(payload, "tool_name") {
+        "ask_user" => {
+            let result = json::parse(string(response, "llmContent").as_bytes()).unwrap_or_default();
+            for (number, question) in items(&input["questions"]).enumerate() {
+                if let Some(answer) = result["answers"][number.to_string()].as_str() {
+                    report.add_said(Speaker::Agent, string(question, "question"));
+                    report.add_said(Speaker::User, answer);
+                }
+            }
+        }
+        "exit_plan_mode" => {
+            if let Some(feedback) = model_text(response).strip_prefix(PLAN_FEEDBACK) {
+                report.add_said(Speaker::User, feedback.split(PLAN_POINTER).next().unwrap_or_default());
+            }
+        }
+        "invoke_agent" => {
+            let end = report.beside("SubagentStop", None, Action::SubagentEnd { message: model_text(response) });
+            report.further.push(end);
+        }
+        _ => {}
+    }
 }
 
 fn tool_call(payload: &Value) -> Option<ToolCall> {
@@ -81,11 +123,11 @@ fn built_in_call(name: &str, input: &Value, response: &Value) -> ToolCall {
         "read_file" => call(ToolClass::Read, String::new(), string(response, "llmContent").into()),
         "replace" => call(ToolClass::Edit, replacement(original, input), String::new()),
         "write_file" => call(ToolClass::Edit, diff::rewrite(original, string(input, "content")), String::new()),
-        "run_shell_command" => {
-            let result = model_text(response);
-            let command = string(input, "command").into();
-            ToolCall { failed: exited_with_error(&result), ..call(ToolClass::Shell, command, shell_output(&result)) }
-        }
+        "run_shell_command" => command(name, string(input, "command"), &model_text(response)),
+        "read_background_output" => ToolCall {
+            task: as_label(&flatten(&input["pid"])),
+            ..call(ToolClass::Shell, String::new(), model_text(response))
+        },
         "grep_search" | "search_file_content" | "glob" | "list_directory" => {
             call(ToolClass::Search, flatten(input), model_text(response))
         }
@@ -114,10 +156,24 @@ fn replacement(original: &str, input: &Value) -> String {
     diff::replacement(old, string(input, "new_string"))
 }
 
-/// Gemini CLI gives the exit code only when it is not 0.
-fn exited_with_error(result: &str) -> bool {
-    let trailer = result.lines().rev().take(TRAILER_LINES);
-    trailer.filter_map(|line| line.strip_prefix("Exit Code: ")).any(|code| code != "0")
+fn command(name: &str, command: &str, result: &str) -> ToolCall {
+    let mut call = tool::call(name, ToolClass::Shell, command.into(), shell_output(result));
+    let trailer = |label| result.lines().rev().take(TRAILER_LINES).find_map(|line| str::strip_prefix(line, label));
+    // Gemini CLI gives the exit code only when it is not 0.
+    let exit = trailer("Exit Code: ").map(|code| code.parse().map_or(Outcome::Failed, outcome::of_exit_code));
+    let was_killed = trailer("Signal: ").is_some_and(|signal| signal != "(none)");
+    if let Some(rest) = BACKGROUND.iter().find_map(|start| result.strip_prefix(start)) {
+        call.ending = Some(Outcome::Background);
+        call.task = rest.split(|c: char| !c.is_ascii_digit()).next().and_then(as_label);
+    } else if was_killed
+        || exit == Some(Outcome::Interrupted)
+        || CANCELLED.iter().any(|start| result.starts_with(start))
+    {
+        call.ending = Some(Outcome::Interrupted);
+    } else {
+        call.failed = exit == Some(Outcome::Failed) || outcome::hides_failure(command, &call.output);
+    }
+    call
 }
 
 fn shell_output(result: &str) -> String {

@@ -15,7 +15,7 @@ const EVENTS: [&str; 5] = ["SessionStart", "BeforeAgent", "AfterTool", "AfterAge
 const TIMEOUT_MILLISECONDS: u32 = TIMEOUT_SECONDS * 1_000;
 const PERMISSIONS: Permissions = Permissions { member: "tools", list: "allowed", prefix: "mcp_memward_" };
 
-fn folder() -> Result<PathBuf> {
+pub fn folder() -> Result<PathBuf> {
     let home = environment::path_in("GEMINI_CLI_HOME").or_else(env::home_dir);
     Ok(home.context("cannot find Gemini CLI's settings: set HOME")?.join(".gemini"))
 }

@@ -33,6 +33,15 @@ pub fn is_excluded(report: &Report, workspace: &Workspace, exclusion: &Exclusion
     folders.iter().any(|folder| exclusion.covers(folder))
 }
 
+/// The events for a report that was rebuilt from a transcript. Returns `None` if its folder is excluded.
+pub fn from_transcript(agent: &dyn Agent, report: Report, exclusion: &Exclusion) -> Option<Vec<Event>> {
+    let workspace = workspace(&report);
+    if is_excluded(&report, &workspace, exclusion) {
+        return None;
+    }
+    Some(build_all(agent, report, &workspace, exclusion, Time::Past))
+}
+
 /// The events of a report and of its further reports, in order.
 pub fn build_all(
     agent: &dyn Agent,

@@ -1,7 +1,7 @@
 //! The context that a hook gives the model, and the status line that it gives the user.
 
 use memward_agents::Answer;
-use memward_protocol::event::{Action, Event, ToolClass};
+use memward_protocol::event::{Action, Event, StartSource, ToolClass};
 use memward_protocol::layout::Layout;
 use memward_protocol::recall::{Ask, Injection, Moment, MomentName, Recall};
 use memward_protocol::text::counted;
@@ -13,6 +13,8 @@ use crate::worktree::{Workspace, moved_project};
 /// The moment that an event marks, if it is one at which every agent takes context in answer.
 pub fn moment_of(event: &Event) -> Option<Moment> {
     match &event.action {
+        // A fork holds what its parent was given, but has an id of its own, under which the daemon knows of nothing.
+        Action::SessionStart { source: Some(StartSource::Fork), .. } => None,
         Action::SessionStart { resumed: true, .. } => Some(Moment::Resume),
         Action::SessionStart { resumed: false, .. } => Some(Moment::Start),
         Action::Prompt { text, .. } => Some(Moment::Prompt(text.clone())),

@@ -2,11 +2,13 @@
 //!
 //! A hook never harms the agent. It exits 0, keeps its own deadline, and prints strict JSON or nothing.
 
+mod bookmark;
 mod capture;
 mod event;
 mod inject;
 mod input;
 mod notice;
+mod transcript;
 
 use std::io::Write;
 use std::path::Path;
@@ -15,20 +17,26 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, anyhow};
 use memward_agents::{Agent, Answer, Report};
 use memward_config::{Home, TokenName};
-use memward_protocol::event::Event;
+use memward_protocol::event::{Action, StartSource};
 use memward_protocol::limits;
 use memward_protocol::recall::{Ask, Moment};
+use memward_protocol::record::Speaker;
 use memward_protocol::text::counted;
 
 use crate::connection::{Api, spool, troubles};
 use crate::records::context;
 use crate::worktree::{Exclusion, Workspace};
 use crate::{pause, worker};
-use capture::Outcome;
+use bookmark::Bookmark;
+use capture::Deadlines;
 use event::Time;
+
+pub use event::from_transcript;
 
 /// The part of the deadline that is kept for writing to the spool.
 const SPOOL_TIME: Duration = Duration::from_millis(200);
+/// With this variable set, the hooks of one agent process record nothing and give nothing.
+const OFF_VARIABLE: &str = "MEMWARD_OFF";
 
 pub fn main(agent_id: &str) {
     if std::env::var_os(worker::GUARD).is_some() {
@@ -45,17 +53,13 @@ pub fn main(agent_id: &str) {
     }
 }
 
-/// The events for a report that was rebuilt from a transcript. Returns `None` if its folder is excluded.
-pub fn past_events(agent: &dyn Agent, report: Report, exclusion: &Exclusion) -> Option<Vec<Event>> {
-    let workspace = event::workspace(&report);
-    if event::is_excluded(&report, &workspace, exclusion) {
-        return None;
-    }
-    Some(event::build_all(agent, report, &workspace, exclusion, Time::Past))
-}
-
 fn run(agent_id: &str, started: Instant) -> Result<()> {
-    let payload = input::read(started + limits::HOOK_DEADLINE - SPOOL_TIME)?;
+    // The input is taken in any case, so that the agent does not write to a closed pipe.
+    let payload = input::read(started + limits::HOOK_DEADLINE - SPOOL_TIME);
+    if is_off() {
+        return Ok(());
+    }
+    let payload = payload?;
     if memward_agents::plugin_stands_down() {
         return Ok(());
     }
@@ -69,6 +73,12 @@ fn run(agent_id: &str, started: Instant) -> Result<()> {
         let _ = writeln!(std::io::stdout(), "{output}");
     }
     Ok(())
+}
+
+/// Any value but a plain "no" counts, since recording against the user's wish is the worse mistake.
+fn is_off() -> bool {
+    let value = std::env::var_os(OFF_VARIABLE).unwrap_or_default().to_string_lossy().trim().to_lowercase();
+    !matches!(value.as_str(), "" | "0" | "false" | "no")
 }
 
 /// A session's start is the one moment at which the user is told of faults and warnings.
@@ -88,12 +98,16 @@ fn instructions_notice(agent: &dyn Agent, launch: &Path) -> Option<String> {
     notice::if_new(&Home::locate().ok()?, notice)
 }
 
-fn respond(agent: &dyn Agent, report: Report, started: Instant) -> Result<Answer> {
+fn respond(agent: &dyn Agent, mut report: Report, started: Instant) -> Result<Answer> {
     let home = Home::locate()?;
     let starts_session = report.starts_session();
     let workspace = event::workspace(&report);
     let exclusion = Exclusion::load(&home)?;
+    let mut bookmark = Bookmark::load(&home, agent, &report.session);
     if event::is_excluded(&report, &workspace, &exclusion) {
+        // What is said here must not be read later, when the exclusion may have been lifted.
+        bookmark.set_offset(None);
+        bookmark.save();
         let status_line = starts_session.then(|| "memward: this folder is excluded, so nothing is recorded".into());
         return Ok(Answer { status_line, ..Answer::default() });
     }
@@ -102,26 +116,83 @@ fn respond(agent: &dyn Agent, report: Report, started: Instant) -> Result<Answer
     let mut api = Api::new(home.clone(), TokenName::Agent);
     api.until(started + time_allowed);
 
+    follow_session(agent, &mut report, &mut bookmark);
+    let is_paused = pause::is_on(&home);
+    let ends_session = report.action == Some(Action::SessionEnd);
+    let ends_turn = ends_session || matches!(report.action, Some(Action::TurnEnd { .. }));
+    let mut addition = None;
+    if ends_turn && is_paused {
+        bookmark.set_offset(None);
+        bookmark.save();
+    } else if ends_turn && (!ends_session || bookmark.offset().is_some()) {
+        addition = transcript::read(agent, &report, bookmark.offset(), &home, &exclusion, started + time_allowed / 4);
+    }
+    if let Some(Action::TurnEnd { message, .. }) = &mut report.action
+        && let Some(closing) = addition.as_mut().and_then(|addition| addition.closing_message.take())
+        && message.trim_end().ends_with(&closing)
+    {
+        *message = closing;
+    }
+
     let session = report.session.clone();
     let subagent = report.subagent.clone();
     let starts_subagent = report.starts_subagent;
     let events = event::build_all(agent, report, &workspace, &exclusion, Time::Now);
     let moment = if starts_subagent { Some(Moment::Subagent) } else { events.first().and_then(inject::moment_of) };
-    if !events.is_empty() && !pause::is_on(&home) {
-        let drain_until = started + time_allowed / 3;
-        if let Outcome::Spooled(fault) = capture::record(&mut api, &workspace, events, drain_until)? {
+    let mut notices = Vec::new();
+    if !events.is_empty() && !is_paused {
+        let offset = addition.as_ref().map(|addition| addition.offset);
+        let earlier = addition.map(|addition| addition.events).unwrap_or_default();
+        let deadlines = Deadlines { drain: started + time_allowed / 3, spool: started + deadline - SPOOL_TIME / 2 };
+        let outcome = capture::record(&mut api, &workspace, earlier, events, &deadlines)?;
+        if outcome.is_complete && offset.is_some() {
+            bookmark.set_offset(offset);
+            bookmark.save();
+        }
+        notices = outcome.notices;
+        if let Some(fault) = outcome.fault {
             let status_line = starts_session.then(|| spooled_line(&home, &fault));
-            return Ok(Answer { status_line, ..Answer::default() });
+            return Ok(with_notices(Answer { status_line, ..Answer::default() }, notices));
         }
     }
-    let Some(moment) = moment else { return Ok(Answer::default()) };
-    let ask = Ask { session: Some(session), subagent, ..context::ask(workspace.within(), &workspace, moment) };
-    match inject::answer(&mut api, &workspace, ask) {
-        Ok(answer) => Ok(answer),
-        Err(fault) if starts_session => Err(fault.into()),
-        // The event is safe, and the agent goes on without a recollection.
-        Err(_) => Ok(Answer::default()),
+    if ends_session {
+        bookmark::remove_expired(&home);
     }
+    let Some(moment) = moment else { return Ok(with_notices(Answer::default(), notices)) };
+    let ask = Ask { session: Some(session), subagent, ..context::ask(workspace.within(), &workspace, moment) };
+    let answer = match inject::answer(&mut api, &workspace, ask) {
+        Ok(answer) => answer,
+        Err(fault) if starts_session => return Err(fault.into()),
+        // The event is safe, and the agent goes on without a recollection.
+        Err(_) => Answer::default(),
+    };
+    Ok(with_notices(answer, notices))
+}
+
+/// Notes where a session's transcript starts and which prompts it schedules, and tells those from the user's own.
+fn follow_session(agent: &dyn Agent, report: &mut Report, bookmark: &mut Bookmark) {
+    if let Some(Action::SessionStart { source, .. }) = report.action
+        && source != Some(StartSource::Compact)
+    {
+        bookmark.set_offset(transcript::offset_at_start(agent, report, source));
+    }
+    for prompt in &report.schedules {
+        bookmark.add_schedule(prompt);
+    }
+    if let Some(Action::Prompt { text, speaker }) = &mut report.action
+        && (bookmark.is_scheduled(text) || report.id_text.as_ref().is_some_and(|text| bookmark.is_scheduled(text)))
+    {
+        *speaker = Speaker::Script;
+    }
+    bookmark.save();
+}
+
+fn with_notices(answer: Answer, notices: Vec<String>) -> Answer {
+    if notices.is_empty() {
+        return answer;
+    }
+    let start = answer.status_line.map_or("memward:".into(), |line| line + ";");
+    Answer { status_line: Some(format!("{start} {}", notices.join("; "))), ..answer }
 }
 
 fn spooled_line(home: &Home, fault: &anyhow::Error) -> String {

@@ -12,7 +12,7 @@ use memward_agents::claude_code::replay::Replay;
 use memward_agents::claude_code::transcript::Session;
 use memward_agents::claude_code::{ClaudeCode, ClaudeFiles, replay, transcript};
 use memward_agents::json::{self, Line};
-use memward_agents::transcript::Entry;
+use memward_agents::transcript::{Entry, Reader};
 use memward_protocol::compression::Provider;
 use memward_protocol::event::{Delivery, Event, Past};
 use memward_protocol::{limits, text::counted};
@@ -164,7 +164,7 @@ impl Importer {
         let mut branches = Branches::default();
         let mut barren = Barren::NoConversation;
         let mut placed = Vec::new();
-        for Line { number, value } in json::lines(self.progress.wrap_read(file)) {
+        for Line { number, value, .. } in json::lines(self.progress.wrap_read(file)) {
             let Some(line) = value else {
                 self.counts.damaged += 1;
                 self.warn(format!("{}, line {number}: it is not whole JSON, and is skipped", path.display()));
@@ -202,7 +202,7 @@ impl Importer {
             *barren = Barren::Paused.max(*barren);
             return Vec::new();
         }
-        let Some(events) = hook::past_events(&ClaudeCode, entry.report, &self.exclusion) else {
+        let Some(events) = hook::from_transcript(&ClaudeCode, entry.report, &self.exclusion) else {
             *barren = Barren::Excluded;
             return Vec::new();
         };

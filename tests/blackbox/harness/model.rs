@@ -13,6 +13,8 @@ pub enum Step {
     Say(String),
     /// Calls a tool, by the name that the agent gives it. In Codex that may be `NAMESPACE/NAME`.
     Call(&'static str, Value),
+    /// Makes a remark and a call in one message.
+    SayAndCall(&'static str, &'static str, Value),
 }
 
 #[derive(Default)]
@@ -62,8 +64,11 @@ fn answer(script: &mut Script, request: &Received) -> Reply {
         script.steps.pop_front()
     });
     static NEXT: AtomicU64 = AtomicU64::new(1);
-    let events =
-        dialect(step.flatten().unwrap_or(Step::Say("done".into())), &body, NEXT.fetch_add(1, Ordering::Relaxed));
+    let events = dialect(
+        step.flatten().unwrap_or(Step::Say("done".into())).into_parts(),
+        &body,
+        NEXT.fetch_add(1, Ordering::Relaxed),
+    );
     if request.path.contains(":generateContent") {
         return Reply::json(events[0].clone());
     }
@@ -76,59 +81,78 @@ fn answer(script: &mut Script, request: &Received) -> Reply {
     Reply::new(200, "text/event-stream", events.iter().map(frame).collect::<String>())
 }
 
-type Dialect = fn(Step, &Value, u64) -> Vec<Value>;
+type Dialect = fn(Vec<Part>, &Value, u64) -> Vec<Value>;
 
-fn responses_events(step: Step, _: &Value, number: u64) -> Vec<Value> {
-    let (id, call) = (format!("resp_{number}"), format!("call_{number}"));
-    let item = match step {
-        Step::Say(text) => {
-            json!({"type": "message", "role": "assistant", "id": call, "content": [{"type": "output_text", "text": text}]})
+/// One part of the model's message.
+enum Part {
+    Text(String),
+    Call(&'static str, Value),
+}
+
+impl Step {
+    fn into_parts(self) -> Vec<Part> {
+        match self {
+            Self::Say(text) => vec![Part::Text(text)],
+            Self::Call(tool, input) => vec![Part::Call(tool, input)],
+            Self::SayAndCall(text, tool, input) => vec![Part::Text(text.into()), Part::Call(tool, input)],
         }
-        Step::Call(tool, Value::String(text)) => {
-            json!({"type": "custom_tool_call", "call_id": call, "name": tool, "input": text})
-        }
-        Step::Call(tool, input) => {
-            let (namespace, name) =
-                tool.split_once('/').map_or((None, tool), |(namespace, name)| (Some(namespace), name));
-            json!({"type": "function_call", "call_id": call, "namespace": namespace, "name": name, "arguments": input.to_string()})
-        }
-    };
+    }
+}
+
+fn responses_events(parts: Vec<Part>, _: &Value, number: u64) -> Vec<Value> {
+    let id = format!("resp_{number}");
+    let call = format!("call_{number}");
+    let mut events = vec![json!({"type": "response.created", "response": {"id": id}})];
+    for part in parts {
+        let item = match part {
+            Part::Text(text) => {
+                let content = json!([{"type": "output_text", "text": text}]);
+                json!({"type": "message", "role": "assistant", "id": format!("msg_{number}"), "content": content})
+            }
+            Part::Call(tool, Value::String(text)) => {
+                json!({"type": "custom_tool_call", "call_id": call, "name": tool, "input": text})
+            }
+            Part::Call(tool, input) => {
+                let (namespace, name) =
+                    tool.split_once('/').map_or((None, tool), |(namespace, name)| (Some(namespace), name));
+                json!({"type": "function_call", "call_id": call, "namespace": namespace, "name": name, "arguments": input.to_string()})
+            }
+        };
+        events.push(json!({"type": "response.output_item.done", "item": item}));
+    }
     let usage = json!({"input_tokens": 50, "output_tokens": 5, "total_tokens": 55});
-    vec![
-        json!({"type": "response.created", "response": {"id": id}}),
-        json!({"type": "response.output_item.done", "item": item}),
-        json!({"type": "response.completed", "response": {"id": id, "usage": usage}}),
-    ]
+    events.push(json!({"type": "response.completed", "response": {"id": id, "usage": usage}}));
+    events
 }
 
-fn gemini_events(step: Step, _: &Value, _: u64) -> Vec<Value> {
-    let part = match step {
-        Step::Say(text) => json!({"text": text}),
-        Step::Call(tool, input) => json!({"functionCall": {"name": tool, "args": input}}),
-    };
-    vec![json!({"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]})]
+fn gemini_events(parts: Vec<Part>, _: &Value, _: u64) -> Vec<Value> {
+    let parts = Vec::from_iter(parts.into_iter().map(|part| match part {
+        Part::Text(text) => json!({"text": text}),
+        Part::Call(tool, input) => json!({"functionCall": {"name": tool, "args": input}}),
+    }));
+    vec![json!({"candidates": [{"content": {"role": "model", "parts": parts}, "finishReason": "STOP"}]})]
 }
 
-fn anthropic_events(step: Step, request: &Value, number: u64) -> Vec<Value> {
-    let (block, delta, stop_reason) = match step {
-        Step::Say(text) => {
-            (json!({"type": "text", "text": ""}), json!({"type": "text_delta", "text": text}), "end_turn")
-        }
-        Step::Call(tool, input) => {
-            let block = json!({"type": "tool_use", "id": format!("toolu_{number:06}"), "name": tool, "input": {}});
-            (block, json!({"type": "input_json_delta", "partial_json": input.to_string()}), "tool_use")
-        }
-    };
+fn anthropic_events(parts: Vec<Part>, request: &Value, number: u64) -> Vec<Value> {
     let message = json!({
         "id": format!("msg_{number:06}"), "type": "message", "role": "assistant", "model": request["model"],
         "content": [], "stop_reason": null, "usage": {"input_tokens": 50, "output_tokens": 1},
     });
-    vec![
-        json!({"type": "message_start", "message": message}),
-        json!({"type": "content_block_start", "index": 0, "content_block": block}),
-        json!({"type": "content_block_delta", "index": 0, "delta": delta}),
-        json!({"type": "content_block_stop", "index": 0}),
-        json!({"type": "message_delta", "delta": {"stop_reason": stop_reason}, "usage": {"output_tokens": 5}}),
-        json!({"type": "message_stop"}),
-    ]
+    let stop_reason = if matches!(parts.last(), Some(Part::Call(..))) { "tool_use" } else { "end_turn" };
+    let mut events = vec![json!({"type": "message_start", "message": message})];
+    for (index, part) in parts.into_iter().enumerate() {
+        let (block, delta) = match part {
+            Part::Text(text) => (json!({"type": "text", "text": ""}), json!({"type": "text_delta", "text": text})),
+            Part::Call(tool, input) => {
+                let block = json!({"type": "tool_use", "id": format!("toolu_{number:06}"), "name": tool, "input": {}});
+                (block, json!({"type": "input_json_delta", "partial_json": input.to_string()}))
+            }
+        };
+        events.push(json!({"type": "content_block_start", "index": index, "content_block": block}));
+        events.push(json!({"type": "content_block_delta", "index": index, "delta": delta}));
+        events.push(json!({"type": "content_block_stop", "index": index}));
+    }
+    events.push(json!({"type": "message_delta", "delta": {"stop_reason": stop_reason}, "usage": {"output_tokens": 5}}));
+    events.push(json!({"type": "message_stop"}));
+    events
 }
