@@ -234,7 +234,8 @@ impl Replay {
             if !is_scheduled && parts.peer.is_none() && parts.notifications.is_empty() {
                 return;
             }
-            payload["prompt_id"] = line["uuid"].as_str().map_or_else(|| self.at.to_string(), String::from).into();
+            let id = line["promptId"].as_str().or(line["uuid"].as_str());
+            payload["prompt_id"] = id.map_or_else(|| self.at.to_string(), String::from).into();
         }
         self.fire_from(sender, "UserPromptSubmit", payload);
     }
