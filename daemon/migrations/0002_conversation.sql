@@ -43,6 +43,8 @@ INSERT INTO state SELECT 'unindexed_below', coalesce(max(id), 0) + 1 FROM record
 -- How many records `words` counts the words of.
 ALTER TABLE projects ADD COLUMN indexed INTEGER NOT NULL DEFAULT 0;
 UPDATE projects SET words = 0;
+-- The languages other than English whose stems have been indexed, as bits.
+ALTER TABLE projects ADD COLUMN languages INTEGER NOT NULL DEFAULT 0;
 
 -- The conversation is kept in `records`, with the kind `passage`.
 ALTER TABLE projects ADD COLUMN passages INTEGER NOT NULL DEFAULT 0;

@@ -7,6 +7,8 @@ pub mod conversation;
 mod cues;
 pub mod extract;
 pub mod failure;
+pub mod languages;
+mod letters;
 pub mod model;
 mod prose;
 pub mod record;

@@ -1,15 +1,18 @@
 //! Turns text into terms, the same way for the index and for a query.
 //!
-//! A word gives its stem. An identifier gives its parts and its whole, so `getUserName`, `get_user_name` and
-//! "user name" find one another. Scripts written without spaces give each character and each pair.
+//! A word gives its English stem, and in a line of another language that language's stem too. An identifier gives its
+//! parts and its whole, so `getUserName`, `get_user_name` and "user name" find one another. Scripts written without
+//! spaces give each character and each pair.
 
+use crate::languages::{self, Languages, Reading};
+use crate::letters::{TERM_BYTES, fold, is_letter, is_unspaced};
+use foldhash::fast::RandomState;
 use memward_protocol::record::Content;
 use rust_stemmers::{Algorithm, Stemmer};
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::{borrow::Cow, cell::RefCell, rc::Rc, sync::LazyLock};
-use unicode_normalization::{UnicodeNormalization, char::is_combining_mark};
+use std::{cell::RefCell, rc::Rc, sync::LazyLock};
+use unicode_normalization::UnicodeNormalization;
 
-const TERM_BYTES: usize = 64;
 const TITLE_WEIGHT: u32 = 2;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -21,21 +24,25 @@ pub enum Role {
     Whole,
     /// One character of a longer unspaced run. Indexed, so that it can be searched for alone.
     Character,
+    /// The stem of the word before it in a language other than English, with that language's mark.
+    Stem,
 }
 
-/// Function words of English and of the languages most often mixed with it, where they are not also terms of the trade.
-static STOP_WORDS: LazyLock<HashSet<&str>> = LazyLock::new(|| {
-    "a about after again all also am an and any are as at be because been before being both but by can cant could d did \
-     didnt do does doesnt doing dont each for from had has have having he her here hers him his how i if in into is isnt \
-     it its just ll m me might more most my no nor not now of on once only or other our ours re s she should so some such \
-     t than that the their theirs them then there these they this those to too us ve very was wasnt we were what when \
-     where which while who whom whose why will with wont would you your yours \
-     au aux avec ce ces cette dans de du elle est et il ils je la le les ne nous ou pas pour qu que qui quoi sont sur un \
-     une vous auch auf das dem den der ein eine fur ich ist mit nicht und von wie wir zu como del el en es las los para \
-     por una"
-        .split_whitespace()
-        .collect()
-});
+/// A term, with what is needed to stem its word in other languages.
+pub(crate) struct Token<'a> {
+    pub term: &'a str,
+    pub role: Role,
+    /// The word as it was written, unless it means nothing, is no single word, or is plainly English.
+    pub word: Option<&'a str>,
+    /// The languages other than English that the word seems to be in.
+    languages: Languages,
+}
+
+impl<'a> Token<'a> {
+    fn new(term: &'a str, role: Role) -> Self {
+        Self { term, role, word: None, languages: Languages::NONE }
+    }
+}
 
 pub fn each(text: &str, emit: impl FnMut(&str, Role)) {
     each_wanted(text, |_| true, emit)
@@ -43,6 +50,15 @@ pub fn each(text: &str, emit: impl FnMut(&str, Role)) {
 
 /// As `each`, but may pass over terms whose first byte is not `wanted`, which spares most words their stemming.
 pub fn each_wanted(text: &str, wanted: impl Fn(u8) -> bool, mut emit: impl FnMut(&str, Role)) {
+    each_token(text, wanted, |token| {
+        emit(token.term, token.role);
+        if let Some(word) = token.word {
+            token.languages.iter().for_each(|language| emit(&language.marked_stem(word), Role::Stem));
+        }
+    });
+}
+
+pub(crate) fn each_token(text: &str, wanted: impl Fn(u8) -> bool, mut emit: impl FnMut(Token)) {
     let normal;
     let text = if text.is_ascii() {
         text
@@ -50,7 +66,14 @@ pub fn each_wanted(text: &str, wanted: impl Fn(u8) -> bool, mut emit: impl FnMut
         normal = text.nfkc().collect::<String>().replace('’', "'");
         &normal
     };
-    let mut rest = text;
+    for (line, reading) in languages::read(text) {
+        // A marked stem does not begin as its word does.
+        tokens_of_line(line, reading, |byte| reading.stems != Languages::NONE || wanted(byte), &mut emit);
+    }
+}
+
+fn tokens_of_line(line: &str, reading: Reading, wanted: impl Fn(u8) -> bool, emit: &mut impl FnMut(Token)) {
+    let mut rest = line;
     while let Some(start) = rest.find(char::is_alphanumeric) {
         rest = &rest[start..];
         let spaced = !rest.starts_with(is_unspaced);
@@ -60,25 +83,15 @@ pub fn each_wanted(text: &str, wanted: impl Fn(u8) -> bool, mut emit: impl FnMut
             rest.find(|c| !is_unspaced(c)).unwrap_or(rest.len())
         });
         match (spaced, run, after.as_bytes()) {
-            (false, ..) => unspaced_run(run, &mut emit),
-            (_, "c" | "C", [b'+', b'+', ..]) => emit("cpp", Role::Word),
-            (_, "c" | "C", [b'#', ..]) => emit("csharp", Role::Word),
+            (false, ..) => unspaced_run(run, emit),
+            (_, "c" | "C", [b'+', b'+', ..]) => emit(Token::new("cpp", Role::Word)),
+            (_, "c" | "C", [b'#', ..]) => emit(Token::new("csharp", Role::Word)),
             // A stem begins as its word does.
             _ if is_plain(run) && !wanted(run.as_bytes()[0]) => {}
-            _ => name(run, &mut emit),
+            _ => name(run, reading, emit),
         }
         rest = after;
     }
-}
-
-/// Han, kana, Hangul, Thai and their neighbours. Korean has spaces, but glues particles to its words.
-fn is_unspaced(c: char) -> bool {
-    matches!(c, '\u{e01}'..='\u{eff}' | '\u{1000}'..='\u{109f}' | '\u{1780}'..='\u{17d3}' | '\u{3005}' | '\u{3041}'..='\u{30fa}'
-        | '\u{30fc}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}' | '\u{f900}'..='\u{faff}' | '\u{20000}'..='\u{3ffff}')
-}
-
-fn is_letter(c: char) -> bool {
-    c.is_ascii_alphanumeric() || (!c.is_ascii() && (c.is_alphanumeric() || is_combining_mark(c)) && !is_unspaced(c))
 }
 
 /// The length of the words at the start of `text`, with the `_`, `-`, `.`, `::` and `'` that join them.
@@ -97,11 +110,11 @@ fn name_length(text: &str) -> usize {
     }
 }
 
-fn unspaced_run(run: &str, emit: &mut impl FnMut(&str, Role)) {
+fn unspaced_run(run: &str, emit: &mut impl FnMut(Token)) {
     let starts: Vec<usize> = run.char_indices().map(|(at, _)| at).chain([run.len()]).collect();
     let role = if starts.len() == 2 { Role::Word } else { Role::Character };
-    starts.windows(2).for_each(|one| emit(&run[one[0]..one[1]], role));
-    starts.windows(3).for_each(|pair| emit(&run[pair[0]..pair[2]], Role::Word));
+    starts.windows(2).for_each(|one| emit(Token::new(&run[one[0]..one[1]], role)));
+    starts.windows(3).for_each(|pair| emit(Token::new(&run[pair[0]..pair[2]], Role::Word)));
 }
 
 /// Most words are plain, and have no parts to look for.
@@ -109,29 +122,39 @@ fn is_plain(name: &str) -> bool {
     name.len() <= TERM_BYTES && name.bytes().all(|byte| byte.is_ascii_lowercase())
 }
 
-fn name(name: &str, emit: &mut impl FnMut(&str, Role)) {
+fn word(written: &str, folded: &str, reading: Reading, emit: &mut impl FnMut(Token)) {
+    let term = &stem(folded);
+    if reading.is_function_word(written, folded) {
+        emit(Token::new(term, Role::Stop));
+    } else if (reading.is_english && is_plain(written)) || !languages::has_stems(written) {
+        emit(Token::new(term, Role::Word));
+    } else {
+        emit(Token { term, role: Role::Word, word: Some(written), languages: reading.languages_of(written) });
+    }
+}
+
+fn name(name: &str, reading: Reading, emit: &mut impl FnMut(Token)) {
     if is_plain(name) {
-        return emit(&stem(name), if STOP_WORDS.contains(name) { Role::Stop } else { Role::Word });
+        return word(name, name, reading, emit);
     }
     if name.get(name.len().saturating_sub(3)..).is_some_and(|end| end.eq_ignore_ascii_case("n't")) {
-        return emit(&fold(name), Role::Stop);
+        return emit(Token::new(&fold(name), Role::Stop));
     }
     let mut identifiers = 0;
     for identifier in name.split(['.', ':', '\'']).filter(|identifier| !identifier.is_empty()) {
         let mut parts = 0;
         for part in identifier.split(['_', '-']).flat_map(humps) {
-            let word = fold(part);
-            emit(&stem(&word), if STOP_WORDS.contains(&*word) { Role::Stop } else { Role::Word });
+            word(part, &fold(part), reading, emit);
             parts += 1;
         }
         if parts > 1 {
-            emit(&stem(&fold(identifier)), Role::Whole);
+            emit(Token::new(&stem(&fold(identifier)), Role::Whole));
         }
         identifiers += 1;
     }
     if identifiers > 1 && !name.contains('\'') {
         // The mark keeps `a.m` from being taken for the word "am", and `1.2` for 12.
-        emit(&format!("·{}", fold(name)), Role::Whole);
+        emit(Token::new(&format!("·{}", fold(name)), Role::Whole));
     }
 }
 
@@ -151,37 +174,11 @@ fn humps(word: &str) -> impl Iterator<Item = &str> {
         .filter(|part| !part.is_empty())
 }
 
-/// Lower case, without accents or punctuation.
-fn fold(word: &str) -> Cow<'_, str> {
-    let word = memward_protocol::text::head(word, TERM_BYTES);
-    if word.bytes().all(|byte| byte.is_ascii_lowercase()) {
-        return word.into();
-    }
-    if word.is_ascii() {
-        return word
-            .chars()
-            .filter(char::is_ascii_alphanumeric)
-            .map(|c| c.to_ascii_lowercase())
-            .collect::<String>()
-            .into();
-    }
-    let plain: String = word
-        .nfd()
-        .flat_map(char::to_lowercase)
-        .filter(|c| is_letter(*c) && !matches!(c, '\u{300}'..='\u{36f}'))
-        .collect();
-    // These have no decomposition.
-    [("ß", "ss"), ("æ", "ae"), ("œ", "oe"), ("ø", "o"), ("ł", "l"), ("đ", "d"), ("ı", "i")]
-        .into_iter()
-        .fold(plain, |word, (letter, spelling)| word.replace(letter, spelling))
-        .into()
-}
-
 /// Stemming is a third of a search's work, and a project uses the same few thousand words again and again.
 fn stem(word: &str) -> Rc<str> {
     const REMEMBERED: usize = 20_000;
     static ENGLISH: LazyLock<Stemmer> = LazyLock::new(|| Stemmer::create(Algorithm::English));
-    thread_local!(static STEMS: RefCell<HashMap<Box<str>, Rc<str>>> = RefCell::default());
+    thread_local!(static STEMS: RefCell<HashMap<Box<str>, Rc<str>, RandomState>> = RefCell::default());
     if word.len() <= 3 || !word.bytes().all(|byte| byte.is_ascii_lowercase()) {
         return word.into();
     }
@@ -255,10 +252,48 @@ mod tests {
         for (text, expected) in [
             ("Retrying parseHTTPResponse URLs", "retri pars http respons parsehttprespons url"),
             ("get_user src/a.rs a::b", "get user getus src a rs ·ars a b ·ab"),
-            ("don't C++ Café l'été E0502", "dont cpp cafe l ete e0502"),
+            ("don't C++ Café l'été E0502", "dont cpp cafe §frcaf §itcaf l ete §frete §itete e0502"),
             ("更新redis配置", "更 新 更新 redi 配 置 配置"),
+            ("Die Rechnungen für Kunden", "die rechnungen §derechnung fur kunden §dekund"),
+            ("Las conexiones caducan", "las conexion §esconexion caducan §escaduc"),
+            ("İndirim faturaları", "indirim §trindir faturalari §trfatur"),
+            ("не ошибки, πληρωμές, الفاتورة", "не ошибки §ruошибк πληρωμεσ §elπληρωμ الفاتورة §arفاتور"),
         ] {
             assert_eq!(terms(text).join(" "), expected);
         }
+    }
+
+    fn meaning(text: &str) -> String {
+        Vec::from_iter(BTreeSet::from_iter(meaningful(text))).join(" ")
+    }
+
+    #[test]
+    fn a_word_is_a_function_word_only_in_its_own_language() {
+        for (text, expected) in [
+            ("Also, was hat man damit vor? Die war doch schon weg.", ""),
+            ("Почему это всё ещё не так?", ""),
+            ("¿Pero por qué no está eso también?", ""),
+            ("Das ist bei uns im OS so", "os"),
+            ("Workers die, come war", "come die war worker"),
+            ("Workers die. Restart helps", "die help restart worker"),
+            ("man hat die war", "die hat man war"),
+            ("MIT man page, Red Hat", "hat man page red"),
+            ("war in Zürich", "war zurich"),
+            ("Warum ist das so?\nThe man and the hat", "hat man"),
+        ] {
+            assert_eq!(meaning(text), expected, "{text}");
+        }
+    }
+
+    #[test]
+    fn english_and_code_give_no_other_stems() {
+        for text in ["José said that the workers die", "ls -la | du -sh; fi", "var min = os.path", "Most tests pass"] {
+            each(text, |term, role| assert_ne!(role, Role::Stem, "{term} in {text}"));
+        }
+    }
+
+    #[test]
+    fn a_word_that_the_stemmer_fails_on_is_its_own_stem() {
+        assert_eq!(terms("υκαθετε"), ["υκαθετε", "§elυκαθετε"]);
     }
 }

@@ -78,7 +78,7 @@ fn a_chore_makes_no_observation_and_a_title_states_what_was_found() {
     session.prompt("commit this and open a PR");
     session.shell("git commit -am wip && gh pr create", "");
     session.stop("Committed as `4f2a9c1` and opened the pull request. All tests pass.");
-    assert_eq!(sandbox.records_of("observation"), [json!(0); 0]);
+    assert_eq!(sandbox.records_of("observation"), Vec::<serde_json::Value>::new());
     let closing = "All tests pass. Here is a summary:\n\n## Cause\n\nThe upload cap was 1024**2 bytes because of a stale default.\n\n- Raised it\n- Done";
     session.turn("uploads fail", "upload.py", closing);
     let observations = sandbox.records_of("observation");

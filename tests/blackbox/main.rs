@@ -16,6 +16,7 @@ mod forgetting;
 mod gate;
 mod hook_input;
 mod instructions;
+mod languages;
 mod limits;
 mod listener;
 mod mcp;

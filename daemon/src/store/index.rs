@@ -9,7 +9,9 @@
 //! that rebuilds the index.
 
 use super::{Db, ProjectId, Reach, Result};
+use memward_memory::languages::Languages;
 use memward_memory::record::RecordId;
+use memward_memory::search::Term;
 use memward_memory::search::rank::Posting;
 use memward_memory::terms;
 use memward_protocol::record::{Content, Kind};
@@ -60,12 +62,14 @@ pub(super) struct Entry {
     id: RecordId,
     kind: Kind,
     words: u32,
+    languages: Languages,
     rows: Vec<(i64, String)>,
 }
 
 impl Entry {
     pub(super) fn of(project: ProjectId, id: RecordId, content: &Content) -> Self {
         let (weights, words) = terms::weigh(content);
+        let languages = Languages::marked_in(weights.keys().map(String::as_str));
         let length = (((words.max(1) as f32).ln() * LENGTH_STEPS).round() as i64).min((1 << LENGTH_BITS) - 1);
         let base = first_rowid(project, Partition::of(content.kind)) | id.0 << ID_SHIFT | length << WEIGHT_BITS;
         let mut rows: Vec<(i64, String)> =
@@ -76,12 +80,18 @@ impl Entry {
             row.push(' ');
         }
         rows.retain(|(_, terms)| !terms.is_empty());
-        Self { project, id, kind: content.kind, words, rows }
+        Self { project, id, kind: content.kind, words, languages, rows }
     }
 }
 
 impl Db {
     pub(super) fn index(&self, entries: &[Entry]) -> Result<()> {
+        for entry in entries.iter().filter(|entry| entry.languages != Languages::NONE) {
+            self.run(
+                "UPDATE projects SET languages = languages | ?2 WHERE id = ?1",
+                (entry.project, entry.languages.0),
+            )?;
+        }
         self.apply(entries, 1, "INSERT INTO postings (rowid, terms) VALUES (?1, ?2)")
     }
 
@@ -108,6 +118,29 @@ impl Db {
             self.run(sql, (rowid, terms))?;
         }
         Ok(())
+    }
+
+    /// The records that hold the term in any of its forms, in order of id.
+    pub fn postings_of(&self, term: &Term, reach: Reach, partition: Partition) -> Result<Vec<Posting>> {
+        let mut postings = self.postings(&term.text, term.prefix, reach, partition)?;
+        for stem in &term.completions {
+            postings.extend(self.postings(stem, false, reach, partition)?);
+        }
+        if let Some(stems) = &term.stems {
+            for stem in stems.among(self.languages(reach)?) {
+                postings.extend(self.postings(stem, false, reach, partition)?);
+            }
+        }
+        // A stem counts every form of its word, so a record's highest frequency is the one to keep.
+        postings.sort_by(|a, b| a.id.cmp(&b.id).then(b.frequency.total_cmp(&a.frequency)));
+        postings.dedup_by_key(|posting| posting.id);
+        Ok(postings)
+    }
+
+    /// The languages other than English whose stems have been indexed.
+    fn languages(&self, reach: Reach) -> Result<Languages> {
+        let sets: Vec<u32> = self.column("SELECT languages FROM projects WHERE ?1 IS NULL OR id = ?1", [reach])?;
+        Ok(sets.into_iter().map(Languages).fold(Languages::NONE, Languages::with))
     }
 
     /// The records that hold `term`, or with `prefix` any term that starts with it.

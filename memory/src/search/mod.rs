@@ -7,4 +7,4 @@ pub mod rank;
 pub mod vocabulary;
 
 pub use fragment::{body, gist, terms_in, worth_of};
-pub use query::Query;
+pub use query::{Query, Term};

@@ -1,6 +1,7 @@
 //! What people type, as terms. There is no syntax to get wrong: only a pair of quotes and a final `*` mean anything.
 
-use crate::terms::{self, Role};
+use crate::languages::Stems;
+use crate::terms::{self, Role, Token};
 use memward_protocol::{limits, record::Content, text};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -10,6 +11,8 @@ pub struct Term {
     pub prefix: bool,
     /// For a prefix, the stems of the words that it may become, where they are shorter than itself.
     pub completions: Vec<String>,
+    /// Its stems in languages other than English, any of which matches in its place.
+    pub stems: Option<Stems>,
     /// It is part of a quoted phrase.
     pub required: bool,
 }
@@ -19,6 +22,7 @@ impl Term {
         term == self.text
             || (self.prefix && term.starts_with(&self.text))
             || self.completions.iter().any(|stem| stem == term)
+            || self.stems.as_ref().is_some_and(|stems| stems.include(term))
     }
 }
 
@@ -41,6 +45,8 @@ impl Query {
     /// For erasing, where each word that is left out takes more. A version or an address is its numbers in order.
     pub fn of_every_word(typed: &str) -> Self {
         let mut query = Self::read(typed);
+        // A word's language is a guess, and nothing is erased on a guess.
+        query.terms.iter_mut().for_each(|term| term.stems = None);
         let numbers = typed.split(|c: char| !c.is_ascii_digit() && c != '.').map(|number| number.trim_matches('.'));
         query.phrases.extend(numbers.filter(|number| number.contains('.') && occurs(number, typed)).map(String::from));
         query.finish()
@@ -57,7 +63,9 @@ impl Query {
         }
         if let Some(last) = query.terms.last_mut().filter(|last| typed.trim_end().ends_with('*') && last.text.len() > 1)
         {
-            (last.prefix, last.completions) = (true, terms::completions(&last.text));
+            last.prefix = true;
+            last.completions = terms::completions(&last.text);
+            last.stems = None;
         }
         query
     }
@@ -71,7 +79,7 @@ impl Query {
     }
 
     fn add(&mut self, piece: &str, quoted: bool) {
-        terms::each(piece, |text, role| {
+        let add_term = |Token { term: text, role, word, .. }: Token| {
             // A phrase may be part of a longer name, whose whole is another term.
             let required = quoted && role == Role::Word;
             let full = self.terms.len() > 4 * limits::QUERY_TERMS;
@@ -79,9 +87,17 @@ impl Query {
                 _ if role == Role::Character || text.is_empty() => {}
                 Some(term) => term.required |= required,
                 None if full => {}
-                None => self.terms.push(Term { text: text.into(), role, prefix: false, completions: vec![], required }),
+                None => self.terms.push(Term {
+                    text: text.into(),
+                    role,
+                    prefix: false,
+                    completions: vec![],
+                    stems: word.map(Stems::of),
+                    required,
+                }),
             }
-        });
+        };
+        terms::each_token(piece, |_| true, add_term);
     }
 
     fn finish(mut self) -> Self {
@@ -133,6 +149,13 @@ mod tests {
     #[test]
     fn a_mark_without_a_letter_is_no_term() {
         assert_eq!(Query::parse("\u{345}").terms, []);
+    }
+
+    #[test]
+    fn a_passage_holds_a_term_in_any_form() {
+        let query = Query::of_prose("Warum wird der Kunde bei dem Fehler gesperrt?");
+        assert_eq!(Vec::from_iter(query.terms.iter().map(|term| &term.text)), ["kund", "fehler", "gesperrt"]);
+        assert_eq!(crate::search::terms_in("Bei solchen Fehlern warnen wir die Kunden", &query), 0b011);
     }
 
     proptest! {

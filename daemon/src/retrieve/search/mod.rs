@@ -94,12 +94,8 @@ impl Hits {
         };
         let (mut lists, mut worths, mut rarities) = (Vec::new(), Vec::new(), Vec::new());
         for (position, term) in query.terms.iter().enumerate() {
-            let mut own = postings(&term.text, term.prefix)?;
-            for stem in &term.completions {
-                own.extend(postings(stem, false)?);
-                own.sort_by_key(|posting| posting.id);
-                own.dedup_by_key(|posting| posting.id);
-            }
+            let own = shelves.clone().map(|shelf| db.postings_of(term, filter.reach, shelf));
+            let own = own.collect::<Result<Vec<_>>>()?.concat();
             let emphasis = if vocabulary::is_task_word(&term.text) { TASK_WORD_FACTOR } else { 1.0 };
             worths.push(emphasis * rank::rarity(own.len(), records));
             rarities.push(rank::relative_rarity(own.len(), records));
