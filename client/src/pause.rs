@@ -45,3 +45,10 @@ fn parse(line: &str) -> Option<Range<Timestamp>> {
     let (began, ended) = line.split_once(' ')?;
     Some(began.parse().ok()?..ended.parse().ok()?)
 }
+
+/// With `MEMWARD_OFF` set, the hooks of one agent process record nothing and give nothing. Any value but a plain "no"
+/// counts, since recording against the user's wish is the worse mistake.
+pub fn is_switched_off() -> bool {
+    let value = std::env::var_os("MEMWARD_OFF").unwrap_or_default().to_string_lossy().trim().to_lowercase();
+    !matches!(value.as_str(), "" | "0" | "false" | "no")
+}

@@ -69,3 +69,6 @@ CREATE TABLE remedies (
     PRIMARY KEY (signature, record_id)
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX remedies_by_record ON remedies (record_id);
+
+-- Notes that an agent saved lead a session, however old they are.
+CREATE INDEX records_saved ON records (project_id, created_at) WHERE session IS NULL AND maker != 'import';

@@ -103,7 +103,7 @@ pub fn admit(mut event: Event, settings: &Capture, courier: Courier) -> Option<C
 }
 
 /// The lines are whole, so that a secret is never parted from the name that gives it away.
-fn last_lines(output: &str) -> &str {
+pub fn last_lines(output: &str) -> &str {
     let start = output.len() - text::tail(output, FAILURE_TAIL_BYTES).len();
     &output[output[..start].rfind('\n').map_or(0, |newline| newline + 1)..]
 }

@@ -58,11 +58,15 @@ cues! {
         as in "and which port do we use", not in "when you add a port, tell ops";
     NO_SUBJECT = r"^((so|but|and|also|now|then),? )?(it|its|this (is|was|means|way|will|should|would|makes|ensures|[a-z]+s (the|a|an|that|all|us|you))|that|they|these|those|both|there|here|same|all (of )?(these|those|three|four|five)|everything|nothing|neither|either|otherwise|which)\b",
         as in "It ignored the quantity", not in "Items ignored the quantity";
+    NEEDS_CONTEXT = r"#\d\b|\b(option|step|task|item|point|scenario|phase|approach) [0-9a-d]\b|\blines? \d|\b(this|these|those|the (last|other|same|new|old|current|original|existing|proposed)) \w|^(the|my) (fix|change|test|tests|pr|commit|plan|review|comment|diff|code|logic|error|bug|only|most|key|main|difference)\b|^(each|just|uses|with)\b",
+        as in "The most useful are #1 and #2", not in "Sessions are tied to commits";
+    HYPOTHETICAL = r"\b(would|wouldn't|could|should|might|will|we'd|you'd|needs? to|recommend[a-z]*|suggest[a-z]*|propos[a-z]+)\b|^if\b",
+        as in "A queue would be simpler", not in "A queue is simpler";
     NARRATION = r"\b(let me|let's|i('ll| will|'m going to| am going to|'m using| need to| should| want to|'d)|we('ll)? need to)\b|^(now|next|first|then|finally),? (i |add|update|run|check|fix|create|write|remove|for |the tests?|to )|^(now )?i (have|understand|see|can see)\b|^(looking|checking|running|reading|starting|updating|adding|fixing|waiting|moving on)\b",
         as in "Now let me read the parser", not in "The parser now reads quotes";
     TO_THE_USER = r"\b(you|your|you're|you'll|you'd|want me to|shall i|let me know|feel free|anything else|happy to)\b",
         as in "Want me to push it", not in "The young process wins";
-    ANNOUNCEMENT = r"\b(here('s| is| are)|the following|as follows|summary|below|above|based on)\b|^(the )?(\w+ )?(fix|fixes|changes?|implementation|refactor(ing)?|tasks?|work|plan|review|feature) (is|are|was|were|has been|have been|looks?) (now )?(complete|done|ready|applied|in place|made|finished|implemented|correct|good|simple|straightforward|minimal)\b",
+    ANNOUNCEMENT = r"\b(here('s| is| are)|the following|as follows|summary|below|above|based on)\b|^(the )?(\w+ )?(fix|fixes|changes?|implementation|refactor(ing)?|tasks?|work|plan|review|feature) (is|are|was|were|has been|have been|looks?) (now )?(complete|done|ready|applied|in place|made|finished|implemented|correct|good|simple|straightforward|minimal|working)\b|\b(is|are) (now )?(complete|done)$|\b(implemented|completed|updated|written|created) the plan\b|^implementation complete",
         as in "Here is what I changed", not in "The header is what changed";
     ROUTINE = r"\b((tests?|checks?|lint|linter|linting|builds?|ci|suite|cases|everything|all)\b[^.]{0,30}\b(pass(es|ed|ing)?|green|clean(ly)?|succeed(s|ed))|0 issues|compiles|up.to.date|committed (as|and|to|in|with)|pushed|rebased|cherry-picked|ready (to|for) (merge|review|commit|push|go)|working (tree|directory) is clean|(pr|pull request)\b[^.]{0,24}\b(created|opened|updated|merged|is up)|(created|opened|updated) (the |a )?(draft )?(pr|pull request|branch)|merge conflicts?|conflicts? (are |is )?resolved|resolved (the |all |both )?(\w+ )?conflicts?|replied|replies|threads?\b[^.]{0,30}\b(resolved|addressed|unresolved)|plan (complete|is ready)|saved to)\b|^(committed|merged|staged|amended)\b|https?://",
         as in "All 24 tests pass.", not in "The pass is skipped.";
@@ -72,6 +76,12 @@ cues! {
         as in "Good catch — the cache never evicts", not in "Goods never expire";
     SMALL_TALK = r"^[^\pL\pN]*((thanks?( you)?|thx|ok(ay)?|yes|yep|yeah|no|nope|sure|great|good|nice|cool|perfect|done|hi|hello|hey|morning|bye|please|continue|go (on|ahead)|proceed|sounds|looks|lgtm|do it|a lot|that's|all|merci|danke|gracias)\b[^\pL\pN]*)+$",
         as in "ok, sounds good. thanks!", not in "thanks, now fix the login";
+
+    // Whether a prompt leans on the conversation in which it stands.
+    REPLY = r"^[^\pL\pN]*((ok(ay)?|yes|yep|yeah|yup|no|nope|but|also|and|so|hm+|mh+|ah|oh|eh+|now|then|next|still|again|good|great|cool|nice|thanks|sorry|wait|right|sure|fine|that|agreed|actually|go with|do it)\b|\d+[.)])",
+        as in "hmm, try the other one", not in "notarization failed twice";
+    POINTS_AT_THE_SCREEN = r"\b(this|these|those|that one|here|above|you just|you (added|made|wrote|did|proposed|touched|said)|your (last|previous|change[a-z]*)|(can|could) you|let's|option \d)\b",
+        as in "swap the cases that you just wrote", not in "swap the cache for a queue";
 
     // Whether the user states a rule.
     FROM_NOW_ON = r"\b(from (now|here|today) on(wards?)?|going forward|henceforth|as a (general )?rule|for (all )?future (sessions|work|changes|commits|prs|reference))\b|^(in (the )?future|next time|(a |one |new |general |house |team |standing )*rule( for [a-z ]{1,24})?:)|^in this (repo|repository|project|codebase),? (we |always |never |please |use |don't |do not )|\b(always|never)\b.*\bin this (repo|repository|project|codebase)\b|^(whenever|every time|any ?time) you\b|désormais|dorénavant|ab jetzt|ab sofort|a partir de ahora|de ahora en adelante|以后|从现在|今後|앞으로",

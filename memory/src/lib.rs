@@ -11,6 +11,7 @@ pub mod languages;
 mod letters;
 pub mod model;
 mod prose;
+pub mod recall;
 pub mod record;
 pub mod redact;
 pub mod rules;
@@ -19,5 +20,3 @@ mod secrets;
 pub mod terms;
 pub mod trust;
 pub mod turn;
-
-pub use prose::says_something;

@@ -1,13 +1,16 @@
 //! Records as the store holds them.
 
-use crate::extract;
 use crate::trust::Claim;
 use crate::turn::TurnId;
 use jiff::Timestamp;
 use memward_protocol::named_enum;
-use memward_protocol::record::{Content, Kind, Record, RecordType, Standing};
+use memward_protocol::record::{Content, Kind, Origin, Record, RecordType, Standing};
 use memward_protocol::search::Brief;
 use std::collections::BTreeMap;
+
+/// Raise it when the extractor improves. Every turn's records are then drawn again from its conversation, except those
+/// that were pinned, approved or corrected. Version 1, of release 0.1.0, kept no conversation, so its records stay.
+pub const EXTRACTOR_VERSION: i64 = 2;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct RecordId(pub i64);
@@ -76,13 +79,24 @@ impl Head {
         if self.kind == Kind::Passage { Kind::Observation } else { self.kind }
     }
 
+    /// Whether somebody saved or corrected it on purpose. A backup shows a saved note only by its lack of a session.
+    pub fn is_note(&self) -> bool {
+        self.maker == Maker::Note
+            || (self.maker == Maker::Backup && self.session.is_none() && self.standing.origin == Origin::Agent)
+    }
+
+    /// Whether the person stated or pinned it.
+    pub fn is_the_users_note(&self) -> bool {
+        self.standing.pinned || (self.standing.origin == Origin::User && self.kind == Kind::Observation)
+    }
+
     pub fn claim(&self) -> Claim<'_> {
-        Claim { standing: &self.standing, is_note: self.maker == Maker::Note }
+        Claim { standing: &self.standing, is_note: self.is_note() }
     }
 
     /// Whether its maker may still rewrite or remove it. A summary follows its session whatever happens.
     pub fn is_open_to_revision(&self) -> bool {
-        let is_vouched_for = self.standing.pinned || (self.standing.approved && self.version < extract::VERSION);
+        let is_vouched_for = self.standing.pinned || (self.standing.approved && self.version < EXTRACTOR_VERSION);
         self.kind == Kind::Summary || (self.version > 1 && !is_vouched_for)
     }
 
@@ -92,6 +106,10 @@ impl Head {
             kind: self.public_kind(),
             passage: self.kind == Kind::Passage,
             mentions: vec![],
+            ongoing: false,
+            revisited_in: None,
+            is_on_another_branch: false,
+            branch: self.branch,
             uid: self.uid,
             record_type: self.record_type,
             title: self.title,

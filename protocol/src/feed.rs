@@ -29,7 +29,6 @@ pub struct Entry {
     pub brief: Brief,
     pub session: Option<String>,
     pub agent: Option<String>,
-    pub branch: Option<String>,
 }
 
 /// The query string of `GET /v1/activity`, beside a `Within`.

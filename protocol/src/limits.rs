@@ -18,9 +18,9 @@ pub const LABEL_BYTES: usize = 256;
 pub const PATH_BYTES: usize = 4 * KIB;
 
 pub const CONTEXT_BYTES: usize = 9_500;
-/// What a prompt, or a subagent, is given.
-pub const RECOLLECTION_BYTES: usize = 2_000;
-pub const PROMPT_RECORDS: usize = 3;
+pub const PROMPT_BYTES: usize = 4_000;
+pub const BRIEFING_BYTES: usize = 2_000;
+pub const REMEDY_BYTES: usize = 1_000;
 pub const FILE_NOTE_BYTES: usize = 1_100;
 pub const HOOK_DEADLINE: Duration = Duration::from_secs(1);
 pub const SESSION_START_DEADLINE: Duration = Duration::from_secs(3);

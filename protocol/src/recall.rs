@@ -33,6 +33,8 @@ pub enum Moment {
     Prompt(String),
     /// The agent has read this file.
     File(String),
+    /// A command has failed with this output.
+    Failure(String),
 }
 
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -40,11 +42,17 @@ pub struct Recall {
     /// Null for a folder in which nothing has been recorded.
     pub project: Option<String>,
     pub summary: Option<Candidate>,
-    /// Best first.
+    /// In the order in which to give them. Neighbours with one score are parts of one discussion.
     pub candidates: Vec<Candidate>,
     /// At a start, how many to give with their text, beside pinned records and the user's own.
     pub full_count: usize,
-    /// Records that wait for approval.
+    /// The summary is that of the session which asks.
+    #[serde(default)]
+    pub is_own_summary: bool,
+    /// Why something is offered at this moment, or why nothing is.
+    #[serde(default)]
+    pub why: String,
+    /// Records that wait for approval. Raw pages from outside are not counted.
     pub held_back: u64,
     pub troubles: Vec<Trouble>,
     /// At a start, for the client to see whether one of the others is this folder's.
@@ -58,6 +66,15 @@ pub struct Candidate {
     /// Empty if the title says all, or if it can only be a line of the index.
     #[serde(default)]
     pub text: String,
+    /// Further passages of the same message that `text` holds.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub continued_in: Vec<i64>,
+    /// Somebody saved it on purpose.
+    #[serde(default, skip_serializing_if = "crate::is_false")]
+    pub note: bool,
+    /// Why it was chosen.
+    #[serde(default)]
+    pub why: String,
 }
 
 /// The body of `POST /v1/injections`: what an agent was really given.
@@ -77,7 +94,7 @@ pub struct Injection {
 
 crate::named_enum! {
     #[derive(JsonSchema)]
-    MomentName, "moment" { Start = "start", Subagent = "subagent", Prompt = "prompt", File = "file" }
+    MomentName, "moment" { Start = "start", Subagent = "subagent", Prompt = "prompt", File = "file", Failure = "failure" }
 }
 
 impl Moment {
@@ -87,6 +104,7 @@ impl Moment {
             Self::Subagent => MomentName::Subagent,
             Self::Prompt(_) => MomentName::Prompt,
             Self::File(_) => MomentName::File,
+            Self::Failure(_) => MomentName::Failure,
         }
     }
 }

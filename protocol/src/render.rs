@@ -50,6 +50,7 @@ pub fn labels(brief: &Brief) -> String {
         (brief.dead_end && brief.superseded_by.is_some(), "dead end"),
         (brief.dead_end && brief.superseded_by.is_none(), "notes a dead end"),
         (brief.unfinished, "unfinished"),
+        (brief.ongoing, "still going on"),
     ];
     let what = match brief.kind {
         _ if brief.passage => speaker(standing),
@@ -60,6 +61,14 @@ pub fn labels(brief: &Brief) -> String {
         [what].into_iter().chain(flags.into_iter().filter(|(set, _)| *set).map(|(_, label)| label)).map(String::from);
     labels
         .chain(brief.superseded_by.map(|id| format!("superseded by #{id}")))
+        .chain(brief.revisited_in.map(|id| format!("earlier than #{id} on this")))
+        .chain(
+            brief
+                .branch
+                .as_ref()
+                .filter(|_| brief.is_on_another_branch)
+                .map(|branch| format!("on {}", file_name(branch))),
+        )
         .chain(changed)
         .collect::<Vec<_>>()
         .join("; ")
@@ -81,7 +90,7 @@ fn speaker(standing: &Standing) -> &'static str {
 }
 
 /// Passages that stand beside a record. A run of one speaker's has one heading, with the id of the first.
-pub fn conversation(passages: &[Said]) -> String {
+fn conversation(passages: &[Said]) -> String {
     let mut text = String::new();
     for run in passages.chunk_by(|a, b| a.standing == b.standing) {
         let Said { id, standing, .. } = &run[0];
@@ -92,7 +101,7 @@ pub fn conversation(passages: &[Said]) -> String {
     text
 }
 
-/// A path among the labels, where it must not pass for one.
+/// A path or a branch among the labels, where it must not pass for one.
 fn file_name(path: &str) -> String {
     let plain = path.replace(|c: char| !c.is_alphanumeric() && !"/._-".contains(c), "_");
     text::tail(&plain, 48).into()
@@ -149,6 +158,10 @@ pub fn record(record: &Record, offset: usize, bytes: usize, zone: &TimeZone) -> 
         superseded_by: record.superseded_by,
         file_hashes: Default::default(),
         mentions: vec![],
+        branch: None,
+        ongoing: false,
+        revisited_in: None,
+        is_on_another_branch: false,
         passage: record.passage,
         changed_since: record.changed_since.clone(),
     };

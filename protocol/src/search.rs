@@ -58,6 +58,8 @@ pub struct Brief {
     #[schemars(with = "crate::when::Rfc3339")]
     pub created_at: Timestamp,
     pub project: String,
+    #[serde(default)]
+    pub branch: Option<String>,
     #[serde(flatten)]
     pub standing: Standing,
     /// Comparable within one answer only.
@@ -79,6 +81,15 @@ pub struct Brief {
     /// It is a piece of the conversation, word for word.
     #[serde(default, skip_serializing_if = "is_false")]
     pub passage: bool,
+    /// Another session is working on it at this moment.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub ongoing: bool,
+    /// A later item of the same answer that returns to its subject.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub revisited_in: Option<i64>,
+    /// The client has found that `branch` is not the one that is checked out.
+    #[serde(skip)]
+    pub is_on_another_branch: bool,
     /// Filled in by the client, as in a `Record`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub changed_since: Vec<String>,

@@ -30,6 +30,7 @@ mod readers;
 mod recall;
 mod records;
 mod released;
+mod relevance;
 mod rules;
 mod search;
 mod service;

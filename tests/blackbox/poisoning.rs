@@ -33,7 +33,7 @@ fn external_text_is_searchable_and_labelled_but_not_injected_until_approved() {
         agent.stop("The ticket is about deployment steps.");
         let given = everything_injected(&sandbox, "next");
         assert_lacks(&given, "zebra");
-        assert_has(&given, "1 record drawn from external text held back");
+        assert_lacks(&given, "held back");
         assert_has(sandbox.memward(&["search", "zebra"]).text(), "external, not approved");
 
         let id = sandbox.id_of("zebra").to_string();

@@ -70,13 +70,13 @@ fn words_that_lie_far_apart_in_a_record_do_not_bring_it_up() {
 }
 
 #[test]
-fn a_prompt_is_given_at_most_three_whole_records_in_2000_bytes() {
+fn a_prompt_is_given_whole_items_in_4000_bytes() {
     let sandbox = Sandbox::new();
-    sandbox.import((0..12).map(|n| json!({"title": format!("Webhook signature case {n}"), "narrative": "The webhook signature check failed. ".repeat(90)})));
+    let narrative = |n| format!("The webhook signature check failed in case {n}. ").repeat(90);
+    sandbox.import((0..12).map(|n| json!({"title": format!("Webhook signature case {n}"), "narrative": narrative(n)})));
     sandbox.import((0..300).map(|n| json!({"title": format!("Filler {n}")})));
     let given = sandbox.session("s").prompt(QUESTION).context;
-    assert!(given.len() <= 2_000 && given.ends_with("</memward-memory>"), "{given}");
-    assert_eq!(given.matches("\n#").count(), 3, "{given}");
+    assert!((3_000..=4_000).contains(&given.len()) && given.ends_with(".\n</memward-memory>"), "{given}");
 }
 
 #[test]
@@ -122,9 +122,10 @@ fn the_start_puts_pins_rules_and_decisions_before_a_flood_of_discoveries() {
     sandbox.import((0..400).map(|n| json!({"title": format!("Module {n} reads its settings"), "type": "discovery"})));
     sandbox.import((0..30).map(|n| json!({"title": "The router matches by prefix", "uid": format!("repeat{n}")})));
     let context = sandbox.memward(&["context"]).env("MEMWARD_CONTEXT_OBSERVATIONS", "10").text();
-    let context = context.split_once("Pinned").unwrap().1;
-    for pair in ["okapi", "from the user) From now on", "(decision) I chose Postgres", "Module 399"].windows(2) {
-        assert_before(context, pair[0], pair[1]);
+    for pair in
+        ["okapi", "from the user) From now on", "Last session:", "(decision) I chose Postgres", "Module 399"].windows(2)
+    {
+        assert_before(&context, pair[0], pair[1]);
     }
     assert_eq!(context.matches("The router matches").count(), 1);
 }

@@ -76,7 +76,7 @@ fn no_query_gives_the_most_recent() {
 }
 
 #[test]
-fn prompts_are_found_only_when_asked_for() {
+fn prompt_records_are_found_only_when_asked_for() {
     let sandbox = Sandbox::running();
     sandbox.session("s").turn("Fix the okapi export", "export.rs", "Fixed the okapi export.");
     sandbox.flush();
@@ -84,6 +84,7 @@ fn prompts_are_found_only_when_asked_for() {
     let results = sandbox.search("okapi");
     let mut kinds = column(&results, "kind");
     kinds.sort_unstable();
+    kinds.dedup();
     assert_eq!(kinds, ["observation", "summary"]);
     let prompts = sandbox.memward(&["search", "okapi", "--kind", "prompt", "--json"]).list("results");
     assert_eq!(column(&prompts, "kind"), ["prompt"]);

@@ -110,8 +110,17 @@ pub fn rules(options: &Options) -> Result<()> {
 }
 
 #[derive(clap::Args)]
-#[group(multiple = false)]
 pub struct ContextArguments {
+    #[command(flatten)]
+    moment: MomentArguments,
+    /// Say why each item was chosen, or why none was
+    #[arg(long)]
+    why: bool,
+}
+
+#[derive(clap::Args)]
+#[group(multiple = false)]
+struct MomentArguments {
     /// What this prompt would be given
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     prompt: Option<String>,
@@ -123,7 +132,8 @@ pub struct ContextArguments {
     subagent: bool,
 }
 
-pub fn context(options: &Options, ContextArguments { prompt, file, subagent }: ContextArguments) -> Result<()> {
+pub fn context(options: &Options, ContextArguments { moment, why }: ContextArguments) -> Result<()> {
+    let MomentArguments { prompt, file, subagent } = moment;
     let mut api = as_agent()?;
     let here = Workspace::here()?;
     let moment = if let Some(prompt) = prompt {
@@ -137,13 +147,19 @@ pub fn context(options: &Options, ContextArguments { prompt, file, subagent }: C
         Moment::Start
     };
     let ask = context::ask(options.one_project(&here)?, &here, moment);
-    let (_, Layout { text, shown, listed }) = context::recall(&mut api, &here, &ask)?;
+    let (Layout { text, shown, listed }, reasons) = context::preview(&mut api, &here, &ask)?;
     if options.json {
-        return say_json(&serde_json::json!({"context": text, "bytes": text.len(), "shown": shown, "listed": listed}));
+        return say_json(
+            &serde_json::json!({"context": text, "bytes": text.len(), "shown": shown, "listed": listed, "why": reasons}),
+        );
     }
     if text.is_empty() {
         remark("Nothing would be given.");
-        return Ok(());
+    } else {
+        say(text)?;
     }
-    say(text)
+    if why && !reasons.is_empty() {
+        say(format_args!("Why:\n  {}", reasons.join("\n  ")))?;
+    }
+    Ok(())
 }

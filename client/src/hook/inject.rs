@@ -21,6 +21,9 @@ pub fn moment_of(event: &Event) -> Option<Moment> {
         Action::Tool(call) if matches!(call.class, ToolClass::Read | ToolClass::Shell) && !call.failed => {
             call.files.keys().next().cloned().map(Moment::File)
         }
+        Action::Tool(call) if call.class == ToolClass::Shell && !call.output.is_empty() => {
+            Some(Moment::Failure(call.output.clone()))
+        }
         _ => None,
     }
 }
@@ -59,7 +62,7 @@ fn status_line(api: &Api, workspace: &Workspace, recall: &Recall, records_given:
     }];
     if recall.held_back > 0 {
         let held_back = counted(recall.held_back, "record");
-        parts.push(format!("{held_back} held back until approved (`memward search --origin external`)"));
+        parts.push(format!("{held_back} held back until approved (`memward view`, under Review)"));
     }
     for trouble in troubles::local(&api.home).iter().chain(&recall.troubles).chain(&api.trouble()) {
         parts.push(trouble.message.clone());

@@ -35,8 +35,6 @@ pub use event::from_transcript;
 
 /// The part of the deadline that is kept for writing to the spool.
 const SPOOL_TIME: Duration = Duration::from_millis(200);
-/// With this variable set, the hooks of one agent process record nothing and give nothing.
-const OFF_VARIABLE: &str = "MEMWARD_OFF";
 
 pub fn main(agent_id: &str) {
     if std::env::var_os(worker::GUARD).is_some() {
@@ -56,7 +54,7 @@ pub fn main(agent_id: &str) {
 fn run(agent_id: &str, started: Instant) -> Result<()> {
     // The input is taken in any case, so that the agent does not write to a closed pipe.
     let payload = input::read(started + limits::HOOK_DEADLINE - SPOOL_TIME);
-    if is_off() {
+    if pause::is_switched_off() {
         return Ok(());
     }
     let payload = payload?;
@@ -73,12 +71,6 @@ fn run(agent_id: &str, started: Instant) -> Result<()> {
         let _ = writeln!(std::io::stdout(), "{output}");
     }
     Ok(())
-}
-
-/// Any value but a plain "no" counts, since recording against the user's wish is the worse mistake.
-fn is_off() -> bool {
-    let value = std::env::var_os(OFF_VARIABLE).unwrap_or_default().to_string_lossy().trim().to_lowercase();
-    !matches!(value.as_str(), "" | "0" | "false" | "no")
 }
 
 /// A session's start is the one moment at which the user is told of faults and warnings.

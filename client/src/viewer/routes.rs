@@ -142,7 +142,7 @@ fn amend(site: &Site, api: &mut Api, id: i64, change: Amendment) -> Result<Value
 }
 
 fn preview(site: &Site, api: &mut Api, Preview { project, prompt }: Preview) -> Result<Value> {
-    let limit = if prompt.is_some() { limits::RECOLLECTION_BYTES } else { limits::CONTEXT_BYTES };
+    let limit = if prompt.is_some() { limits::PROMPT_BYTES } else { limits::CONTEXT_BYTES };
     let moment = prompt.map_or(Moment::Start, |prompt| Moment::Prompt(private::strip(&prompt).into()));
     let tree = tree_of(site, api, &project)?;
     let within = match &tree {
@@ -151,7 +151,7 @@ fn preview(site: &Site, api: &mut Api, Preview { project, prompt }: Preview) -> 
     };
     let tree = tree.unwrap_or_else(|| site.here.clone());
     let ask = context::ask(within, &tree, moment);
-    let (_, Layout { text, shown, listed }) = context::recall(api, &tree, &ask)?;
+    let (Layout { text, shown, listed }, _) = context::preview(api, &tree, &ask)?;
     Ok(json!({"context": text, "bytes": text.len(), "limit": limit, "shown": shown, "listed": listed}))
 }
 

@@ -63,6 +63,9 @@ fn keep(
     if draft.content.dead_end {
         related::link_ruled_out(db, stored.project, id, state.settings.current().context.trust)?;
     }
+    if is_outcome && draft.content.files_modified.is_empty() {
+        related::replace_last_tick(db, id, state.settings.current().context.trust)?;
+    }
     for old in from_first_release {
         if is_outcome && old.unfinished && old.superseded_by.is_none() && trust::may_remake(old.claim()) {
             db.supersede(old.id, id)?;

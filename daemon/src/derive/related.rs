@@ -4,6 +4,7 @@ use crate::retrieve::search::Hits;
 use crate::store::{Db, Filter, ProjectId, Reach, Result};
 use memward_config::Trust;
 use memward_memory::extract::dead_end;
+use memward_memory::recall::index;
 use memward_memory::record::{Head, RecordId};
 use memward_memory::search::Query;
 use memward_memory::trust::{self, Claim};
@@ -63,6 +64,23 @@ pub fn link_ruled_out(db: &Db, project: ProjectId, id: RecordId, level: Trust) -
         {
             db.supersede(suspect.id, id)?;
             db.mark_dead_end(suspect.id)?;
+        }
+    }
+    Ok(())
+}
+
+/// Of a loop's reports only the latest stands, so that a night of polling crowds nothing out.
+pub fn replace_last_tick(db: &Db, id: RecordId, level: Trust) -> Result<()> {
+    let Some(head) = db.head(id, Reach::All)?.filter(|head| !head.unfinished) else { return Ok(()) };
+    let neighbours = Vec::from_iter(db.neighbours(&head)?.into_iter().map(|(id, _)| id));
+    let narrative = db.content(id)?.narrative;
+    for earlier in db.heads_of(&neighbours)? {
+        let is_open = earlier.superseded_by.is_none() && trust::may_replace(head.claim(), earlier.claim(), level);
+        if is_open && earlier.created_at < head.created_at && earlier.turn != head.turn {
+            let content = db.content(earlier.id)?;
+            if content.files_modified.is_empty() && index::is_next_tick(&narrative, &content.narrative) {
+                db.supersede(earlier.id, id)?;
+            }
         }
     }
     Ok(())

@@ -42,7 +42,7 @@ fn found(db: &Db, request: &Request) -> Result<Feed> {
 }
 
 fn entry(head: Head, brief: Brief) -> Entry {
-    Entry { brief, session: head.session, agent: head.agent, branch: head.branch }
+    Entry { brief, session: head.session, agent: head.agent }
 }
 
 fn with_gist(db: &Db, head: Head) -> Result<Brief> {

@@ -2,6 +2,7 @@
 
 use crate::store::{Db, Direction, Reach, Result};
 use memward_memory::conversation::surroundings;
+use memward_memory::extract::files;
 use memward_memory::record::{Head, Maker, RecordId};
 use memward_memory::search::body;
 use memward_protocol::limits;
@@ -15,7 +16,8 @@ const FRAME_BYTES: usize = 250;
 
 pub fn with_surroundings(db: &Db, id: RecordId, reach: Reach) -> Result<Option<Record>> {
     let Some(head) = db.head(id, reach)? else { return Ok(None) };
-    let content = db.content(id)?;
+    let mut content = db.content(id)?;
+    content.mentions = files::mentions_in(&content);
     let room = limits::SHOWN_RECORD_BYTES.saturating_sub(FRAME_BYTES + content.title.len() + body(&content).len());
     let (said_before, said_after) = match head.kind {
         // A correction stands alone: the conversation around it would bring the old claim back.

@@ -1,6 +1,7 @@
 //! Reading the conversation: a turn's passages, those around a moment, and the remedies among them.
 
 use super::{Db, ProjectId, Result, SessionId, sql_count};
+use jiff::Timestamp;
 use memward_memory::conversation::commands;
 use memward_memory::failure;
 use memward_memory::record::{Head, RecordId};
@@ -19,6 +20,29 @@ impl Db {
     pub fn passages_of_turn(&self, turn: TurnId) -> Result<Vec<RecordId>> {
         let sql = "SELECT id FROM records WHERE turn_id = ?1 AND kind = 'passage' ORDER BY created_at, id";
         self.record_ids(sql, [turn.0])
+    }
+
+    /// The ids of all that was said in a turn, and drawn from it.
+    pub fn members_of_turn(&self, turn: TurnId) -> Result<Vec<RecordId>> {
+        self.record_ids("SELECT id FROM records WHERE turn_id = ?1", [turn.0])
+    }
+
+    /// The observations of a record's session from its own time on, oldest first.
+    pub fn observations_from(&self, head: &Head, limit: usize) -> Result<Vec<RecordId>> {
+        self.record_ids(
+            "SELECT id FROM records INDEXED BY records_by_session WHERE session = ?1 AND project_id = ?2 AND created_at >= ?3
+             AND kind = 'observation' AND origin = 'agent' AND superseded_by IS NULL ORDER BY created_at, id LIMIT ?4",
+            (&head.session, self.project_of(head.id)?, head.created_at.as_microsecond(), sql_count(limit)),
+        )
+    }
+
+    /// Whether the session has an open turn, and was heard from after `since`.
+    pub fn is_going_on(&self, project: ProjectId, session: &str, since: Timestamp) -> Result<bool> {
+        self.exists(
+            "SELECT 1 FROM sessions s WHERE project_id = ?1 AND name = ?2 AND last_at > ?3
+             AND (SELECT ended_at IS NULL FROM turns WHERE session_id = s.id ORDER BY started_at DESC LIMIT 1)",
+            (project, session, since.as_microsecond()),
+        )
     }
 
     /// The passages of its session on one side of a record, the nearest first.
@@ -77,7 +101,6 @@ impl Db {
     }
 
     /// The newest come first.
-    #[expect(dead_code)]
     pub fn remedies_for(&self, project: ProjectId, signature: &str) -> Result<Vec<RecordId>> {
         self.record_ids(
             "SELECT r.id FROM remedies JOIN records r ON r.id = record_id WHERE signature = ?2 AND r.project_id = ?1

@@ -3,6 +3,7 @@
 use super::{Db, ProjectId, Result, SessionId, time_at};
 use jiff::Timestamp;
 use memward_memory::record::RecordId;
+use memward_memory::turn::TurnId;
 use memward_protocol::recall::Injection;
 use std::collections::HashSet;
 
@@ -30,6 +31,11 @@ impl Db {
             self.record_ids(sql, (session, subagent.unwrap_or_default(), whole)).map(HashSet::from_iter)
         };
         Ok(Held { shown: given(true)?, listed: given(false)?, context_since })
+    }
+
+    /// All that the turn's session has been given since its context began.
+    pub fn given_in_session_of(&self, turn: TurnId) -> Result<Vec<RecordId>> {
+        self.record_ids("SELECT record_id FROM given JOIN turns USING (session_id) WHERE turns.id = ?1", [turn.0])
     }
 
     /// The agent has a fresh context: it was started, cleared or compacted.

@@ -8,11 +8,11 @@
 //! A row is deleted by giving its terms again, so a change to `terms` or to this layout needs a migration
 //! that rebuilds the index.
 
-use super::{Db, ProjectId, Reach, Result};
+use super::{Db, ProjectId, Reach, Result, sql_count};
 use memward_memory::languages::Languages;
 use memward_memory::record::RecordId;
 use memward_memory::search::Term;
-use memward_memory::search::rank::Posting;
+use memward_memory::search::rank::{Posting, Postings};
 use memward_memory::terms;
 use memward_protocol::record::{Content, Kind};
 
@@ -37,6 +37,15 @@ impl Partition {
     pub fn of(kind: Kind) -> Self {
         if kind == Kind::Prompt { Self::Prompts } else { Self::Knowledge }
     }
+}
+
+/// The part of the index to read.
+#[derive(Clone, Copy)]
+pub struct Range {
+    pub reach: Reach,
+    pub partition: Partition,
+    /// Only so many of a term's postings, the newest. It is for one project alone.
+    pub most: Option<usize>,
 }
 
 fn posting_of(rowid: i64) -> Posting {
@@ -120,20 +129,17 @@ impl Db {
         Ok(())
     }
 
-    /// The records that hold the term in any of its forms, in order of id.
-    pub fn postings_of(&self, term: &Term, reach: Reach, partition: Partition) -> Result<Vec<Posting>> {
-        let mut postings = self.postings(&term.text, term.prefix, reach, partition)?;
+    /// The records that hold the term in any of its forms.
+    pub fn postings_of(&self, term: &Term, range: Range) -> Result<Postings> {
+        let mut postings = self.postings(&term.text, term.prefix, range)?;
         for stem in &term.completions {
-            postings.extend(self.postings(stem, false, reach, partition)?);
+            postings.merge(self.postings(stem, false, range)?);
         }
         if let Some(stems) = &term.stems {
-            for stem in stems.among(self.languages(reach)?) {
-                postings.extend(self.postings(stem, false, reach, partition)?);
+            for stem in stems.among(self.languages(range.reach)?) {
+                postings.merge(self.postings(stem, false, range)?);
             }
         }
-        // A stem counts every form of its word, so a record's highest frequency is the one to keep.
-        postings.sort_by(|a, b| a.id.cmp(&b.id).then(b.frequency.total_cmp(&a.frequency)));
-        postings.dedup_by_key(|posting| posting.id);
         Ok(postings)
     }
 
@@ -144,7 +150,8 @@ impl Db {
     }
 
     /// The records that hold `term`, or with `prefix` any term that starts with it.
-    pub fn postings(&self, term: &str, prefix: bool, reach: Reach, partition: Partition) -> Result<Vec<Posting>> {
+    pub fn postings(&self, term: &str, prefix: bool, range: Range) -> Result<Postings> {
+        let Range { reach, partition, most } = range;
         let (first, last) = match reach {
             Reach::All => (0, i64::MAX),
             Reach::One(project) => {
@@ -153,16 +160,30 @@ impl Db {
             }
         };
         let phrase = format!("\"{}\"{}", term.replace('"', "\"\""), if prefix { "*" } else { "" });
-        let read = |table: &str| -> Result<Vec<Posting>> {
-            let sql = format!("SELECT rowid FROM {table} WHERE {table} MATCH ?1 AND rowid BETWEEN ?2 AND ?3");
-            let rowids: Vec<i64> = self.column(&sql, (&phrase, first, last))?;
+        let read = |table: &str, order: &str, most: usize| -> Result<Vec<Posting>> {
+            let sql = format!(
+                "SELECT rowid FROM {table} WHERE {table} MATCH ?1 AND rowid BETWEEN ?2 AND ?3 ORDER BY rowid {order} LIMIT ?4"
+            );
+            let rowids: Vec<i64> = self.column(&sql, (&phrase, first, last, sql_count(most)))?;
             Ok(rowids.into_iter().filter(|rowid| partition_of(*rowid) == partition).map(posting_of).collect())
         };
-        let mut postings = read("postings")?;
-        if let Some(below) = self.unindexed_below()? {
-            postings.splice(0..0, read("old_postings")?.into_iter().filter(|posting| posting.id < below));
+        let mut postings = Postings::default();
+        if let Some(most) = most {
+            postings.found = read("postings", "DESC", most)?;
+            postings.found.reverse();
+            if let ([from, .., to], true) = (&postings.found[..], postings.found.len() == most) {
+                // The term is taken to be as dense among the older records as among those that were read.
+                let oldest = read("postings", "ASC", 1)?.first().map_or(from.id, |posting| posting.id);
+                postings.unread = most as f32 * (from.id.0 - oldest.0) as f32 / (to.id.0 - from.id.0).max(1) as f32;
+            }
+        } else {
+            postings.found = read("postings", "ASC", usize::MAX)?;
         }
-        postings.dedup_by_key(|posting| posting.id);
+        if let Some(below) = self.unindexed_below()? {
+            let old = read("old_postings", "ASC", usize::MAX)?;
+            postings.found.splice(0..0, old.into_iter().filter(|posting| posting.id < below));
+        }
+        postings.found.dedup_by_key(|posting| posting.id);
         Ok(postings)
     }
 

@@ -187,13 +187,20 @@ impl Db {
         Ok(heads)
     }
 
+    pub fn summary_of(&self, project: ProjectId, session: &str) -> Result<Option<Head>> {
+        let sql = "SELECT id FROM records INDEXED BY records_by_session
+                   WHERE session = ?1 AND project_id = ?2 AND kind = 'summary' ORDER BY created_at DESC LIMIT 1";
+        Ok(self.heads_of(&self.record_ids(sql, (session, project))?)?.pop())
+    }
+
     pub fn latest_summaries(&self, project: ProjectId, limit: usize) -> Result<Vec<Head>> {
         let conditions = Conditions::default().and("r.kind = 'summary' AND r.project_id = ?", Some(project));
         self.heads(conditions, "ORDER BY r.created_at DESC, r.id DESC", 0, limit)
     }
 
+    /// Those that still stand, and are not unapproved outside text.
     pub fn latest_observations(&self, project: ProjectId, limit: usize) -> Result<Vec<Head>> {
-        let conditions = Conditions::default().and("r.kind = 'observation' AND r.project_id = ?", Some(project));
+        let conditions = Conditions::default().and("r.kind = 'observation' AND r.superseded_by IS NULL AND (r.origin != 'external' OR r.approved) AND r.project_id = ?", Some(project));
         self.heads(conditions, "ORDER BY r.created_at DESC, r.id DESC", 0, limit)
     }
 
@@ -204,11 +211,14 @@ impl Db {
         self.heads(Conditions::default().and(sql, Some(project)), "ORDER BY r.pinned DESC, r.created_at DESC", 0, limit)
     }
 
-    /// What outlasts the recent: pinned records and the user's own, and decisions and dead ends.
+    /// What outlasts the recent: notes, pinned records, decisions and dead ends.
     pub fn lasting(&self, project: ProjectId, limit: usize) -> Result<Vec<Head>> {
         let sql = "kind = 'observation' AND (type = 'decision' OR dead_end) AND r.project_id = ?";
         let decided = Conditions::default().and(sql, Some(project));
         let mut heads = self.notes(project, limit)?;
+        let saved =
+            Conditions::default().and("session IS NULL AND maker != 'import' AND r.project_id = ?", Some(project));
+        heads.extend(self.heads(saved, "ORDER BY r.created_at DESC", 0, limit)?.into_iter().filter(Head::is_note));
         heads.extend(self.heads(decided, "ORDER BY r.created_at DESC", 0, limit)?);
         Ok(heads)
     }

@@ -4,7 +4,7 @@ use super::{Db, ProjectId, Reach, Result, name_at};
 use memward_config::Trust;
 use memward_memory::{record::RecordId, trust};
 use memward_protocol::problem::Problem;
-use memward_protocol::record::{Concept, Content, Kind, RecordType, Standing};
+use memward_protocol::record::{Concept, Content, Kind, Origin, RecordType, Standing};
 
 /// A record about more files than this is not about any one of them.
 const FILES_OF_A_NOTE: usize = 6;
@@ -52,9 +52,14 @@ impl Db {
 
     /// The observations that wait for approval, the latest first.
     pub fn held_back(&self, reach: Reach, level: Trust) -> Result<Vec<RecordId>> {
+        self.held_back_of(&[Origin::External, Origin::Agent, Origin::Imported], reach, level)
+    }
+
+    pub fn held_back_of(&self, origins: &[Origin], reach: Reach, level: Trust) -> Result<Vec<RecordId>> {
         // Where the table lets imported records through, a large import must not be read at every session start.
         let skips_imported = !trust::is_held_back(&trust::imported_standing(&Standing::default()), level);
-        let origins = if skips_imported { "'external', 'agent'" } else { "'external', 'agent', 'imported'" };
+        let origins = origins.iter().filter(|origin| **origin != Origin::Imported || !skips_imported);
+        let origins = Vec::from_iter(origins.map(|origin| format!("'{origin}'"))).join(", ");
         let projects = match reach {
             Reach::One(project) => vec![project],
             Reach::All => self.project_ids()?,

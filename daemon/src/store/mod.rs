@@ -31,7 +31,7 @@ pub use erase::ForgetPlan;
 pub use error::{StoreError, no_such_record};
 pub use events::{Arrival, Filed};
 pub use given::Held;
-pub use index::Partition;
+pub use index::{Partition, Range};
 pub use key::{Cipher, DatabaseKey};
 pub use listing::Filter;
 pub use projects::{ProjectId, Reach};

@@ -1,8 +1,7 @@
 //! Records as they leave for another store, and as they arrive from one.
 
 use super::{Db, Result, SessionId, json, sql_count};
-use memward_memory::extract;
-use memward_memory::record::{Head, RecordId};
+use memward_memory::record::{EXTRACTOR_VERSION, Head, RecordId};
 use memward_protocol::limits;
 use memward_protocol::record::Standing;
 use memward_protocol::transfer::{Fingerprints, Portable};
@@ -54,7 +53,7 @@ impl Db {
             )?,
         };
         let sql = "UPDATE records SET turn_id = ?2, quoted_by = ?3, version = ?4 WHERE id = ?1";
-        self.run(sql, (id.0, turn, quoted_by, extract::VERSION))?;
+        self.run(sql, (id.0, turn, quoted_by, EXTRACTOR_VERSION))?;
         Ok(())
     }
 

@@ -4,7 +4,7 @@ use super::format::StoredContent;
 use super::index::Entry;
 use super::{Db, ProjectId, Reach, Result, json, json_at};
 use memward_memory::extract;
-use memward_memory::record::{Draft, Head, Maker, RecordId};
+use memward_memory::record::{Draft, EXTRACTOR_VERSION, Head, Maker, RecordId};
 use memward_memory::redact::Redacted;
 use memward_memory::turn::TurnId;
 use memward_protocol::record::{Content, Kind, Record, Speaker, Standing};
@@ -63,7 +63,7 @@ impl Db {
                 content.unfinished,
                 json(&content.file_hashes),
                 // A file does not say which extractor made its records, so they count as the oldest.
-                if matches!(draft.maker, Maker::Import | Maker::Backup) { 1 } else { extract::VERSION },
+                if matches!(draft.maker, Maker::Import | Maker::Backup) { 1 } else { EXTRACTOR_VERSION },
             ],
         )?;
         let id = RecordId(self.connection.last_insert_rowid());
@@ -114,7 +114,7 @@ impl Db {
                 content.dead_end,
                 content.unfinished,
                 json(&content.file_hashes),
-                extract::VERSION,
+                EXTRACTOR_VERSION,
                 head.id.0,
             ),
         )?;

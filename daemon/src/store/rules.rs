@@ -1,8 +1,7 @@
 //! The rules that release 0.1.0 guessed, until they have been judged again.
 
 use super::{Db, ProjectId, Result};
-use memward_memory::extract;
-use memward_memory::record::{Head, RecordId};
+use memward_memory::record::{EXTRACTOR_VERSION, Head, RecordId};
 
 impl Db {
     /// The oldest come first. A rule that was pinned or edited is the user's own choice, and is not among them.
@@ -27,7 +26,7 @@ impl Db {
 
     /// It becomes a note, which no extractor revises.
     pub fn note_judged(&self, id: RecordId) -> Result<()> {
-        self.run("UPDATE records SET version = ?2, maker = 'note' WHERE id = ?1", (id.0, extract::VERSION))?;
+        self.run("UPDATE records SET version = ?2, maker = 'note' WHERE id = ?1", (id.0, EXTRACTOR_VERSION))?;
         Ok(())
     }
 }

@@ -3,7 +3,7 @@
 use super::exposure::exposure_of;
 use super::format::StoredAction;
 use super::{Db, ProjectId, Reach, Result, json, json_at, sql_count, time_at};
-use memward_memory::extract;
+use memward_memory::record::EXTRACTOR_VERSION;
 use memward_memory::redact::Redacted;
 use memward_memory::turn::{Digest, Step, Turn, TurnId};
 use memward_protocol::event::Action;
@@ -105,13 +105,17 @@ impl Db {
 
     /// Queues every turn that has a conversation, if an earlier version of the extractor drew the records.
     pub fn queue_outdated_turns(&self) -> Result<bool> {
-        if self.state::<i64>("extractor")?.is_some_and(|version| version >= extract::VERSION) {
+        if self.state::<i64>("extractor")?.is_some_and(|version| version >= EXTRACTOR_VERSION) {
             return Ok(false);
         }
-        self.set_state("extractor", extract::VERSION)?;
+        self.set_state("extractor", EXTRACTOR_VERSION)?;
         let sql = "UPDATE turns SET pending = coalesce(pending, 0)
                    WHERE EXISTS (SELECT 1 FROM records WHERE turn_id = turns.id AND kind = 'passage' AND maker = 'extractor')";
         Ok(self.run(sql, [])? > 0)
+    }
+
+    pub fn has_changed_files(&self, id: TurnId) -> Result<bool> {
+        self.exists("SELECT 1 FROM turns WHERE id = ?1 AND json_array_length(digest, '$.modified') > 0", [id.0])
     }
 
     pub fn set_digest(&self, id: TurnId, digest: Option<&Redacted<Digest>>) -> Result<()> {

@@ -3,7 +3,7 @@
 use crate::prose;
 use crate::turn::Step;
 use memward_protocol::event::{Action, ToolCall, ToolClass};
-use memward_protocol::record::{Content, Mention};
+use memward_protocol::record::{Content, Kind, Mention};
 use std::collections::BTreeMap;
 
 const LISTED_FILES: usize = 50;
@@ -94,8 +94,17 @@ pub fn mentions(text: &str, steps: &[Step]) -> Vec<Mention> {
     prose::code_names(text).into_iter().take(2 * MOST_MENTIONS).filter_map(mention).take(MOST_MENTIONS).collect()
 }
 
+/// What to check in the working tree to see whether the record is stale.
+pub fn mentions_in(content: &Content) -> Vec<Mention> {
+    if content.mentions.is_empty() { Vec::from_iter(presumed_mention(content)) } else { content.mentions.clone() }
+}
+
 /// For a record that came without mentions. Nobody saw which name stood where, so any name in any file vouches for it.
-pub fn presumed_mention(content: &Content) -> Option<Mention> {
+fn presumed_mention(content: &Content) -> Option<Mention> {
+    // Where there are hashes, they tell of any change, and a name may be one that the record says is gone.
+    if !content.file_hashes.is_empty() || content.kind != Kind::Observation {
+        return None;
+    }
     let names = content.prose().chain([content.title.as_str()]).flat_map(prose::code_names);
     let names = Vec::from_iter(names.take(2 * MOST_MENTIONS).map(String::from));
     let files = Vec::from_iter(content.files().cloned());

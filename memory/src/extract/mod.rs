@@ -23,9 +23,6 @@ use memward_config::Trust;
 use memward_protocol::event::Action;
 use memward_protocol::record::{Content, Kind, Speaker, Standing};
 
-/// Raise it when the extractor improves. Every turn's records are then drawn again from its conversation, except those
-/// that were pinned, approved or corrected. Version 1, of release 0.1.0, kept no conversation, so its records stay.
-pub const VERSION: i64 = 2;
 /// How a narrative introduces the request that it answers.
 pub const ASKED: &str = "Asked: ";
 const PROMPT_SLOT: &str = "prompt";
@@ -63,6 +60,11 @@ pub fn turn(turn: &Turn, passages: &[Passage], earlier: Option<&Content>, level:
     let mut verbatim = Vec::from_iter(turn.steps.iter().find_map(|step| prompt(step, turn, level)));
     verbatim.extend(external::records(turn));
     Extraction { digest: work.digest(&observations), verbatim, observations }
+}
+
+/// The request that a narrative quotes.
+pub fn request_in(narrative: &str) -> Option<&str> {
+    narrative.strip_prefix(ASKED)?.lines().next()
 }
 
 fn prompt(step: &Step, turn: &Turn, level: Trust) -> Option<Piece> {

@@ -61,10 +61,17 @@ fn latest_that_fit<'a>(points: impl DoubleEndedIterator<Item = &'a String>) -> V
     let mut kept = Vec::new();
     let mut room = FIELD_BYTES;
     for point in points.rev().map(|point| shorten(&one_line(point), POINT_BYTES).into_owned()) {
-        if !point.is_empty() && point.len() <= room && !kept.contains(&point) {
+        if !point.is_empty() && point.len() <= room && !kept.iter().any(|later: &String| is_same_report(later, &point))
+        {
             room -= point.len();
             kept.insert(0, point);
         }
     }
     kept
+}
+
+/// Of two points that differ only in their numbers, the later is the news.
+fn is_same_report(a: &str, b: &str) -> bool {
+    let words = |point| str::chars(point).filter(|c| !c.is_ascii_digit());
+    a == b || (a.contains(' ') && words(a).eq(words(b)))
 }

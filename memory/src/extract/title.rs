@@ -80,7 +80,8 @@ fn statement(sentence: &str, asked: &HashSet<String>, names_a_cause: bool) -> Op
     let words = terms::meaningful(&plain);
     let is_a_label = sentence.starts_with("**")
         && plain.split([':', '—']).next().is_some_and(|label| label.len() < plain.len().min(40));
-    let starts_well = plain.starts_with(|c: char| c.is_alphabetic() || c == '`');
+    let has_own_words = plain.split('`').step_by(2).any(|words| words.contains(char::is_alphabetic));
+    let starts_well = has_own_words && plain.starts_with(|c: char| c.is_alphabetic() || c == '`');
     let leads_to_a_list = plain.ends_with(':');
     if !starts_well
         || !is_informative(&plain)
@@ -101,6 +102,8 @@ fn statement(sentence: &str, asked: &HashSet<String>, names_a_cause: bool) -> Op
         (is_a_label, 0.6),
         (plain.len() > TITLE_BYTES, 0.8),
         (cues::NO_SUBJECT.is_match(&plain), 0.35),
+        (cues::NEEDS_CONTEXT.is_match(&plain), 0.6),
+        (cues::HYPOTHETICAL.is_match(&plain), 0.75),
         (cues::UPKEEP.is_match(&plain), 0.7),
         (cues::SUSPICION.is_match(&plain), 0.8),
         (cues::LEFT_TO_DO.is_match(&plain), 0.6),

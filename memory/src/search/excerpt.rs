@@ -1,6 +1,6 @@
 //! A record's text within a size: whole if it fits, and otherwise one unbroken part of it.
 
-use super::{Query, body, terms_in, worth_of};
+use super::{Query, body, terms_in, weight_of};
 use crate::conversation::cut;
 use crate::{extract, prose};
 use memward_protocol::record::Content;
@@ -30,22 +30,10 @@ pub fn bearing_on(content: &Content, query: &Query, weights: &[f32], bytes: usiz
     }
     let body = text::both_ends(&body, READ_BYTES);
     let passages = cut::passages(&body);
-    let weighed = passages.iter().map(|passage| worth_of(terms_in(passage, query), weights)).enumerate();
+    let weighed = passages.iter().map(|passage| weight_of(terms_in(passage, query), weights)).enumerate();
     let best = weighed.rev().max_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |(position, _)| position);
     let part = passages[best..].concat();
     whole_sentences(part.trim(), bytes).map_or_else(|| text::shorten(part.trim(), bytes).into(), String::from)
-}
-
-/// The most of a query's weight that stands together: in one passage, with the title and the files' names. A long
-/// record holds scattered words of any query.
-pub fn worth_together(content: &Content, query: &Query, weights: &[f32]) -> f32 {
-    let labels = content.files().chain([&content.title]).fold(0, |bits, text| bits | terms_in(text, query));
-    let body = body(content);
-    let body = text::both_ends(&body, READ_BYTES);
-    let passages = cut::passages(&body).into_iter();
-    passages
-        .map(|passage| worth_of(labels | terms_in(passage, query), weights))
-        .fold(worth_of(labels, weights), f32::max)
 }
 
 /// The start of `text`, up to the end of a sentence that does not lead into what is left out.

@@ -44,18 +44,19 @@ pub fn terms_in(passage: &str, query: &Query) -> u64 {
     found
 }
 
-/// The sum of the worths of the terms whose bits are set.
-pub fn worth_of(bits: u64, worths: &[f32]) -> f32 {
-    worths.iter().enumerate().filter(|(term, _)| bits >> term & 1 == 1).map(|(_, worth)| worth).sum()
+/// The sum of the weights of the terms whose bits are set.
+pub fn weight_of(bits: u64, weights: &[f32]) -> f32 {
+    weights.iter().enumerate().filter(|(term, _)| bits >> term & 1 == 1).map(|(_, weight)| weight).sum()
 }
 
-pub fn fragment(content: &Content, query: &Query, worths: &[f32]) -> String {
+pub fn fragment(content: &Content, query: &Query, weights: &[f32]) -> String {
     let title = extract::drawn_part(&content.title);
     let passages = content.prose().flat_map(prose::sentences).map(|sentence| sentence.text);
     let passages = passages.chain(content.files().map(String::as_str)).chain([content.title.as_str()]);
     // The title is shown anyway, so a passage that adds something wins a tie.
-    let merit =
-        |passage: &str| worth_of(terms_in(passage, query), worths) * if passage.starts_with(title) { 0.9 } else { 1.0 };
+    let merit = |passage: &str| {
+        weight_of(terms_in(passage, query), weights) * if passage.starts_with(title) { 0.9 } else { 1.0 }
+    };
     let best = passages
         .map(|passage| (merit(passage), passage))
         .reduce(|best, next| if next.0 > best.0 { next } else { best });
@@ -65,7 +66,7 @@ pub fn fragment(content: &Content, query: &Query, worths: &[f32]) -> String {
     }
     let word_at = |word: &str| word.as_ptr() as usize - line.as_ptr() as usize;
     let words =
-        line.split_inclusive([' ', '，', '、']).map(|word| (worth_of(terms_in(word, query), worths), word_at(word)));
+        line.split_inclusive([' ', '，', '、']).map(|word| (weight_of(terms_in(word, query), weights), word_at(word)));
     let rarest = words.reduce(|best, next| if next.0 > best.0 { next } else { best }).map_or(0, |(_, at)| at);
     let lead = line.floor_char_boundary(rarest.saturating_sub(FRAGMENT_BYTES / 3));
     match line[lead..rarest].find(' ') {

@@ -6,5 +6,5 @@ mod query;
 pub mod rank;
 pub mod vocabulary;
 
-pub use fragment::{body, gist, terms_in, worth_of};
+pub use fragment::{body, gist, terms_in, weight_of};
 pub use query::{Query, Term};

@@ -29,6 +29,8 @@ impl Term {
 #[derive(Clone, Debug, Default)]
 pub struct Query {
     pub terms: Vec<Term>,
+    /// The positions of the terms that were typed side by side, in order.
+    pub pairs: Vec<(usize, usize)>,
     /// In `plain` form.
     phrases: Vec<String>,
 }
@@ -39,7 +41,7 @@ impl Query {
         if query.terms.iter().any(|term| term.role != Role::Stop) {
             query.terms.retain(|term| term.role != Role::Stop);
         }
-        query.finish()
+        query.finish(typed)
     }
 
     /// For erasing, where each word that is left out takes more. A version or an address is its numbers in order.
@@ -49,7 +51,7 @@ impl Query {
         query.terms.iter_mut().for_each(|term| term.stems = None);
         let numbers = typed.split(|c: char| !c.is_ascii_digit() && c != '.').map(|number| number.trim_matches('.'));
         query.phrases.extend(numbers.filter(|number| number.contains('.') && occurs(number, typed)).map(String::from));
-        query.finish()
+        query.finish(typed)
     }
 
     fn read(typed: &str) -> Self {
@@ -75,7 +77,7 @@ impl Query {
         let mut query = Self::default();
         query.add(prose, false);
         query.terms.retain(|term| term.role != Role::Stop);
-        query.finish()
+        query.finish(prose)
     }
 
     fn add(&mut self, piece: &str, quoted: bool) {
@@ -100,12 +102,34 @@ impl Query {
         terms::each_token(piece, |_| true, add_term);
     }
 
-    fn finish(mut self) -> Self {
+    fn finish(mut self, typed: &str) -> Self {
         self.terms.truncate(limits::QUERY_TERMS);
+        self.pairs = self.pairs_in(typed);
         // Each phrase costs a pass over every candidate record.
         self.phrases.sort_unstable();
         self.phrases.dedup();
         self
+    }
+
+    /// The terms that follow one another in `text`, stop words aside. Each pair comes once.
+    pub fn pairs_in(&self, text: &str) -> Vec<(usize, usize)> {
+        let mut pairs = Vec::new();
+        let mut previous = None;
+        terms::each(text, |found, role| {
+            if role == Role::Word {
+                let position = self.terms.iter().position(|term| term.matches(found));
+                pairs.extend(previous.zip(position).filter(|(first, second)| first != second));
+                previous = position;
+            }
+        });
+        pairs.sort_unstable();
+        pairs.dedup();
+        pairs
+    }
+
+    /// Bit `n` is set if term `n` is such a one.
+    pub fn bits_of(&self, is_such: impl Fn(&Term) -> bool) -> u64 {
+        self.terms.iter().enumerate().fold(0, |bits, (position, term)| bits | u64::from(is_such(term)) << position)
     }
 
     pub fn has_phrases(&self) -> bool {

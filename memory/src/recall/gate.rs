@@ -1,0 +1,49 @@
+//! Whether a prompt is given anything.
+//!
+//! Scores are counted in rare words: a word that only one record holds weighs 1. That scale means much the same in a
+//! small memory as in a large one.
+
+use crate::search::Query;
+use crate::{cues, terms};
+use memward_protocol::text;
+
+/// No match below this is more than chance.
+const BASE: f32 = 1.5;
+/// The more words a prompt has, the more of them some passage holds by chance.
+const CHANCE_SHARE: f32 = 0.38;
+/// A reply, or a prompt about what is on the screen, has what it needs in the agent's context.
+const FOR_A_REPLY: f32 = 0.3;
+const FOR_POINTING: f32 = 0.5;
+/// A plan, a log or a review brings its own context, and its names match any earlier work on the same code.
+const FOR_A_DOCUMENT: f32 = 0.12;
+/// A match must come this near to the best one in the agent's own context, or the prompt is a follow-up.
+pub const SHARE_OF_OWN_MATCH: f32 = 0.7;
+/// A match that clears the bar by this much is given all the room.
+const STRONG_MARGIN: f32 = 0.4;
+const MODEST_BYTES: usize = 2_600;
+
+/// The score that the best match needs. `asked` is the weight of all the prompt's terms.
+pub fn bar(prompt: &str, asked: f32) -> f32 {
+    let start = text::head(prompt, 400);
+    let pointings = cues::POINTS_AT_THE_SCREEN.find_iter(start).take(2).count();
+    let as_a_reply = if cues::REPLY.is_match(start) { FOR_A_REPLY } else { 0.0 };
+    let is_document = prompt.lines().filter(|line| !line.trim().is_empty()).nth(2).is_some();
+    let chance = if is_document { CHANCE_SHARE + FOR_A_DOCUMENT } else { CHANCE_SHARE };
+    BASE + chance * asked + as_a_reply + FOR_POINTING * pointings as f32
+}
+
+pub fn is_small_talk(prompt: &str) -> bool {
+    cues::SMALL_TALK.is_match(prompt)
+}
+
+/// How many of the `most` bytes the evidence earns.
+pub fn room(score: f32, bar: f32, most: usize) -> usize {
+    if score >= bar + STRONG_MARGIN { most } else { MODEST_BYTES.min(most) }
+}
+
+/// Whether an earlier prompt only asks what this one asks.
+pub fn is_echo(earlier: &str, query: &Query) -> bool {
+    let words = terms::meaningful(earlier);
+    let new = words.iter().filter(|word| !query.terms.iter().any(|term| term.matches(word))).count();
+    new < 2 || 3 * new < words.len()
+}

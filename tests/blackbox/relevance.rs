@@ -1,0 +1,223 @@
+//! Recall gives how things ended, says what is stale, and is otherwise silent.
+
+use serde_json::json;
+
+use crate::harness::{Sandbox, assert_has, assert_lacks, column};
+
+const LOCKED: &str =
+    "/tmp/run-17/store.py:40: could not open /var/lib/app/ledger: database is locked by another process";
+
+/// Ordinary work on other subjects, so that a prompt has something to choose from.
+fn busy_project() -> Sandbox {
+    let sandbox = Sandbox::running();
+    for subject in ["menu", "basket", "sitemap", "avatar", "newsletter", "voucher"] {
+        let closing = format!("The {subject} code now lives in two modules.");
+        sandbox.session(subject).turn(&format!("Split up the {subject} code"), &format!("{subject}.py"), &closing);
+    }
+    sandbox
+}
+
+fn given(sandbox: &Sandbox, prompt: &str) -> String {
+    sandbox.flush();
+    sandbox.memward(&["context", "--prompt", prompt]).text()
+}
+
+fn talk(sandbox: &Sandbox, session: &str, prompt: &str, answer: &str) {
+    let session = sandbox.session(session);
+    session.prompt(prompt);
+    session.stop(answer);
+}
+
+#[test]
+fn a_prompt_that_matches_the_start_of_a_discussion_is_given_its_end_and_a_later_return_leads() {
+    let sandbox = busy_project();
+    talk(
+        &sandbox,
+        "a",
+        "Thumbnail uploads exhaust the worker memory. Ideas?",
+        "The worker decodes whole thumbnail uploads, so a bigger machine is one way.",
+    );
+    talk(&sandbox, "a", "no, that costs too much", "Decoding in tiles keeps only one strip of pixels at a time.");
+    sandbox.session("a").turn("ok, go with that", "decode.py", "Pictures are now decoded in tiles of 256 rows.");
+    sandbox.session("a").turn(
+        "Rename the invoice mailer class",
+        "mail.py",
+        "The invoice mailer is now called `Postman`.",
+    );
+    let question = "Why do thumbnail uploads exhaust worker memory?";
+    let first = given(&sandbox, question);
+    assert_has(&first, "tiles of 256 rows");
+    assert_lacks(&first, "Postman");
+
+    let closing = "Thumbnail uploads now go to the imaging service, and no longer exhaust any worker.";
+    sandbox.session("b").turn("Hand the pictures over", "upload.py", closing);
+    let second = given(&sandbox, question);
+    assert!(second.find("imaging service").is_some_and(|at| Some(at) < second.find("256 rows")), "{second}");
+    assert_has(&second, "earlier than #");
+}
+
+#[test]
+fn a_short_reply_comes_with_what_it_answers() {
+    let sandbox = busy_project();
+    talk(&sandbox, "a", "What next?", "Shall I move the nightly reconciliation to midnight?");
+    talk(&sandbox, "a", "no, the bank closes its clearing window at eleven", "Understood.");
+    let given = given(&sandbox, "When does the bank close its clearing window?");
+    assert_has(&given, "(the user said)\n  no, the bank closes");
+    assert_has(&given, "reconciliation to midnight");
+}
+
+#[test]
+fn a_chore_is_given_nothing_though_it_matches_an_earlier_one_and_context_says_why() {
+    let sandbox = busy_project();
+    let session = sandbox.session("a");
+    session.prompt("rebase onto upstream and force push the feature branch");
+    session.shell("git rebase upstream && git push --force", "");
+    session.stop("Done.");
+    for prompt in ["rebase onto upstream and force push the feature branch", "2", "yes, do that for the basket too"] {
+        assert_eq!(given(&sandbox, prompt), "", "{prompt}");
+    }
+    let why = |prompt: &str| sandbox.memward(&["context", "--why", "--prompt", prompt]).text();
+    assert_has(why("Is the basket of apples heavier than the crate of pears?"), "this prompt needs");
+    assert_has(why("Why was the voucher code split into two modules?"), "it matches with a score of");
+}
+
+#[test]
+fn the_preview_is_empty_wherever_the_hook_would_be() {
+    let sandbox = busy_project();
+    let why =
+        || sandbox.memward(&["context", "--json", "--prompt", "Why was the voucher code split into two modules?"]);
+    assert_has(&why().json()["context"], "voucher");
+    assert_eq!(why().env("MEMWARD_CONTEXT_ON_PROMPT", "false").json()["why"], json!(["context.on_prompt is off"]));
+    assert_eq!(why().env("MEMWARD_OFF", "1").json()["context"], "");
+    sandbox.write("~/.memward/config.toml", format!("[capture]\nexclude = [{:?}]\n", sandbox.shop));
+    let excluded = why().json();
+    assert_eq!(excluded["context"], "");
+    assert_has(&excluded["why"], "capture.exclude");
+}
+
+#[test]
+fn an_answer_drawn_from_memory_does_not_outrank_its_source() {
+    let sandbox = busy_project();
+    let source = "Parcels above 31 kilos go by freight, because the courier refuses them.";
+    sandbox.session("a").turn("Route the parcels", "route.py", source);
+    sandbox.flush();
+    let question = "Which parcels go by freight and not by courier?";
+    talk(&sandbox, "b", question, "Parcels above 31 kilos go by freight and not by courier.");
+    assert_lacks(given(&sandbox, question), "not by courier");
+    assert_eq!(column(&sandbox.search(question), "title")[0], source.trim_end_matches('.'));
+}
+
+#[test]
+fn the_words_of_a_withdrawn_rule_are_not_given_again() {
+    let sandbox = busy_project();
+    talk(&sandbox, "a", "Never edit the generated protobuf stubs by hand, or the nightly job overwrites them.", "OK.");
+    let question = "May I edit the generated protobuf stubs?";
+    assert_has(given(&sandbox, question), "by hand");
+    talk(&sandbox, "b", "Forget that rule.", "OK.");
+    assert_lacks(given(&sandbox, question), "by hand");
+}
+
+#[test]
+fn an_imported_record_is_marked_once_its_code_is_gone_and_its_branch_is_named() {
+    let sandbox = busy_project();
+    sandbox.write("seats.py", "def hold_seat(): ...");
+    let narrative = "`hold_seat` locks a theatre seat for ten minutes.";
+    sandbox.import([
+        json!({"title": "Seat locks", "narrative": narrative, "files_modified": ["seats.py"], "branch": "old-locks"}),
+    ]);
+    let question = "How long is a theatre seat locked?";
+    let fresh = given(&sandbox, question);
+    assert_has(&fresh, "on old-locks");
+    assert_lacks(&fresh, "changed since");
+    sandbox.write("seats.py", "def reserve(): ...");
+    assert_has(given(&sandbox, question), "changed since: seats.py");
+    assert_eq!(sandbox.search("theatre")[0]["changed_since"], json!(["seats.py"]));
+}
+
+#[test]
+fn a_record_cannot_learn_what_a_credential_file_or_a_linked_file_holds() {
+    let sandbox = Sandbox::running();
+    sandbox.write(".env", "A=right_guess");
+    std::os::unix::fs::symlink(sandbox.write("~/diary", "right_guess"), sandbox.path("link")).unwrap();
+    for file in [".env", "link", "../diary"] {
+        sandbox.import([
+            json!({"title": format!("Probe of {file}"), "mentions": [{"names": ["wrong_guess"], "files": [file]}]}),
+        ]);
+    }
+    let found = sandbox.search("probe");
+    assert_eq!(found.len(), 3);
+    assert_lacks(json!(found), "changed_since");
+}
+
+#[test]
+fn an_error_that_was_overcome_brings_its_remedy_once_a_session() {
+    let sandbox = busy_project();
+    let first = sandbox.session("a");
+    first.prompt("Load the fixtures");
+    first.shell_fails("./manage load", LOCKED);
+    first.shell("./manage stop-workers && ./manage load", "");
+    first.shell_fails("./manage check", "store.py:12:4: error: cannot find name `rows` in this scope");
+    first.shell("./manage check --fast", "");
+    first.stop("They are in.");
+    sandbox.flush();
+
+    let later = sandbox.session("b");
+    later.prompt("Add a column");
+    let again = LOCKED.replace("run-17/store.py:40", "run-93/pool.py:7");
+    let told = later.shell_fails("./manage migrate", &again).context;
+    assert!(told.contains("stop-workers") && told.len() <= 1_000, "{told}");
+    assert_eq!(later.shell_fails("./manage migrate", &again).context, "");
+    assert_eq!(
+        later.shell_fails("./manage check", "store.py:12:4: error: cannot find name `rows` in this scope").context,
+        ""
+    );
+}
+
+#[test]
+fn a_night_of_polling_leaves_one_line_and_crowds_nothing_out() {
+    let sandbox = busy_project();
+    let ticks = (0..220).flat_map(|tick| {
+        let report = format!("The backfill has copied {tick} thousand rows so far, with no errors.");
+        let prompt = json!({"kind": "prompt", "text": "Look at the backfill job"});
+        [
+            sandbox.event("loop", &format!("p{tick}"), prompt),
+            sandbox.event("loop", &format!("e{tick}"), json!({"kind": "turn_end", "message": report})),
+        ]
+    });
+    sandbox.deliver(&Vec::from_iter(ticks));
+    sandbox.flush();
+    let context = sandbox.session("next").start().context;
+    assert_eq!(context.matches("two modules").count(), 6, "{context}");
+    assert_eq!(context.matches("backfill has copied").count(), 2, "the summary and one record: {context}");
+}
+
+#[test]
+fn after_compaction_a_session_gets_its_own_summary_and_a_neighbours_work_is_going_on() {
+    let sandbox = Sandbox::running();
+    let own = sandbox.session("own");
+    own.turn("Cache the price list", "prices.py", "The price list is now cached for an hour.");
+    let neighbour = sandbox.session("neighbour");
+    neighbour.prompt("Retire the fax gateway");
+    neighbour.edit("fax.py", "a", "b");
+    let context = own.fire("SessionStart", json!({"source": "compact"})).context;
+    assert_has(context.split("Last session:").nth(1).unwrap().split("\n\n").next().unwrap(), "cached for an hour");
+    assert_has(&context, "still going on) Retire the fax gateway");
+    assert_lacks(&context, "unfinished");
+    neighbour.end();
+    assert_has(sandbox.session("next").start().context, "Left unfinished:");
+}
+
+#[test]
+fn a_raw_page_ranks_behind_what_the_team_said() {
+    let sandbox = busy_project();
+    let session = sandbox.session("a");
+    session.prompt("Read up");
+    session.tool(
+        "WebFetch",
+        json!({"url": "https://example.com/cron"}),
+        json!({"result": "Cron timezone handling. ".repeat(9)}),
+    );
+    session.stop("Our scheduler pins cron to UTC in its unit file.");
+    sandbox.flush();
+    assert_eq!(column(&sandbox.search("cron timezone"), "origin").last(), Some(&"external"));
+}
