@@ -80,6 +80,8 @@ cues! {
     // Whether a prompt leans on the conversation in which it stands.
     REPLY = r"^[^\pL\pN]*((ok(ay)?|yes|yep|yeah|yup|no|nope|but|also|and|so|hm+|mh+|ah|oh|eh+|now|then|next|still|again|good|great|cool|nice|thanks|sorry|wait|right|sure|fine|that|agreed|actually|go with|do it)\b|\d+[.)])",
         as in "hmm, try the other one", not in "notarization failed twice";
+    ASKS_WHY = r"\b(why|how (do|does|did|should|are|is)|(do|should) we|(what|which) (is|are|was|branch))\b",
+        as in "do we squash or rebase", not in "rebase onto main";
     POINTS_AT_THE_SCREEN = r"\b(this|these|those|that one|here|above|you just|you (added|made|wrote|did|proposed|touched|said)|your (last|previous|change[a-z]*)|(can|could) you|let's|option \d)\b",
         as in "swap the cases that you just wrote", not in "swap the cache for a queue";
 

@@ -73,7 +73,13 @@ fn a_chore_is_given_nothing_though_it_matches_an_earlier_one_and_context_says_wh
     session.prompt("rebase onto upstream and force push the feature branch");
     session.shell("git rebase upstream && git push --force", "");
     session.stop("Done.");
-    for prompt in ["rebase onto upstream and force push the feature branch", "2", "yes, do that for the basket too"] {
+    talk(&sandbox, "b", "State of things?", "The draft PR stays unready until someone rebases it onto origin/main.");
+    for prompt in [
+        "rebase onto upstream and force push the feature branch",
+        "rebase the draft PR onto origin/main please",
+        "2",
+        "yes, do that for the basket too",
+    ] {
         assert_eq!(given(&sandbox, prompt), "", "{prompt}");
     }
     let why = |prompt: &str| sandbox.memward(&["context", "--why", "--prompt", prompt]).text();

@@ -3,19 +3,19 @@
 //! Scores are counted in rare words: a word that only one record holds weighs 1. That scale means much the same in a
 //! small memory as in a large one.
 
-use crate::search::Query;
+use crate::search::{Query, vocabulary};
 use crate::{cues, terms};
 use memward_protocol::text;
 
 /// No match below this is more than chance.
-const BASE: f32 = 1.5;
+const BASE: f32 = 1.8;
 /// The more words a prompt has, the more of them some passage holds by chance.
-const CHANCE_SHARE: f32 = 0.38;
+const CHANCE_SHARE: f32 = 0.22;
 /// A reply, or a prompt about what is on the screen, has what it needs in the agent's context.
-const FOR_A_REPLY: f32 = 0.3;
-const FOR_POINTING: f32 = 0.5;
+const FOR_A_REPLY: f32 = 0.5;
+const FOR_POINTING: f32 = 0.6;
 /// A plan, a log or a review brings its own context, and its names match any earlier work on the same code.
-const FOR_A_DOCUMENT: f32 = 0.12;
+const FOR_A_DOCUMENT: f32 = 0.3;
 /// A match must come this near to the best one in the agent's own context, or the prompt is a follow-up.
 pub const SHARE_OF_OWN_MATCH: f32 = 0.7;
 /// A match that clears the bar by this much is given all the room.
@@ -34,6 +34,18 @@ pub fn bar(prompt: &str, asked: f32) -> f32 {
 
 pub fn is_small_talk(prompt: &str) -> bool {
     cues::SMALL_TALK.is_match(prompt)
+}
+
+/// An order about branches, commits or pull requests that names at most one other thing. It matches earlier chores
+/// perfectly, and they teach nothing.
+pub fn is_chore(prompt: &str) -> bool {
+    let is_a_name = |word: &&str| word.contains('/') || word.contains(|c: char| c.is_ascii_digit());
+    let plain = Vec::from_iter(prompt.split_whitespace().filter(|word| !is_a_name(word))).join(" ");
+    let words = terms::meaningful(&plain);
+    let chore_words = words.iter().filter(|word| vocabulary::is_chore_word(word)).count();
+    let is_other = |word: &&String| !vocabulary::is_chore_word(word) && !vocabulary::is_task_word(word);
+    let other_words = words.iter().filter(is_other).count();
+    chore_words > other_words && other_words <= 1 && !cues::ASKS_WHY.is_match(prompt)
 }
 
 /// How many of the `most` bytes the evidence earns.

@@ -16,8 +16,10 @@ pub const RUNNER_UP_SCORE: f32 = 1.3;
 /// A record of up to this size is given whole. Of a longer one, the passages that matter are given.
 pub const ITEM_BYTES: usize = 1_000;
 
-/// What a heading and its labels usually take.
-const HEADING_BYTES: usize = 75;
+/// What a heading takes, and the labels that it may have besides a branch.
+const HEADING_BYTES: usize = 50;
+const OUTSIDE_LABEL_BYTES: usize = 37;
+const CHANGED_LABEL_BYTES: usize = 50;
 const SHORT_REPLY_BYTES: usize = 240;
 /// Each of these is a share of the value of the match beside which it stands.
 const ANSWER: f32 = 0.8;
@@ -63,7 +65,9 @@ struct Offer<'a> {
 impl Item {
     fn bytes(&self) -> usize {
         let title = if self.head.kind == Kind::Passage { 0 } else { self.head.title.len() };
-        HEADING_BYTES + title + self.text.len() + 2 * self.text.lines().count()
+        let outside = if self.head.standing.exposed { OUTSIDE_LABEL_BYTES } else { 0 };
+        let changed = if self.mentions.is_empty() { 0 } else { CHANGED_LABEL_BYTES };
+        HEADING_BYTES + outside + changed + title + self.text.len() + 2 * self.text.lines().count()
     }
 
     fn repeats(&self, other: &Self) -> bool {
@@ -140,6 +144,11 @@ pub fn choose(leads: &[Lead], weights: &[f32], mut room: usize) -> Vec<Candidate
         let score = 0.9_f32.powi(position as i32);
         let mut told = tell(discussion, score);
         told[0].brief.revisited_in = later.map(|later| later[0].item.head.id.0);
+        // One label of a branch serves for the whole discussion.
+        let branch = told[0].brief.branch.clone();
+        for later in told.iter_mut().skip(1).filter(|later| later.brief.branch == branch) {
+            later.brief.branch = None;
+        }
         candidates.extend(told);
     }
     candidates

@@ -10,6 +10,10 @@ const TASK_WORDS: &str = "add between carry change check code commit continue cr
     redo revert run see set show something start take tell thing think time try turn undo up update use want way well work \
     write";
 
+/// The words of version control, in which chores are ordered.
+const CHORE_WORDS: &str = "amend branch checkout commit conflict draft git main master merge open origin pr prs pull push \
+    ready rebase request resolve squash stage stash upstream";
+
 /// The words of each group stand for one another in talk about software.
 const SYNONYMS: &str = "auth authentication login signin, authorization permission access privilege, \
     config configuration setting option preference, db database, env environment, repo repository, dir directory folder, \
@@ -32,6 +36,11 @@ const SYNONYMS: &str = "auth authentication login signin, authorization permissi
 
 pub fn is_task_word(term: &str) -> bool {
     static STEMS: LazyLock<HashSet<String>> = LazyLock::new(|| terms::meaningful(TASK_WORDS));
+    STEMS.contains(term)
+}
+
+pub fn is_chore_word(term: &str) -> bool {
+    static STEMS: LazyLock<HashSet<String>> = LazyLock::new(|| terms::meaningful(CHORE_WORDS));
     STEMS.contains(term)
 }
 

@@ -22,6 +22,9 @@ pub fn recall(reader: &Reader, prompt: &str) -> Result<Recall> {
     if query.terms.is_empty() || gate::is_small_talk(&prompt) {
         return Ok(silence("the prompt has no word to go by"));
     }
+    if gate::is_chore(&prompt) {
+        return Ok(silence("the prompt only orders a chore"));
+    }
     let filter = Filter::new(Reach::One(reader.project), &[Kind::Observation, Kind::Passage]);
     let hits = Hits::find_quickly(reader.db, &query, &filter)?;
     let mut bar = gate::bar(&prompt, hits.weights.iter().sum::<f32>() / hits.rare_word);
