@@ -57,6 +57,11 @@ pub trait Agent: Sync {
         false
     }
 
+    /// The session in which this agent started the current process, if the environment says.
+    fn current_session(&self) -> Option<String> {
+        None
+    }
+
     /// A warning for the start of a session, if the agent will ignore instructions that were written for it.
     fn instructions_notice(&self, _folders: &Folders) -> Option<Notice> {
         None

@@ -69,7 +69,7 @@ impl Root {
     }
 
     fn is_excluded(&self, path: &Path) -> bool {
-        self.excluded_folders.iter().any(|folder| path.starts_with(folder))
+        self.excluded_folders.iter().any(|folder| paths::lies_in(path, Path::new(folder)))
     }
 
     fn outside(&self) -> anyhow::Error {

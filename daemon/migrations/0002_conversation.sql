@@ -71,4 +71,5 @@ CREATE TABLE remedies (
 CREATE INDEX remedies_by_record ON remedies (record_id);
 
 -- Notes that an agent saved lead a session, however old they are.
-CREATE INDEX records_saved ON records (project_id, created_at) WHERE session IS NULL AND maker != 'import';
+CREATE INDEX records_saved ON records (project_id, created_at)
+    WHERE (maker = 'note' AND turn_id IS NULL OR maker = 'backup' AND session IS NULL);

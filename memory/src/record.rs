@@ -35,7 +35,7 @@ pub struct Draft {
 }
 
 impl Draft {
-    /// A note belongs to no session.
+    /// A note belongs to no turn, and to a session only if an agent saved it there.
     pub fn note(uid: String, content: Content, standing: Standing, created_at: Timestamp) -> Self {
         let maker = Maker::Note;
         Self { uid, content, standing, session: None, agent: None, branch: None, created_at, turn: None, maker }

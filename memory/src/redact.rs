@@ -4,9 +4,9 @@
 
 use crate::capture::Captured;
 use crate::record::Draft;
-use crate::secrets::Scrubber;
+use crate::secrets::{self, Scrubber};
 use crate::turn::Digest;
-use memward_protocol::event::{Action, Event, ToolCall};
+use memward_protocol::event::{Action, Event, ToolCall, ToolClass};
 use memward_protocol::record::{Content, Mention, SummaryFields};
 use memward_protocol::{limits, private, text};
 use std::{borrow::Cow, collections::BTreeMap, mem};
@@ -73,7 +73,7 @@ impl Pass<'_> {
             }
             Action::Tool(ToolCall {
                 name,
-                class: _,
+                class,
                 server,
                 input,
                 output,
@@ -83,6 +83,12 @@ impl Pass<'_> {
                 outside: _,
                 files,
             }) => {
+                if *class == ToolClass::Edit {
+                    let (changes, count) = self.scrubber.scrub_diff(&private::strip(input));
+                    *input = changes;
+                    self.redactions += count;
+                    *output = secrets::without_doubtful(&private::strip(output));
+                }
                 self.clean([name, input, output]);
                 self.clean([server, task].into_iter().flatten());
                 self.clean_keys(files);

@@ -2,6 +2,7 @@
 
 pub mod admin;
 pub mod compression;
+pub mod diff;
 pub mod event;
 pub mod feed;
 pub mod layout;

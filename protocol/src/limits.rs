@@ -10,6 +10,8 @@ pub const HOOK_INPUT_VALUES: usize = 500_000;
 pub const EVENT_TEXT_BYTES: usize = 32 * KIB;
 /// What the client sends of one text. The margin lets the daemon see a secret whole before it cuts.
 pub const LOOSE_TEXT_BYTES: usize = EVENT_TEXT_BYTES + 8 * KIB;
+/// What the client sends of an edit, with the parts of the file around it.
+pub const EDIT_BYTES: usize = 96 * KIB;
 pub const EVENT_FILES: usize = 100;
 pub const RECORD_BYTES: usize = 256 * KIB;
 pub const REQUEST_BYTES: usize = MIB;

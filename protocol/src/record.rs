@@ -284,6 +284,12 @@ pub struct Note {
     /// A person typed it. Needs the `admin` scope.
     #[serde(default)]
     pub by_user: bool,
+    /// The session of the agent that saves it. Forgetting that session takes the note too.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub session: Option<String>,
+    /// An agent saves it in the course of a turn. If only one session of the project is in a turn, it is that one's.
+    #[serde(default)]
+    pub in_turn: bool,
 }
 
 /// The body of `PATCH /v1/records/{id}`. What is left out stays as it is.

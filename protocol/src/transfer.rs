@@ -32,6 +32,9 @@ pub struct Portable {
     /// For a passage, the uid of the record that quotes it whole.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub quoted_by: Option<String>,
+    /// It is a note, although it has a session.
+    #[serde(default, skip_serializing_if = "crate::is_false")]
+    pub saved: bool,
 }
 
 impl Portable {

@@ -11,6 +11,8 @@ mod conversation;
 mod daemon;
 mod disk;
 mod durability;
+mod edits;
+mod exclusions;
 mod faults;
 mod forgetting;
 mod gate;

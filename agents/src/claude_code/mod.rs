@@ -74,6 +74,10 @@ impl Agent for ClaudeCode {
         setup::is_plugin_host()
     }
 
+    fn current_session(&self) -> Option<String> {
+        std::env::var("CLAUDE_CODE_SESSION_ID").ok()
+    }
+
     fn instructions_notice(&self, folders: &Folders) -> Option<Notice> {
         instructions::notice(folders)
     }

@@ -1,7 +1,6 @@
 //! Claude Code's tool calls, and how they ended.
 
 use memward_protocol::event::{Outcome, ToolCall, ToolClass};
-use memward_protocol::private;
 use serde_json::Value;
 
 use super::prompt::INTERRUPTION;
@@ -142,24 +141,12 @@ fn is_bookkeeping(name: &str) -> bool {
     BOOKKEEPING.contains(&name) || name.starts_with("Task") || name.starts_with("Cron")
 }
 
-/// The diff of an edit. The payload also carries the whole original file, which is only consulted.
+/// The diff of an edit. The payload also carries the whole original file, unless the call failed.
 fn edit(input: &Value, response: &Value) -> String {
     let original = string(response, "originalFile");
     if let Some(content) = input["content"].as_str().or(input["new_source"].as_str()) {
         return diff::rewrite(original, content);
     }
-    // This is asked once, since a call may bring many edits of one large file.
-    let has_private_text = private::strip(original).len() != original.len();
-    let most_edits = if has_private_text { diff::PRIVACY_SEARCH_BYTES.div_ceil(original.len()) } else { usize::MAX };
-    let replacement = |edit: &Value| {
-        let old = string(edit, "old_string");
-        if has_private_text && diff::edits_private_text(original, old) {
-            return String::new();
-        }
-        diff::replacement(old, string(edit, "new_string"))
-    };
-    match input["edits"].as_array() {
-        Some(edits) => edits.iter().take(most_edits).map(replacement).collect(),
-        None => replacement(input),
-    }
+    let edits = input["edits"].as_array().map_or(std::slice::from_ref(input), Vec::as_slice);
+    diff::replacements(original, edits.iter().map(|edit| (string(edit, "old_string"), string(edit, "new_string"))))
 }

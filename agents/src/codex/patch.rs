@@ -1,50 +1,69 @@
 //! Codex's `apply_patch` as an edit.
 //!
-//! A hunk inside a private block shows neither of its tags, and the file as it was is gone. So where a file has any
-//! private block, only those lines of the patch are kept that now stand outside one.
+//! The file as it was is gone, so each hunk is looked for in the file as it is now. A hunk inside a private block
+//! shows neither of its tags. So where a file has any private block, only those lines of the patch are kept that now
+//! stand outside one.
 
 use std::io::Read;
 use std::path::Path;
 
 use memward_config::paths;
+use memward_protocol::diff::{ADDED, CONTEXT, REMOVED, UNPLACED};
 use memward_protocol::event::{ToolCall, ToolClass};
 use memward_protocol::{limits, private};
 
-use crate::{diff, tool};
+use crate::diff::{self, Diff};
+use crate::tool;
 
-const HEADINGS: [&str; 4] = ["*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "];
+const ADD_HEADING: &str = "*** Add File: ";
+const HEADINGS: [&str; 4] = [ADD_HEADING, "*** Update File: ", "*** Delete File: ", "*** Move to: "];
+
+/// The file that the patch is about at this point.
+#[derive(Default)]
+struct Target {
+    /// What it holds now, without its private text.
+    public: String,
+    has_private_text: bool,
+    /// The patch has all of it.
+    is_new: bool,
+}
+
+#[derive(Default)]
+struct Reader<'a> {
+    diff: Diff,
+    target: Target,
+    /// The signs and lines of the hunk that is being read.
+    hunk: Vec<(char, &'a str)>,
+    hunk_bytes: usize,
+    searched_bytes: usize,
+}
 
 pub fn call(name: &str, patch: &str, output: &str, cwd: &Path) -> ToolCall {
     let mut edit = tool::call(name, ToolClass::Edit, String::new(), String::new());
-    // The public text of the current file, if it has private text too.
-    let mut public: Option<String> = None;
+    let patch = private::strip(patch);
+    let mut reader = Reader::default();
     let mut headings = 0;
-    let mut searched_bytes = 0;
-    for line in private::strip(patch).lines() {
+    for line in patch.split_inclusive('\n') {
         if let Some(path) = HEADINGS.iter().find_map(|heading| line.strip_prefix(heading)).map(str::trim) {
+            reader.end_hunk();
             headings += 1;
-            public = if headings <= limits::EVENT_FILES {
-                public_text_if_any_is_private(&cwd.join(path))
+            reader.target = if headings <= limits::EVENT_FILES {
+                Target { is_new: line.starts_with(ADD_HEADING), ..Target::read(&cwd.join(path)).unwrap_or_default() }
             } else {
                 // A file beyond the limit is not opened, so all of it counts as private.
-                Some(String::new())
+                Target { has_private_text: true, ..Target::default() }
             };
             edit.files.insert(path.into(), None);
             continue;
         }
-        let Some(changed) = line.strip_prefix(['+', '-']) else { continue };
-        if edit.input.len() >= limits::LOOSE_TEXT_BYTES {
-            continue;
+        match line.chars().next() {
+            Some(sign @ (ADDED | REMOVED | CONTEXT)) => reader.add_line(sign, &line[1..]),
+            Some('\n') => reader.add_line(CONTEXT, line),
+            _ => reader.end_hunk(),
         }
-        if let Some(public) = &public {
-            searched_bytes += public.len();
-            if searched_bytes > diff::PRIVACY_SEARCH_BYTES || !public.contains(changed) {
-                continue;
-            }
-        }
-        edit.input.push_str(line);
-        edit.input.push('\n');
     }
+    reader.end_hunk();
+    edit.input = reader.diff.into_text();
     if !output.contains("Success.") {
         edit.failed = true;
         edit.output = output.lines().next().unwrap_or_default().into();
@@ -52,10 +71,46 @@ pub fn call(name: &str, patch: &str, output: &str, cwd: &Path) -> ToolCall {
     edit
 }
 
-fn public_text_if_any_is_private(path: &Path) -> Option<String> {
-    let mut bytes = Vec::new();
-    paths::open_regular(path)?.take(limits::REQUEST_BYTES as u64).read_to_end(&mut bytes).ok()?;
-    let whole = String::from_utf8_lossy(&bytes);
-    let public = private::strip(&whole);
-    (public.len() != whole.len()).then(|| public.into_owned())
+impl Target {
+    fn read(path: &Path) -> Option<Self> {
+        let mut bytes = Vec::new();
+        paths::open_regular(path)?.take(limits::REQUEST_BYTES as u64).read_to_end(&mut bytes).ok()?;
+        let whole = String::from_utf8_lossy(&bytes);
+        let public = private::strip(&whole).into_owned();
+        Some(Self { has_private_text: public.len() != whole.len(), public, is_new: false })
+    }
+}
+
+impl<'a> Reader<'a> {
+    fn may_search(&mut self) -> bool {
+        self.searched_bytes += self.target.public.len();
+        self.searched_bytes <= diff::SEARCH_BYTES
+    }
+
+    fn add_line(&mut self, sign: char, line: &'a str) {
+        self.hunk_bytes += line.len();
+        if self.hunk_bytes > limits::LOOSE_TEXT_BYTES {
+            return;
+        }
+        if !self.target.has_private_text || (self.may_search() && self.target.public.contains(line.trim_end())) {
+            self.hunk.push((sign, line));
+        }
+    }
+
+    fn end_hunk(&mut self) {
+        self.hunk_bytes = 0;
+        let hunk = std::mem::take(&mut self.hunk);
+        if hunk.is_empty() {
+            return;
+        }
+        if self.target.is_new {
+            return self.diff.add_at("", 0..0, hunk);
+        }
+        let result = String::from_iter(hunk.iter().filter(|(sign, _)| *sign != REMOVED).map(|(_, line)| *line));
+        let file = if self.may_search() { self.target.public.as_str() } else { "" };
+        match file.match_indices(&result).take(2).collect::<Vec<_>>()[..] {
+            [(at, _)] if !result.is_empty() => self.diff.add_at(file, at..at + result.len(), hunk),
+            _ => self.diff.add(UNPLACED, hunk),
+        }
+    }
 }

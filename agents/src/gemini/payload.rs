@@ -149,11 +149,7 @@ fn model_text(response: &Value) -> String {
 }
 
 fn replacement(original: &str, input: &Value) -> String {
-    let old = string(input, "old_string");
-    if diff::edits_private_text(original, old) {
-        return String::new();
-    }
-    diff::replacement(old, string(input, "new_string"))
+    diff::replacements(original, [(string(input, "old_string"), string(input, "new_string"))])
 }
 
 fn command(name: &str, command: &str, result: &str) -> ToolCall {

@@ -64,7 +64,7 @@ fn screen_call(report: &mut Report, exclusion: &Exclusion) {
     call.outside = outside::reads_outside(call);
     let cwd = &report.cwd;
     let lists_paths = matches!(call.class, ToolClass::Search | ToolClass::Shell);
-    let names_excluded = call.files.keys().any(|path| exclusion.covers(&resolve(&cwd.join(path))))
+    let names_excluded = call.files.keys().any(|path| exclusion.covers(&cwd.join(path)))
         || (call.class != ToolClass::Edit && exclusion.is_named_in_command(&call.input, cwd))
         || (lists_paths && exclusion.is_named_in_output(&call.output, cwd));
     if names_excluded {
@@ -75,8 +75,10 @@ fn screen_call(report: &mut Report, exclusion: &Exclusion) {
 /// Returns `None` if the report has nothing to record.
 fn build(agent: &dyn Agent, report: Report, workspace: &Workspace, time: Time) -> Option<Event> {
     let mut action = report.action?;
-    for text in action.texts_mut() {
-        *text = text::both_ends(&private::strip(text), limits::LOOSE_TEXT_BYTES).into();
+    let is_edit = matches!(action, Action::Tool(ToolCall { class: ToolClass::Edit, .. }));
+    for (position, text) in action.texts_mut().into_iter().enumerate() {
+        let bytes = if is_edit && position == 0 { limits::EDIT_BYTES } else { limits::LOOSE_TEXT_BYTES };
+        *text = text::both_ends(&private::strip(text), bytes).into();
     }
     if let Action::Tool(call) = &mut action {
         // Credentials are withheld twice: by the names that the agent used, and by the files that links led to.

@@ -220,7 +220,7 @@ fn render_records(records: &[Record], offset: usize, missing: &[String]) -> Stri
 }
 
 fn remember(session: &Session, given: Value) -> anyhow::Result<String> {
-    let note = Note { within: session.workspace.within(), by_user: false, ..arguments(given)? };
+    let note = Note { within: session.workspace.within(), by_user: false, in_turn: true, ..arguments(given)? };
     let saved = notes::save(&mut session.api(), &session.workspace, note)?;
     Ok(format!("Saved as #{} in {}.", saved.id, text::one_line(&saved.project)))
 }

@@ -1,18 +1,21 @@
 //! Folders in which nothing is recorded. The client decides, because only it can see through a symbolic link.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use anyhow::Result;
-use memward_config::paths::resolve;
+use memward_config::paths::{is_same_file, lies_in, resolve};
 use memward_config::{Home, Layer, Policy};
-use memward_protocol::text;
+use memward_protocol::{limits, text};
 
 const KEY: &str = "capture.exclude";
 /// How a command may spell the user's home.
 const HOME_SPELLINGS: [&str; 4] = ["~", "$HOME", "${HOME}", "$HOME\""];
 /// How much of the text before a folder's name is looked at.
 const LOOK_BACK_BYTES: usize = 64;
+/// How many `cd`s of one command are followed.
+const MOST_FOLDER_CHANGES: usize = 8;
 
 pub struct Exclusion {
     folders: Vec<PathBuf>,
@@ -52,9 +55,14 @@ impl Exclusion {
         &self.folders
     }
 
-    /// `path` must be resolved.
     pub fn covers(&self, path: &Path) -> bool {
-        self.folders.iter().any(|folder| path.starts_with(folder))
+        if self.folders.is_empty() {
+            return false;
+        }
+        let path = resolve(path);
+        // A folder that is mounted in a second place has a path there that no link explains.
+        let is_mounted_above = |folder: &Path| path.ancestors().any(|above| is_same_file(above, folder));
+        self.folders.iter().any(|folder| lies_in(&path, folder) || is_mounted_above(folder))
     }
 
     pub fn is_named_in_command(&self, command: &str, cwd: &Path) -> bool {
@@ -67,6 +75,36 @@ impl Exclusion {
 
     fn is_named_in(&self, text: &str, cwd: &Path, kind: TextKind) -> bool {
         self.folders.iter().any(|folder| names_in_full(text, folder) || names_relatively(text, folder, cwd, kind))
+            || (!self.folders.is_empty() && self.is_reached_from(text, cwd, kind))
+    }
+
+    /// Whether a path in the text leads into an excluded folder under another name, which only the file system knows.
+    fn is_reached_from(&self, text: &str, cwd: &Path, kind: TextKind) -> bool {
+        // No more than this is recorded of any text.
+        let text = text::both_ends(text, limits::LOOSE_TEXT_BYTES).replace("\\ ", "\0").replace("\"/", "/");
+        let words = text.split(|c: char| c.is_whitespace() || "\"'`=<>|;&(),:".contains(c));
+        let quoted = text.split(['"', '\'']).filter(|part| part.contains(' ') && part.len() <= limits::PATH_BYTES);
+        let mut starts = vec![cwd.to_path_buf()];
+        let mut seen = HashSet::new();
+        let mut previous = "";
+        for word in words.chain(quoted).filter(|word| !word.is_empty()) {
+            let changes_folder = kind == TextKind::Command && matches!(previous, "cd" | "pushd" | "-C");
+            previous = word;
+            if (kind == TextKind::Output && !word.contains('/')) || !(seen.insert(word) || changes_folder) {
+                continue;
+            }
+            let path = expand_home(&word.replace('\0', " "));
+            // Most words are no path at all, which one look at their first part shows.
+            let Some(first) = path.components().next() else { continue };
+            let mut bases = starts.iter().filter(|start| start.join(first).exists());
+            if bases.any(|start| self.covers(&start.join(&path))) {
+                return true;
+            }
+            if changes_folder && starts.len() < MOST_FOLDER_CHANGES {
+                starts.push(starts[starts.len() - 1].join(path));
+            }
+        }
+        false
     }
 }
 
@@ -77,7 +115,7 @@ fn may_exclude_something(config: &Path) -> bool {
 }
 
 fn expand_home(folder: &str) -> PathBuf {
-    match folder.strip_prefix("~/") {
+    match HOME_SPELLINGS.iter().find_map(|home| folder.strip_prefix(home)?.strip_prefix('/')) {
         Some(rest) => env::home_dir().unwrap_or_default().join(rest),
         None => folder.into(),
     }

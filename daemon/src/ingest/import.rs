@@ -86,6 +86,7 @@ fn prepare_one(redactor: &Redactor, Addressed { within, mut record }: Addressed,
         record.content.title = extract::title(&redactor.text(text));
     }
     let (standing, maker) = match owner {
+        Owner::User if record.saved => (record.standing, Maker::Note),
         Owner::User => (record.standing, Maker::Backup),
         Owner::SomebodyElse => (trust::imported_standing(&record.standing), Maker::Import),
     };

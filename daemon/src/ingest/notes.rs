@@ -18,6 +18,16 @@ fn exposure_in(db: &Db, project: ProjectId) -> Result<Exposure> {
     db.exposure_of_open_turns(project, Timestamp::now() - LONGEST_TURN)
 }
 
+/// An MCP server may not be told its session, or may have outlived it, so the turn that is going on counts for more.
+fn session_of(db: &Db, project: ProjectId, note: &Note) -> Result<Option<String>> {
+    let named = note.session.clone().filter(|name| !name.is_empty() && name.len() <= limits::LABEL_BYTES);
+    if !note.in_turn {
+        return Ok(named);
+    }
+    let mut busy = db.sessions_in_a_turn(project, Timestamp::now() - LONGEST_TURN)?;
+    Ok(if busy.len() == 1 { busy.pop() } else { named })
+}
+
 fn check_size(title: Option<&String>, text: Option<&String>, files: &BTreeMap<String, String>) -> Result<()> {
     let texts = title.into_iter().chain(text).chain(files.keys()).chain(files.values());
     if texts.map(String::len).sum::<usize>() > limits::RECORD_BYTES {
@@ -41,6 +51,7 @@ pub fn save(db: &Db, state: &State, mut note: Note, allowed: Reach) -> Result<Re
     let level = state.settings.current().context.trust;
     let speaker = if note.by_user { Speaker::User } else { Speaker::Agent };
     let standing = trust::standing_of(speaker, exposure_in(db, project)?, level);
+    let session = session_of(db, project, &note)?;
 
     // The title is cut from the text, so the text is redacted first.
     let text = state.redactor.text(note.text);
@@ -49,7 +60,7 @@ pub fn save(db: &Db, state: &State, mut note: Note, allowed: Reach) -> Result<Re
     content.files_read = note.file_hashes.keys().cloned().collect();
     content.file_hashes = note.file_hashes;
     let uid = hex::encode(memward_protocol::random::<10>());
-    let draft = state.redactor.draft(Draft::note(uid, content, standing, Timestamp::now()));
+    let draft = state.redactor.draft(Draft { session, ..Draft::note(uid, content, standing, Timestamp::now()) });
     let id = db.put_record(project, &draft)?.ok_or_else(no_such_record)?;
 
     for old in note.replaces.into_iter().take(limits::RECORDS_AT_ONCE) {

@@ -216,8 +216,8 @@ impl Db {
         let sql = "kind = 'observation' AND (type = 'decision' OR dead_end) AND r.project_id = ?";
         let decided = Conditions::default().and(sql, Some(project));
         let mut heads = self.notes(project, limit)?;
-        let saved =
-            Conditions::default().and("session IS NULL AND maker != 'import' AND r.project_id = ?", Some(project));
+        let sql = "(maker = 'note' AND turn_id IS NULL OR maker = 'backup' AND session IS NULL) AND r.project_id = ?";
+        let saved = Conditions::default().and(sql, Some(project));
         heads.extend(self.heads(saved, "ORDER BY r.created_at DESC", 0, limit)?.into_iter().filter(Head::is_note));
         heads.extend(self.heads(decided, "ORDER BY r.created_at DESC", 0, limit)?);
         Ok(heads)

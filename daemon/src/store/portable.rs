@@ -1,7 +1,7 @@
 //! Records as they leave for another store, and as they arrive from one.
 
 use super::{Db, Result, SessionId, json, sql_count};
-use memward_memory::record::{EXTRACTOR_VERSION, Head, RecordId};
+use memward_memory::record::{EXTRACTOR_VERSION, Head, Maker, RecordId};
 use memward_protocol::limits;
 use memward_protocol::record::Standing;
 use memward_protocol::transfer::{Fingerprints, Portable};
@@ -17,6 +17,7 @@ impl Db {
             replaces: self.column(replaced, (head.id.0, sql_count(limits::RECORDS_AT_ONCE)))?,
             replaced_by: self.value("SELECT uid FROM records WHERE id = ?1", [head.superseded_by.map(|id| id.0)])?,
             turn: self.value("SELECT uid FROM turns WHERE id = ?1", [head.turn.map(|turn| turn.0)])?,
+            saved: head.maker == Maker::Note && head.session.is_some() && head.turn.is_none(),
             quoted_by: head.quoted_by,
             uid: Some(head.uid),
             content,

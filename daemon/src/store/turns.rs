@@ -136,6 +136,15 @@ impl Db {
         )
     }
 
+    /// The project's sessions with a turn that began after `since` and is still going on.
+    pub fn sessions_in_a_turn(&self, project: ProjectId, since: jiff::Timestamp) -> Result<Vec<String>> {
+        self.column(
+            "SELECT DISTINCT s.name FROM turns t JOIN sessions s ON s.id = t.session_id
+             WHERE NOT t.emptied AND t.started_at > ?2 AND t.ended_at IS NULL AND s.project_id = ?1",
+            (project, since.as_microsecond()),
+        )
+    }
+
     /// The files that the session's open turn has touched, the edited ones first.
     pub fn open_turn_files(&self, reach: Reach, session: &str) -> Result<Vec<String>> {
         self.column(

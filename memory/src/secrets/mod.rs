@@ -5,10 +5,14 @@
 
 mod assignment;
 mod catalogue;
-mod colour;
+mod edit;
+mod kubernetes;
+mod markup;
 mod name;
+mod nearby;
 mod pattern;
 mod private_key;
+mod setter;
 #[cfg(test)]
 mod tests;
 mod value;
@@ -18,6 +22,8 @@ use std::ops::Range;
 
 use anyhow::Context;
 use regex::Regex;
+
+pub use edit::without_doubtful;
 
 const MARKER: &str = "[redacted]";
 
@@ -61,7 +67,7 @@ impl Scrubber {
 
     /// Ordered, disjoint spans that each hold something not yet redacted.
     fn find(&self, text: &str) -> Vec<Span> {
-        let mut spans = colour::see_through(text, |plain| self.find_in_plain(plain));
+        let mut spans = markup::without_colours(text, |plain| self.find_in_plain(plain));
         // An administrator's pattern may count on a colour code to end a word.
         spans.extend(self.find_extra(text));
         if spans.is_empty() {
@@ -77,8 +83,8 @@ impl Scrubber {
     fn find_in_plain(&self, text: &str) -> Vec<Span> {
         let mut spans = Vec::new();
         private_key::find(text, &mut spans);
-        pattern::find(text, &mut spans);
-        assignment::find(text, &mut spans);
+        spans.extend(find_by_context(text));
+        spans.extend(markup::in_listed_files(text, find_by_context));
         spans.extend(self.find_extra(text));
         let mut spans = merge(spans);
         let known = spans.clone();
@@ -89,6 +95,17 @@ impl Scrubber {
     fn find_extra(&self, text: &str) -> impl Iterator<Item = Span> {
         self.extra.iter().flat_map(move |regex| regex.find_iter(text)).map(|found| found.range())
     }
+}
+
+/// The finders whose rules may span lines.
+fn find_by_context(text: &str) -> Vec<Span> {
+    let mut spans = Vec::new();
+    pattern::find(text, &mut spans);
+    assignment::find(text, &mut spans);
+    kubernetes::find(text, &mut spans);
+    setter::find(text, &mut spans);
+    nearby::find(text, &mut spans);
+    spans
 }
 
 fn merge(mut spans: Vec<Span>) -> Vec<Span> {

@@ -60,6 +60,10 @@ pub fn classify(name: &str) -> Option<Kind> {
     }
 }
 
+pub fn last_word(name: &str) -> &str {
+    words(name).pop().unwrap_or_default()
+}
+
 /// Written like an environment variable.
 pub fn is_upper_case(name: &str) -> bool {
     !name.bytes().any(|byte| byte.is_ascii_lowercase())

@@ -190,6 +190,95 @@ fn what_merely_stands_near_a_secret_name_is_left_alone() {
 }
 
 #[test]
+fn what_a_command_stores_as_a_secret_goes_however_weak_it_is() {
+    check(
+        MIXED,
+        &[
+            "aws secretsmanager create-secret --name prod/db \\\n  --secret-string '«a b»' --region eu-west-1",
+            r#"aws secretsmanager put-secret-value --secret-id db --secret-string '«{"a":"b"}»'"#,
+            "aws ssm put-parameter --name /prod/db --type SecureString --value «hunter»",
+            "az keyvault secret set --vault-name shop --name db --value \"«hunter»\" && echo done",
+            "kubectl -n shop create secret generic db --from-literal=url=«hunter» --from-literal dsn='«a b»'",
+            "cd api && fly secrets set SMTP=«hunter» MAPS=«{20}» --app shop",
+            "vault kv put secret/shop smtp=«hunter»",
+            "echo -n '«a b»' | gcloud secrets versions add db --data-file=-",
+            "printf '%s' «hunter» | npx wrangler secret put MAPS",
+            "echo \"«hunter»\" | vercel env add MAPS production",
+            "docker secret create db - <<< '«hunter»'",
+            "pulumi config set maps «{24}» --secret",
+            "security add-generic-password -a ann -s shop -w «hunter»",
+            "echo «hunter» | sudo -S make PREFIX=/usr install",
+            "gh secret set MAPS --body \"$MAPS\"; aws secretsmanager create-secret --secret-string file://a.json",
+            "echo start; fly secrets list; cat key | wrangler secret put MAPS",
+        ],
+    );
+}
+
+#[test]
+fn a_kubernetes_secret_loses_every_value_and_a_config_map_none() {
+    check(
+        MIXED,
+        &[
+            "kind: Secret\nstringData:\n  url: \"«a b»\"\n  file: |\n    «a: b»\n  ref: ${REF}\ntype: Opaque\n\
+             ---\nkind: ConfigMap\ndata:\n  colour: blue\n",
+            "apiVersion: v1\ndata:\n  dsn: «aHVudGVy»\nkind: Secret\nmetadata:\n  name: db",
+            r#"{"data": {"dsn": "«aHVudGVy»", "b": "«YQ==»"}, "kind": "Secret"}"#,
+            "kind: SecretStore\ndata:\n  colour: blue",
+        ],
+    );
+}
+
+#[test]
+fn a_random_value_goes_with_a_telling_name_anywhere_beside_it() {
+    check(
+        MIXED,
+        &[
+            "The staging password is «{20}».",
+            "use «{24}» as the API key",
+            "jwt.sign(claims, «{32}», signing_secret)",
+            "deploy --api-token \\\n  «{28}» --yes",
+            "- value: «{20}»\n  name: DB_PASSWORD",
+            "wrangler secret put MAPS <<END\n«{30}»\nEND",
+            "# The admin password\nconst FALLBACK = 3;\n«{18}»",
+            "the nonce is {24}",
+            "Config{APIKey: ShopHogAPIKey}",
+            r#"{"token": null, "request_id": "{24}", "tool": "toolu_{24}"}"#,
+            "password reset is in /tmp/{20}/a and TestResetPasswordV2WithBase64Input",
+            "# The password check\nlet picture = \"{24}\";",
+        ],
+    );
+    check(HEX, &["the API key is «{32}»", "{40} Fix the password reset", "the token bug came with {40}"]);
+}
+
+#[test]
+fn the_signs_of_a_diff_and_line_numbers_hide_nothing() {
+    check(
+        MIXED,
+        &[
+            "@@ -1,2 +1,2 @@\n - name: DB_PASSWORD\n-  value: «hunter»\n+  value: «swordfish»\n - name: A",
+            "+const apiKey =\n+  \"«hunter»\";",
+            "     7\t<key>API_KEY</key>\n     8\t<string>«hunter»</string>",
+        ],
+    );
+}
+
+#[test]
+fn an_edit_is_judged_by_its_context_and_without_one_loses_what_could_be_a_secret() {
+    for (diff, kept) in [
+        ("@@\n password: \n\\\n-swordfish\n\\\n+sturgeon\n\\\n \n a: b\n", "-[redacted]\n+[redacted]\n"),
+        ("@@\n colour: \n\\\n-turquoise\n\\\n+vermilion2x\n\\\n", "-turquoise\n+vermilion2x\n"),
+        ("@@\n user: \n\\\n+sturgeon\n@@\n password: \n\\\n+sturgeon\n", "+[redacted]\n"),
+        (
+            "@@ ?\n-  value: swordfish\n+a = f(\"Xk2fLq7B\")\n+total()\n",
+            "-  value: [redacted]\n+a = f(\"[redacted]\")\n+total()\n",
+        ),
+        ("--- a\n+++ b\n let a = 1;\n+hunter2\nplain", "--- a\n+++ b\n let a = 1;\n+[redacted]\nplain"),
+    ] {
+        assert_eq!(scrubber().scrub_diff(diff).0, kept);
+    }
+}
+
+#[test]
 fn colours_hide_nothing_and_stay() {
     check(
         MIXED,
@@ -241,6 +330,7 @@ fn text_that_exposes_one_more_secret_with_each_pass_is_dropped() {
 /// Text made of the pieces that the finders look for, so that their edges meet.
 fn fragments() -> impl Strategy<Value = String> {
     let pieces = "password|TOKEN|--secret|key|=|: | |\n|\\|\\n|\"|'|&|;|@|é|…|://|a:b|hunter2|[redacted]|$|(|>|\n  |\
+        @@\n|\n+|\n-|kind: Secret|\ndata:\n  a: |fly secrets set |echo |\
         \x1b[0m|**|:** |`|keys=[|\
         Cookie: a=|curl -u |mysql -p|ghp_{36}|gsk_{52}|{64}|-----BEGIN {0}PRIVATE KEY-----|-----END {0}PRIVATE KEY-----";
     let pieces: Vec<String> = pieces.split('|').map(|piece| fill(piece, |length| noise(MIXED, length))).collect();
@@ -255,6 +345,12 @@ proptest! {
         let (once, count) = scrubber().scrub(&text);
         prop_assert_eq!(count == 0, once == text);
         prop_assert_eq!(scrubber().scrub(&once), (once.clone(), 0));
+    }
+
+    #[test]
+    fn no_diff_keeps_a_key(before in fragments(), sign in "\n[-+ ]", key in "[A-Za-z0-9]{36}", after in fragments()) {
+        let diff = format!("{before}{sign}ghp_{key}{after}");
+        prop_assert!(!scrubber().scrub_diff(&diff).0.contains(&key));
     }
 
     #[test]

@@ -39,6 +39,11 @@ pub const RULES: &[Rule] = &[
         word_after!(r"\bgh secret set(?: [^\n|;&]*?)? (?:--body[ =]|-b ?)"),
         &["gh secret set DB_PASS --body «{14}»", r#"gh secret set DSN -R a/b -b"«a b»""#],
     ),
+    rule(
+        &["htpasswd"],
+        word_after!(r"\bhtpasswd (?:-[a-zA-Z]*(?:n[a-zA-Z]*b|b[a-zA-Z]*n)[a-zA-Z]*|-[a-zA-Z]*b[a-zA-Z]* \S+) \S+ "),
+        &["htpasswd -bc users ann «hunter»", "htpasswd -nbB ann '«a b»'"],
+    ),
     rule(&["sqlcmd"], word_after!(r"\bsqlcmd(?: [^\n|;&]*?)? -P ?"), &["sqlcmd -S db -U sa -P «{14}» -Q go"]),
     rule(
         &["storepass ", "keypass "],

@@ -1,6 +1,6 @@
 //! Credentials in URLs, connection strings and headers.
 
-use super::{Rule, rule};
+use super::{Rule, Takes, rule};
 
 pub const RULES: &[Rule] = &[
     // The password runs to the last `@`, because people leave that character unescaped.
@@ -9,6 +9,17 @@ pub const RULES: &[Rule] = &[
         r#":(?://|\\/\\/)(?:[^\s:/@"'`]*(?:@[\w.-]+)?:([^\s/"'`]+|[A-Za-z+][\w+=]*/[\w+/=]+)|([\w-]{32,}))@[\w\[$\{]"#,
         &["postgres://app:«p@ss:w0rd»@db:5432/app", "redis://:«abc»@cache", "https://«{40}»@example.com/a.git"],
     ),
+    // A token may stand where the user does, with no password or a fixed one.
+    rule(
+        &["://", "curl"],
+        r#"://([\w.%+=~-]{12,})(?::[^\s/@"'`]*)?@[\w\[$\{]|\s(?:-u ?|--user[ =])["']?([\w.+=~-]{12,}):"#,
+        &[
+            "https://«Xk2fLq7B{12}»@example.com/a.git",
+            "https://«Xk2fLq7B{12}»:@example.com",
+            "curl -u «Xk2fLq7B{12}»: a",
+        ],
+    )
+    .taking(Takes::Random),
     // A database's URL has no `@` in its path, so there the password may hold a `/`, unless it reads as a port.
     rule(
         &["postgres", "mysql", "mariadb", "mssql", "mongodb", "redis", "amqp"],

@@ -6,7 +6,7 @@ use aho_corasick::AhoCorasick;
 use regex::bytes::{Captures, Regex};
 
 use super::name::{self, Kind};
-use super::{Span, ascii_regex, assignment, value};
+use super::{Span, ascii_regex, assignment, nearby, value};
 
 /// One shell word after `$before`, without its quotes.
 macro_rules! word_after {
@@ -40,10 +40,12 @@ pub struct Rule {
     pub examples: &'static [&'static str],
 }
 
-/// Which of a rule's matches are secrets. All but `Any` need a group called `name` that holds a secret-like name.
+/// Which of a rule's matches are secrets. All but `Any` and `Random` need a group called `name` that holds a secret-like name.
 #[derive(Clone, Copy)]
 enum Takes {
     Any,
+    /// What no person would have typed.
+    Random,
     /// What an assignment to the name would lose.
     Literal,
     /// Only what does not read as a word, where the syntax alone leaves doubt.
@@ -100,6 +102,7 @@ fn secrets(text: &str, takes: Takes, groups: &Captures) -> Option<Vec<Span>> {
     let is_generated = |kind, value: &str| value::is_generated(value) && is_literal(kind, value);
     let is_secret = match takes {
         Takes::Any => is_real(found),
+        Takes::Random => nearby::could_be_secret(found),
         Takes::Literal => is_literal(name::classify(name)?, found),
         Takes::Generated => is_generated(name::classify(name)?, found),
         Takes::List => {

@@ -92,6 +92,53 @@ pub const RULES: &[Rule] = &[
         ],
     )
     .taking(Takes::Literal),
+    // A property list, and the XML in which a name and its value are two elements.
+    rule(
+        &["</key>", "name>"],
+        concat!(
+            name!(r"(?:\w+ ){0,3}"),
+            r"</(?:key|[\w-]*[nN]ame)>(?:\s|\\[nrt])*<(?:string|data|[\w-]*[vV]alue)>\s*([^<]*[^<\s])\s*</"
+        ),
+        &["<key>API_KEY</key>\n\t<string>«{14}»</string>", "<name>db.password</name><value>«a b»</value>"],
+    )
+    .taking(Takes::Literal),
+    rule(
+        &["name=", "key="],
+        concat!(r#"\b(?:name|key)=\\*["']"#, name!(), r#"\\*["'][^<>]*>\s*(?:<value>)?([^<\s]+)\s*</"#),
+        &[r#"<string name="maps_api_key">«Xk2{11}»</string>"#, r#"<entry key="db.password">«Xk2{11}»</entry>"#],
+    )
+    .taking(Takes::Generated),
+    rule(
+        &["</"],
+        concat!(r"<(?:\w+:)?", name!(), r"(?: [^<>]*)?>\s*(?:<!\[CDATA\[)?([^<\s\]]+)(?:\]\]>)?\s*</"),
+        &["<ApiToken>«Xk2{11}»</ApiToken>", "<password type=\"plain\">\n  <![CDATA[«Xk2{11}»]]>\n</password>"],
+    )
+    .taking(Takes::Generated),
+    // An assignment that a formatter has wrapped.
+    rule(
+        HINTS,
+        concat!(name!(), r#"["']?(?:: *[&\w<>' ]+)? *=>? *[(\\]? *\r?\n\s*"#, string!()),
+        &["const apiKey =\n  \"«hunter»\";", "PASSWORD = (\n    '«a b»'\n)", "const TOKEN: &str =\n    \"«{14}»\";"],
+    )
+    .taking(Takes::Literal),
+    // A string in a constructor may as well be the name of a variable to look up.
+    rule(
+        HINTS,
+        concat!(name!(), r#"["']?(?:: *[&\w<>' ]+)? *(?::=|[:=])\s*(?:new )?(?:[\w:.\[\]]*\(\s*){1,3}"#, string!()),
+        &[r#"password = SecretStr("«Xk2{11}»")"#, r#"secret := []byte("«Xk2{11}»")"#],
+    )
+    .taking(Takes::Generated),
+    // A tool that takes a setting's name and its value as two arguments.
+    rule(
+        &["set ", "put ", "add "],
+        word_after!(concat!(
+            r#"\b(?:env|config|secrets?|variables?|vars?)[ :](?:set|put|add)(?: --?[\w-]+)* ["']?(?:[\w.-]+:)*"#,
+            name!(),
+            r#"["']? "#
+        )),
+        &["netlify env:set API_TOKEN «Xk2{11}»", r#"dotnet user-secrets set "Db:Password" "«Xk2{11}»""#],
+    )
+    .taking(Takes::Generated),
     rule(
         &["variable "],
         concat!(r#"variable \\*""#, name!(), r#"\\*" *\{(?:[^{}]|\{[^{}]*\})*?default *= *"#, string!()),
