@@ -131,7 +131,10 @@ fn lines_only_in(text: &str, other: &str, start: usize) -> Vec<Range<usize>> {
     let others: HashSet<&str> = text::head(&other[start..], 2 * COMPARED_BYTES).lines().collect();
     let mut runs: Vec<Range<usize>> = Vec::new();
     let mut at = start;
-    for line in text::head(&text[start..], COMPARED_BYTES).split_inclusive('\n') {
+    for line in text[start..].split_inclusive('\n') {
+        if at - start > COMPARED_BYTES {
+            break;
+        }
         let end = at + line.len();
         match runs.last_mut() {
             _ if others.contains(line.trim_end_matches(['\r', '\n'])) => {}
