@@ -89,7 +89,10 @@ impl<'a> Crowd<'a> {
             7..12 => ("PostToolUse", json!({"tool_name": "Bash", "tool_input": {"command": format!("make {mark}")}})),
             _ => {
                 let input = json!({"file_path": file, "old_string": "before()", "new_string": mark});
-                ("PostToolUse", json!({"tool_name": "Edit", "tool_input": input}))
+                (
+                    "PostToolUse",
+                    json!({"tool_name": "Edit", "tool_input": input, "tool_response": {"originalFile": "before()"}}),
+                )
             }
         };
         let hook = conditions.env.iter().fold(agent.hook(), |hook, (name, value)| hook.env(name, value));
