@@ -54,6 +54,7 @@ pub struct Compression {
     pub daily_tokens: u64,
     pub language: Option<String>,
     pub proxy: Option<String>,
+    pub no_proxy: Vec<String>,
     pub ca_file: Option<String>,
 }
 

@@ -156,6 +156,14 @@ pub const TABLE: &[Spec] = &[
         help: "A proxy for the provider",
     },
     Spec {
+        key: "compression.no_proxy",
+        shape: Shape::Names,
+        default: "[]",
+        write: Write::Restart,
+        claude_mem: None,
+        help: "Hosts and networks that are reached without compression.proxy, as in NO_PROXY",
+    },
+    Spec {
         key: "compression.ca_file",
         shape: Shape::File,
         default: "null",

@@ -24,9 +24,18 @@ ALTER TABLE sessions DROP COLUMN exposed;
 
 -- The trust table decides which of these records really wait for approval.
 DROP INDEX records_held_back;
-CREATE INDEX records_unapproved ON records (project_id, origin, exposed, exposed_earlier)
+CREATE INDEX records_unapproved ON records (project_id, origin, exposed, exposed_earlier, speaker)
     WHERE kind = 'observation' AND NOT approved AND superseded_by IS NULL
-      AND (origin IN ('external', 'imported') OR exposed OR exposed_earlier);
+      AND (origin IN ('external', 'imported') OR exposed OR exposed_earlier OR speaker = 'proposal');
+
+-- Some of it was recorded while there was no provider, or imported without one, so it is no background for a model.
+ALTER TABLE turns ADD COLUMN withheld INTEGER NOT NULL DEFAULT 0;
+UPDATE turns SET withheld = 1;
+-- When the user asked for it to be compressed, if it comes from a transcript.
+ALTER TABLE turns ADD COLUMN compress_asked_at INTEGER;
+-- When its session began, if it comes from a transcript. Such batches go after all others, the newest session first.
+ALTER TABLE batches ADD COLUMN past_session_at INTEGER;
+CREATE INDEX batches_in_order ON batches (faults / 3, past_session_at IS NOT NULL, past_session_at DESC, id);
 
 -- An imported record that says which uid replaces it, until that one arrives.
 CREATE TABLE awaited_successors (

@@ -37,6 +37,10 @@ fn lines(output: &str) -> impl Iterator<Item = &str> {
 
 /// The lines that best say what went wrong, in their order. A short output is kept whole.
 pub fn excerpt(output: &str) -> String {
+    excerpt_within(output, EXCERPT_BYTES)
+}
+
+pub fn excerpt_within(output: &str, mut room: usize) -> String {
     let lines = Vec::from_iter(lines(output).map(|line| text::shorten(line, LINE_BYTES)));
     let mut order = Vec::from_iter(0..lines.len());
     order.sort_by_cached_key(|&at| match (NAMES_AN_ERROR.is_match(&lines[at]), IS_ROUTINE.is_match(&lines[at])) {
@@ -44,7 +48,6 @@ pub fn excerpt(output: &str) -> String {
         (_, true) => (1, at),
         (false, false) => (2, lines.len() - at),
     });
-    let mut room = EXCERPT_BYTES;
     let mut kept = Vec::new();
     for at in order {
         if lines[at].len() >= room {

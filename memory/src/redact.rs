@@ -173,6 +173,8 @@ impl Redactor {
             at: _,
             exposed: _,
             unfinished: _,
+            by_model: _,
+            title,
             request,
             investigated,
             modified,
@@ -180,7 +182,7 @@ impl Redactor {
             completed,
             next_steps,
         } = &mut digest;
-        pass.clean([request]);
+        pass.clean([title, request]);
         pass.clean([investigated, modified, learned, completed, next_steps].into_iter().flatten());
         pass.finish(digest)
     }

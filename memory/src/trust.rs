@@ -19,6 +19,8 @@ pub enum Source {
     External,
     /// Somebody else's file.
     Imported,
+    /// A rule that a model proposes.
+    Proposed,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -53,7 +55,7 @@ impl Source {
             Self::Automated => (false, Replaces::Nothing, Injected::WhenRelevant),
             Self::Agent => (false, Replaces::Records, Injected::Always),
             Self::ExposedAgent => (false, Replaces::MarkedRecords, Injected::UnlessStrict),
-            Self::External => (false, Replaces::Nothing, Injected::OnceApproved),
+            Self::External | Self::Proposed => (false, Replaces::Nothing, Injected::OnceApproved),
             Self::Imported => (false, Replaces::Nothing, Injected::UnlessStrict),
         };
         Row { sets_rules, replaces, injected }
@@ -64,6 +66,7 @@ impl Source {
         match (standing.origin, standing.speaker) {
             (Origin::User, _) => Self::Person,
             (Origin::External, _) => Self::External,
+            (_, Some(Speaker::Proposal)) => Self::Proposed,
             (Origin::Imported, _) => Self::Imported,
             (Origin::Agent, _) if is_exposed => Self::ExposedAgent,
             (Origin::Agent, Some(Speaker::Pasted | Speaker::Plan)) => Self::Quoted,
@@ -90,9 +93,13 @@ pub fn standing_of(speaker: Speaker, exposure: Exposure, level: Trust) -> Standi
         Speaker::User | Speaker::Pasted | Speaker::Script => Exposure::Never,
         // A recap retells the whole context, so whatever was read in it counts.
         Speaker::Recap if exposure == Exposure::Earlier => Exposure::ThisTurn,
-        Speaker::Recap | Speaker::Plan | Speaker::Peer | Speaker::Agent | Speaker::Subagent | Speaker::Command => {
-            exposure
-        }
+        Speaker::Recap
+        | Speaker::Plan
+        | Speaker::Peer
+        | Speaker::Agent
+        | Speaker::Subagent
+        | Speaker::Command
+        | Speaker::Proposal => exposure,
     };
     Standing {
         origin: if speaker == Speaker::User { Origin::User } else { Origin::Agent },
@@ -128,11 +135,31 @@ pub enum Courier {
 }
 
 pub fn believed_speaker(claimed: Speaker, courier: Courier) -> Speaker {
-    if claimed == Speaker::User && courier == Courier::CreatedToken { Speaker::Script } else { claimed }
+    match (claimed, courier) {
+        // Only the daemon makes a proposal, after checking its quote.
+        (Speaker::User, Courier::CreatedToken) | (Speaker::Proposal, _) => Speaker::Script,
+        _ => claimed,
+    }
 }
 
 pub fn may_set_rule(standing: &Standing) -> bool {
     Source::of(standing, Trust::Strict).row().sets_rules
+}
+
+pub fn is_the_persons(speaker: Speaker) -> bool {
+    may_set_rule(&standing_of(speaker, Exposure::Never, Trust::Strict))
+}
+
+/// The standing of a proposed rule that the person has approved, which makes it their own. `None` for any other record.
+pub fn standing_as_adopted(standing: &Standing) -> Option<Standing> {
+    let is_adopted =
+        standing.approved && standing.origin == Origin::Agent && standing.speaker == Some(Speaker::Proposal);
+    is_adopted.then(|| Standing {
+        origin: Origin::User,
+        approved: true,
+        pinned: standing.pinned,
+        ..Standing::default()
+    })
 }
 
 /// One side of a replacement.
@@ -252,6 +279,8 @@ mod tests {
             (marked, false, "marked", true, false, true),
             (said(Speaker::Subagent, Exposure::ThisTurn), false, "marked", true, false, true),
             (external_standing(), false, "", false, true, true),
+            (said(Speaker::Proposal, Exposure::Never), false, "", false, true, true),
+            (imported_standing(&said(Speaker::Proposal, Exposure::Never)), false, "", false, true, true),
             (imported_standing(&Standing { pinned: true, ..users }), false, "", true, false, true),
             (imported_standing(&external_standing()), false, "", false, true, true),
         ];

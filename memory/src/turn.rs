@@ -2,7 +2,7 @@
 
 use crate::trust::Exposure;
 use jiff::Timestamp;
-use memward_protocol::event::Action;
+use memward_protocol::event::{Action, ToolCall};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -15,6 +15,15 @@ pub struct Step {
     /// Its output came from outside.
     pub external: bool,
     pub action: Action,
+}
+
+impl Step {
+    pub fn call(&self) -> Option<&ToolCall> {
+        match &self.action {
+            Action::Tool(call) => Some(call),
+            _ => None,
+        }
+    }
 }
 
 pub struct Turn {
@@ -38,6 +47,12 @@ pub struct Digest {
     pub at: Timestamp,
     pub exposed: bool,
     pub unfinished: bool,
+    /// A model wrote its texts.
+    #[serde(default)]
+    pub by_model: bool,
+    /// The model's title for the whole session up to this turn.
+    #[serde(default)]
+    pub title: String,
     pub request: String,
     pub investigated: Vec<String>,
     pub modified: Vec<String>,
@@ -49,5 +64,12 @@ pub struct Digest {
 impl Digest {
     pub fn new(at: Timestamp, exposed: bool) -> Self {
         Self { at, exposed, ..Self::default() }
+    }
+
+    /// What stands when the extractor has read the turn again. A model's account of the finished turn outlasts that.
+    pub fn redrawn(old: Option<&Self>, drawn: Option<Self>) -> Option<Self> {
+        let Some(old) = old.filter(|old| old.by_model && !old.unfinished).cloned() else { return drawn };
+        let Some(Self { at, exposed, unfinished, investigated, modified, .. }) = drawn else { return Some(old) };
+        Some(Self { at, exposed, unfinished, investigated, modified, ..old })
     }
 }

@@ -47,6 +47,28 @@ pub struct CompressionStatus {
     pub daily_tokens: u64,
 }
 
+/// What compressing some turns is likely to take.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Estimate {
+    pub requests: u64,
+    pub tokens: u64,
+}
+
+impl std::ops::AddAssign for Estimate {
+    fn add_assign(&mut self, more: Self) {
+        self.requests += more.requests;
+        self.tokens += more.tokens;
+    }
+}
+
+/// Batches that were given up. Their turns keep their offline records.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Dropped {
+    pub batches: u64,
+    /// Why the last of them was.
+    pub why: String,
+}
+
 /// The body of `PUT /v1/secrets/{provider}`.
 // It has no `Debug`, so that it cannot reach a log.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -105,8 +127,10 @@ pub struct Lease {
 #[serde(rename_all = "snake_case")]
 pub enum WorkerReport {
     Printed(String),
+    /// It printed no result, and this on standard error.
+    Complained(String),
     TimedOut,
     NotInstalled,
-    /// Its variables lead to an address that the policy does not allow, so it was not run.
+    /// Its settings lead to an address that the policy does not allow, so it was not run.
     Forbidden,
 }

@@ -1,5 +1,6 @@
 //! What a hook reports, in terms that belong to no one agent.
 
+use crate::compression::{Dropped, Estimate};
 use crate::{is_false, record::Speaker, settings::Overrides};
 use jiff::Timestamp;
 use schemars::JsonSchema;
@@ -226,6 +227,9 @@ pub struct Receipt {
     /// What the user should be told at once: a standing rule was set, changed or withdrawn.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notices: Vec<String>,
+    /// What compressing the events would take. It is given for a dry run with `compress`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub estimate: Option<Estimate>,
 }
 
 /// The query of `GET /v1/turn-files`.
@@ -246,4 +250,7 @@ pub struct TurnFiles {
 pub struct Flushed {
     /// Batches wait for the provider that the client runs.
     pub worker_wanted: bool,
+    /// What was given up since the last flush that told of it. It is not told while `worker_wanted` is set.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub dropped: Option<Dropped>,
 }

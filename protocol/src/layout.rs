@@ -132,7 +132,7 @@ fn start(recall: &Recall, zone: &TimeZone) -> Layout {
     let mut footer = FOOTER.to_string();
     if recall.held_back > 0 {
         let held_back = counted(recall.held_back, "record");
-        footer += &format!("\n{held_back} drawn from external text held back until the user approves.");
+        footer += &format!("\n{held_back} held back until the user approves.");
     }
     let mut room = limits::CONTEXT_BYTES - render::fence(&footer).len() - TITLES_BYTES;
     let mut items = items(recall, zone);

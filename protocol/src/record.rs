@@ -77,6 +77,8 @@ crate::named_enum! {
         Command = "command",
         /// The agent retold its context when that was compacted.
         Recap = "recap",
+        /// A model proposes it as a standing rule, and quotes words that the person typed.
+        Proposal = "proposal",
     }
 }
 

@@ -43,6 +43,7 @@ pub fn labels(brief: &Brief) -> String {
         (standing.origin == Origin::User && brief.kind != Kind::Prompt && !brief.passage, "from the user"),
         (standing.speaker == Some(Speaker::Script) && !brief.passage, "from a script, not the user"),
         (standing.speaker == Some(Speaker::Plan) && !brief.passage, "an approved plan"),
+        (standing.speaker == Some(Speaker::Proposal) && !standing.approved, "proposed as a rule, not approved"),
         (standing.origin == Origin::External && !standing.approved, "external, not approved"),
         (standing.origin == Origin::External && standing.approved, "external, approved"),
         (standing.origin == Origin::Imported, "imported"),
@@ -86,6 +87,7 @@ fn speaker(standing: &Standing) -> &'static str {
         Speaker::Subagent => "a subagent said",
         Speaker::Command => "a command",
         Speaker::Recap => "the agent's recap",
+        Speaker::Proposal => "a proposed rule",
     }
 }
 

@@ -2,7 +2,8 @@
 //!
 //! The clone is of <https://github.com/entireio/cli>, whose branch `entire/checkpoints/v1` holds six weeks of its
 //! developers' Claude Code sessions. They are imported with no model, and asked the questions of `sets/history.json`.
-//! `--misses` also lists the questions that were not answered both ways.
+//! `--misses` also lists the questions that were not answered both ways. Last, they are imported with
+//! `--compress`, to count what a stand-in for the model is sent.
 
 #[path = "../blackbox/harness/mod.rs"]
 pub mod harness;
@@ -15,6 +16,7 @@ use std::time::Instant;
 
 use serde_json::Value;
 
+use harness::provider::{chat, finding};
 use harness::{Sandbox, files_under};
 
 const LABELS: &str = include_str!("sets/history.json");
@@ -27,6 +29,7 @@ const RECORDS_READ: &str = "3";
 /// This is about 1,000 tokens. What a record says after that does not count as found.
 const RECORD_CHARACTERS: usize = 4_000;
 const PROMPT_CHARACTERS: usize = 8_000;
+const MOST_REQUEST_CHARACTERS: usize = 18_000_000;
 
 /// A session at its longest, which is as its last checkpoint saved it.
 struct Transcript {
@@ -56,7 +59,7 @@ fn main() -> ExitCode {
         Ok(transcripts) => {
             score_questions(&transcripts, &serde_json::from_str(LABELS).unwrap());
             score_last_week(&transcripts);
-            ExitCode::SUCCESS
+            if score_cost(&transcripts) <= MOST_REQUEST_CHARACTERS { ExitCode::SUCCESS } else { ExitCode::FAILURE }
         }
         Err(why) => {
             eprintln!("cannot read commit {COMMIT} in {clone}: {why}");
@@ -133,8 +136,8 @@ fn unpack(sandbox: &Sandbox, transcripts: &[Transcript]) -> PathBuf {
 }
 
 /// These two commands may take longer than the harness waits for one.
-fn import(sandbox: &Sandbox, folder: &Path) {
-    for run in [sandbox.memward(&["import", "transcripts"]).arg(folder), sandbox.memward(&["flush"])] {
+fn import(sandbox: &Sandbox, folder: &Path, flags: &[&str]) {
+    for run in [sandbox.memward(&["import", "transcripts"]).arg(folder).args(flags), sandbox.memward(&["flush"])] {
         let output = run.into_command().output().unwrap();
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     }
@@ -144,7 +147,7 @@ fn score_questions(transcripts: &[Transcript], labels: &Value) {
     let sandbox = Sandbox::new();
     let folder = unpack(&sandbox, transcripts);
     let began = Instant::now();
-    import(&sandbox, &folder);
+    import(&sandbox, &folder, &[]);
     let import_seconds = began.elapsed().as_secs_f64();
 
     let start = sandbox.memward(&["context"]).text();
@@ -196,13 +199,25 @@ fn score_questions(transcripts: &[Transcript], labels: &Value) {
 fn score_last_week(transcripts: &[Transcript]) {
     let (earlier, last_week) = transcripts.split_at((EARLIER_SHARE * transcripts.len() as f64).round() as usize);
     let sandbox = Sandbox::new();
-    import(&sandbox, &unpack(&sandbox, earlier));
+    import(&sandbox, &unpack(&sandbox, earlier), &[]);
     let prompts = last_week.iter().flat_map(Transcript::prompts);
     let given = Vec::from_iter(prompts.map(|prompt| given_for(&sandbox, &head(&prompt, PROMPT_CHARACTERS))));
     let bytes: usize = given.iter().map(String::len).sum();
     println!("\nprompts of the last week   {}", given.len());
     println!("given something            {:.3}", share(&given, |text| !text.trim().is_empty()));
     println!("mean bytes                 {:.0}", bytes as f64 / given.len() as f64);
+}
+
+/// Returns the characters of all requests. Each is answered with one record, whose title is of the usual length.
+fn score_cost(transcripts: &[Transcript]) -> usize {
+    let sandbox = Sandbox::new();
+    let server = sandbox.provider(|n| chat(&finding(&format!("{n:080}"))));
+    import(&sandbox, &unpack(&sandbox, transcripts), &["--compress"]);
+    let requests = server.received();
+    let characters: usize = requests.iter().map(|request| request.body.chars().count()).sum();
+    println!("\nrequests to a model        {}", requests.len());
+    println!("characters in them         {characters} (target: at most {MOST_REQUEST_CHARACTERS})");
+    characters
 }
 
 fn print_row(place: &str, answers: &[Answer]) {

@@ -56,6 +56,19 @@ pub fn managed_folder() -> &'static Path {
     Path::new(if cfg!(target_os = "macos") { "/Library/Application Support/ClaudeCode" } else { "/etc/claude-code" })
 }
 
+/// The organisation's settings files, the weakest first.
+pub fn managed_settings() -> Vec<PathBuf> {
+    let entries = std::fs::read_dir(managed_folder().join("managed-settings.d")).into_iter().flatten().flatten();
+    let mut files = Vec::from_iter(entries.map(|entry| entry.path()));
+    files.retain(|file| {
+        let name = file.file_name().unwrap_or_default().to_string_lossy();
+        name.ends_with(".json") && !name.starts_with('.')
+    });
+    files.sort();
+    files.insert(0, managed_folder().join("managed-settings.json"));
+    files
+}
+
 /// The name is made from UTF-16 units, as in JavaScript, so an emoji becomes two dashes.
 fn folder_name(launch: &Path) -> String {
     let units = Vec::from_iter(launch.to_string_lossy().encode_utf16());

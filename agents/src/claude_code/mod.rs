@@ -3,6 +3,7 @@
 pub mod branches;
 mod dialog;
 mod files;
+pub mod headless;
 pub mod instructions;
 mod notification;
 mod payload;

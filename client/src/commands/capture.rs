@@ -6,6 +6,7 @@ use crate::terminal::say;
 use crate::{pause, worker};
 use anyhow::{Result, bail, ensure};
 use memward_config::Home;
+use memward_protocol::compression::Dropped;
 use memward_protocol::text::counted;
 
 pub fn flush(options: &Options) -> Result<()> {
@@ -16,8 +17,10 @@ pub fn flush(options: &Options) -> Result<()> {
     api.status()?;
     spool::retry_rejected(&api.home);
     spool::drain(&mut api, None)?;
-    if api.patient().flush()?.worker_wanted {
+    let mut flushed = api.patient().flush()?;
+    if flushed.worker_wanted {
         worker::run_and_wait(false)?;
+        flushed = api.flush()?;
     }
     let newly_rejected = spool::rejected(&api.home).len().saturating_sub(rejected_before);
     ensure!(
@@ -30,7 +33,22 @@ pub fn flush(options: &Options) -> Result<()> {
     }
     let delivered =
         if spooled > 0 { format!("Delivered {}. ", counted(spooled, "spooled event")) } else { String::new() };
-    options.report(&serde_json::json!({"delivered": spooled}), format_args!("{delivered}Memory is up to date."))
+    let state = match &flushed.dropped {
+        Some(Dropped { batches: 1, why }) => {
+            format!("1 batch was given up, and its turn keeps its offline records: {why}.")
+        }
+        Some(Dropped { batches, why }) => {
+            format!(
+                "{batches} batches were given up, and their turns keep their offline records. The last reason: {why}."
+            )
+        }
+        None => "Memory is up to date.".into(),
+    };
+    let mut report = serde_json::json!({"delivered": spooled});
+    if let Some(dropped) = flushed.dropped {
+        report["dropped"] = serde_json::to_value(dropped)?;
+    }
+    options.report(&report, format_args!("{delivered}{state}"))
 }
 
 pub fn pause(options: &Options) -> Result<()> {

@@ -52,7 +52,7 @@ enum Command {
     Pin(records::Target),
     /// Undo `pin`
     Unpin(records::Target),
-    /// Vouch for a record drawn from external text, so that sessions may be given it
+    /// Vouch for a record drawn from external text, or for a proposed rule, so that sessions may be given it
     Approve(records::Target),
     /// Erase records and the raw events behind them, for good
     Forget(Box<forget::Arguments>),

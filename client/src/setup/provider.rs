@@ -3,19 +3,26 @@
 use std::env;
 
 use anyhow::{Context, Result};
-use memward_agents::environment::on_path;
 use memward_config::{Compression, Home, Layer, Spec};
 use memward_protocol::compression::Provider;
+use serde_json::Value;
 
 use crate::connection::as_admin;
 use crate::terminal::{self, ask, say};
 use crate::{settings, worker};
 
 const KEY: &str = "compression.provider";
+const PROXY: &str = "compression.proxy";
+const NO_PROXY: &str = "compression.no_proxy";
 const ATTEMPTS: usize = 3;
 /// The settings for which other programs' variables are offered, each with those variables.
-const CONVENTIONAL_VARIABLES: [(&str, &[&str]); 2] =
-    [("compression.proxy", &["HTTPS_PROXY", "https_proxy"]), ("compression.ca_file", &["SSL_CERT_FILE"])];
+const CONVENTIONAL_VARIABLES: [(&str, &[&str]); 3] = [
+    (PROXY, &["HTTPS_PROXY", "https_proxy"]),
+    (NO_PROXY, &["NO_PROXY", "no_proxy"]),
+    ("compression.ca_file", &["SSL_CERT_FILE"]),
+];
+/// Measured on a real history: see docs/figures.md.
+const USUAL_COST: &str = "A typical session takes about 4 requests and 15,000 tokens.";
 
 /// Who answers setup's questions.
 #[derive(Clone, Copy, PartialEq)]
@@ -36,10 +43,10 @@ pub fn choose(options: &super::Options) -> Result<()> {
         Answers::Nobody
     };
     offer_variables(&home, answers)?;
-    let is_decided = Layer::from_file(&home.config())?.values().contains_key(KEY);
+    let chosen_before = Layer::from_file(&home.config())?.values().get(KEY).cloned();
     let provider = match options.provider {
         Some(provider) => provider,
-        None if is_decided => return Ok(()),
+        None if chosen_before.is_some() => return Ok(()),
         None if answers == Answers::Person => ask_which()?,
         None => {
             return say(
@@ -51,36 +58,71 @@ pub fn choose(options: &super::Options) -> Result<()> {
     if provider == Provider::Offline {
         return say("Nothing leaves this machine.");
     }
-    configure(provider, answers)
+    let mut entered = Entered::default();
+    let Err(fault) = configure(provider, answers, &mut entered) else { return Ok(()) };
+    if answers == Answers::Person && wants_to_keep(provider, &fault) {
+        return say(format_args!("{provider} stays on. Records are made offline until it answers."));
+    }
+    // Another provider that the user had chosen before goes on.
+    settings::apply(KEY, chosen_before.filter(|before| before != provider.as_str()).unwrap_or_default())?;
+    entered.take_back(provider)?;
+    Err(fault.context(format!("{provider} is not switched on (`memward setup --provider {provider}` tries again)")))
+}
+
+/// What the person typed for the provider. After a failure it goes, so that the next attempt asks again.
+#[derive(Default)]
+struct Entered {
+    settings: Vec<&'static str>,
+    key: bool,
+}
+
+impl Entered {
+    fn take_back(self, provider: Provider) -> Result<()> {
+        if self.key {
+            as_admin()?.remove_secret(provider)?;
+        }
+        self.settings.into_iter().try_for_each(|key| settings::apply(key, Value::Null))
+    }
+}
+
+fn wants_to_keep(provider: Provider, fault: &anyhow::Error) -> bool {
+    terminal::remark(format_args!("{fault:#}"));
+    terminal::confirm(&format!("Keep {provider} switched on all the same?"), false).is_ok()
 }
 
 /// Asks for whatever the provider still lacks, and then tests it.
-fn configure(provider: Provider, answers: Answers) -> Result<()> {
+fn configure(provider: Provider, answers: Answers, entered: &mut Entered) -> Result<()> {
     for (key, question) in missing_settings(provider)? {
         if answers != Answers::Person {
             return say_unfinished(&format!("memward config set {key} VALUE"));
         }
         settings::set(key, &ask(question)?)?;
+        entered.settings.push(key);
     }
     let compression = compression_settings()?;
     let destination = match compression.url() {
         Some(url) if provider.is_remote() => url,
-        _ => "Anthropic, through your Claude Code and on your allowance",
+        _ => "wherever your own Claude Code connects, and on your allowance",
     };
     say(format_args!(
-        "From now on each turn's prompt, diffs, commands, file reads and closing message go, redacted, to {destination}."
+        "From now on each turn's conversation, diffs, commands and parts of what was read go, redacted, to {destination}.\n\
+         {USUAL_COST} The cap is {} tokens a day.",
+        compression.daily_tokens
     ))?;
 
     let has_key = as_admin()?.secrets()?.secrets.iter().any(|secret| secret.provider == provider);
     if provider.is_remote() && provider != Provider::Ollama && !has_key {
         match ask_key(provider, answers)? {
-            Some(key) => settings::set_secret(provider, key)?,
+            Some(key) => {
+                settings::set_secret(provider, key)?;
+                entered.key = true;
+            }
             None if provider.needs_key() => return say_unfinished(&format!("memward secret set {provider}")),
             None => {}
         }
     }
     say("Testing it with one call on sample text…")?;
-    test(provider).context("the test call failed, so records are made offline for now")?;
+    test(provider).context("the test call failed")?;
     say(format_args!("{} answered.", compression.model_name().unwrap_or_default()))
 }
 
@@ -120,18 +162,18 @@ fn compression_settings() -> Result<Compression> {
 }
 
 fn ask_which() -> Result<Provider> {
-    let default = if on_path("claude").is_some() { Provider::Claude } else { Provider::Offline };
     say(
         "\nA small model makes better records: it draws out what was learnt, decided and ruled out. It is sent each\n\
-         turn's prompt, diffs, commands, file reads and closing message, with secrets and private text removed.\n\n  \
-         claude             to Anthropic, through your own Claude Code: no key, and it uses your allowance\n  \
+         turn's conversation, diffs, commands and parts of what was read, with secrets and private text removed.\n\n  \
+         claude             through your own Claude Code, and its gateway or cloud: no key, and it uses your allowance\n  \
          anthropic, gemini, openrouter   to that service, with your key\n  \
          ollama, openai-compatible       to a server that you name, which can be this machine\n  \
          offline            no model: nothing is sent anywhere\n",
     )?;
+    say(USUAL_COST)?;
     for _ in 0..ATTEMPTS {
-        match ask(&format!("Which? [{default}]"))?.as_str() {
-            "" => return Ok(default),
+        match ask("Which? [offline]")?.as_str() {
+            "" => return Ok(Provider::Offline),
             typed => match typed.parse() {
                 Ok(provider) => return Ok(provider),
                 Err(wrong) => say(wrong)?,
@@ -154,6 +196,9 @@ fn offer_variables(home: &Home, answers: Answers) -> Result<()> {
         }
     }
     let saved = Layer::from_file(&home.config())?;
+    if !found.contains_key(PROXY) && !saved.values().contains_key(PROXY) {
+        found.remove(NO_PROXY);
+    }
     found.retain(|key, _| !saved.values().contains_key(key));
     if found.is_empty() || answers == Answers::Nobody {
         return Ok(());

@@ -3,6 +3,7 @@
 mod backup;
 mod batches;
 pub mod claude_mem;
+mod cost;
 pub mod export;
 mod file;
 mod line;
@@ -47,7 +48,7 @@ enum Source {
     Transcripts {
         /// A transcript or a folder of them; all of Claude Code's if not given
         path: Option<PathBuf>,
-        /// Also send them to the model provider, within the daily cap
+        /// Also send them to the model provider, newest first and within the daily cap. It first says what that takes
         #[arg(long)]
         compress: bool,
     },

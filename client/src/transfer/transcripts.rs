@@ -13,15 +13,16 @@ use memward_agents::claude_code::transcript::Session;
 use memward_agents::claude_code::{ClaudeCode, ClaudeFiles, replay, transcript};
 use memward_agents::json::{self, Line};
 use memward_agents::transcript::{Entry, Reader};
-use memward_protocol::compression::Provider;
-use memward_protocol::event::{Delivery, Event, Past};
+use memward_protocol::compression::{Estimate, Provider};
+use memward_protocol::event::{Action, Delivery, Event, Past};
 use memward_protocol::{limits, text::counted};
 use serde::Serialize;
 
+use super::cost::Cost;
 use crate::connection::{Api, as_agent, spool};
 use crate::options::Options;
 use crate::worktree::{Exclusion, open_regular};
-use crate::{hook, pause, terminal};
+use crate::{hook, pause, terminal, worker};
 
 const EVENTS_PER_DELIVERY: usize = 200;
 const BYTES_PER_DELIVERY: usize = limits::REQUEST_BYTES * 9 / 10;
@@ -36,6 +37,11 @@ struct Counts {
     skipped: usize,
     /// Lines that are not JSON.
     damaged: usize,
+    #[serde(skip)]
+    estimate: Estimate,
+    /// What compressing them takes, with `--compress`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    compression: Option<Cost>,
 }
 
 struct Importer {
@@ -43,6 +49,7 @@ struct Importer {
     exclusion: Exclusion,
     pauses: Vec<Range<Timestamp>>,
     progress: ProgressBar,
+    pass: Pass,
     /// The events that have not been sent yet, and their size as JSON.
     delivery: Delivery,
     delivery_bytes: usize,
@@ -51,6 +58,13 @@ struct Importer {
     counts: Counts,
     /// The files that gave no event, by the reason.
     barren: BTreeMap<Barren, Vec<PathBuf>>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Pass {
+    /// It only finds the cost. The import that follows tells of damaged and empty files.
+    Estimate,
+    Import,
 }
 
 /// Why a file gave no event. Of several reasons the last one is told.
@@ -85,7 +99,11 @@ pub fn run(options: &Options, path: Option<PathBuf>, dry_run: bool, compress: bo
     let files = transcript::find(&path);
     ensure!(!files.is_empty(), "there is no transcript at {}: name a .jsonl file, or a folder of them", path.display());
 
-    let counts = import(files, Past { compress, dry_run })?;
+    let counts = if compress {
+        import_and_compress(options, files, dry_run)?
+    } else {
+        import(files, Past { compress, dry_run }, Pass::Import)?
+    };
     ensure!(
         counts.transcripts > 0 || path.is_dir(),
         "{} is not a transcript of Claude Code: no line names a folder",
@@ -95,20 +113,48 @@ pub fn run(options: &Options, path: Option<PathBuf>, dry_run: bool, compress: bo
     let events = counted(counts.added, "event");
     let transcripts = counted(counts.transcripts, "transcript");
     let skipped = counts.skipped;
-    let next = if compress && !dry_run { " `memward flush` waits for the model." } else { "" };
+    let next = if compress && !dry_run {
+        " The model works through them in the background: `memward status` shows how far it is."
+    } else {
+        ""
+    };
     options.report(
         &counts,
         format_args!("{verb} {events} from {transcripts}; {skipped} already captured or skipped.{next}"),
     )
 }
 
-fn import(files: Vec<PathBuf>, past: Past) -> Result<Counts> {
-    let mut api = as_agent()?;
-    let has_provider = api.status()?.compression.provider != Provider::Offline;
+/// Says what the model will cost before anything is stored or sent.
+fn import_and_compress(options: &Options, files: Vec<PathBuf>, dry_run: bool) -> Result<Counts> {
+    let compression = as_agent()?.status()?.compression;
     ensure!(
-        has_provider || !past.compress,
+        compression.provider != Provider::Offline,
         "no model provider is enabled: run `memward setup --provider P`, or leave out --compress"
     );
+    let pass = if dry_run { Pass::Import } else { Pass::Estimate };
+    let mut counts = import(files.clone(), Past { compress: true, dry_run: true }, pass)?;
+    let cost = Cost::of(counts.estimate, compression.daily_tokens);
+    if options.json {
+        terminal::remark(cost);
+    } else {
+        terminal::say(cost)?;
+    }
+    if !dry_run {
+        if terminal::has_person() && counts.estimate.requests > 0 {
+            terminal::confirm(&format!("Import them, and send them to {}?", compression.provider), false)?;
+        }
+        counts = import(files, Past { compress: true, dry_run: false }, Pass::Import)?;
+        if compression.provider == Provider::Claude {
+            worker::start_for_all()?;
+        }
+    }
+    Ok(Counts { compression: Some(cost), ..counts })
+}
+
+fn import(files: Vec<PathBuf>, past: Past, pass: Pass) -> Result<Counts> {
+    let mut api = as_agent()?;
+    // The status is asked first and without patience, so that a frozen daemon is reported rather than waited for.
+    api.status()?;
     // What the hooks captured must be known before anything is skipped on that account.
     spool::drain(&mut api, None)?;
     api.patient();
@@ -117,7 +163,11 @@ fn import(files: Vec<PathBuf>, past: Past) -> Result<Counts> {
         exclusion: Exclusion::load(&api.home)?,
         pauses: pause::all(&api.home)?,
         api,
-        progress: terminal::progress("Importing", Some(total_bytes)),
+        progress: terminal::progress(
+            if pass == Pass::Estimate { "Estimating" } else { "Importing" },
+            Some(total_bytes),
+        ),
+        pass,
         delivery: Delivery { past: Some(past), ..Delivery::default() },
         delivery_bytes: 0,
         seen: HashSet::new(),
@@ -212,7 +262,9 @@ impl Importer {
     }
 
     fn warn(&self, warning: String) {
-        self.progress.suspend(|| terminal::remark(warning));
+        if self.pass == Pass::Import {
+            self.progress.suspend(|| terminal::remark(warning));
+        }
     }
 
     fn explain_barren_files(&self) {
@@ -228,7 +280,11 @@ impl Importer {
 
     fn add(&mut self, event: Event) -> Result<()> {
         let bytes = serde_json::to_vec(&event)?.len() + ",".len();
-        if self.delivery_bytes + bytes > BYTES_PER_DELIVERY || self.delivery.events.len() == EVENTS_PER_DELIVERY {
+        let count = self.delivery.events.len();
+        let is_full = self.delivery_bytes + bytes > BYTES_PER_DELIVERY || count == EVENTS_PER_DELIVERY;
+        let is_half_full = 2 * self.delivery_bytes > BYTES_PER_DELIVERY || 2 * count > EVENTS_PER_DELIVERY;
+        // A dry run judges each delivery alone, so it would count a turn that is cut in two as two.
+        if is_full || (is_half_full && matches!(event.action, Action::Prompt { .. })) {
             self.send()?;
         }
         self.delivery_bytes += bytes;
@@ -237,7 +293,9 @@ impl Importer {
     }
 
     fn send(&mut self) -> Result<()> {
-        let stored = self.api.deliver(&self.delivery)?.stored;
+        let receipt = self.api.deliver(&self.delivery)?;
+        let stored = receipt.stored;
+        self.counts.estimate += receipt.estimate.unwrap_or_default();
         self.counts.added += stored;
         self.counts.skipped += self.delivery.events.len() - stored;
         self.delivery.events.clear();

@@ -7,6 +7,7 @@ use memward_memory::conversation::{self, Passage, commands};
 use memward_memory::extract::{self, Piece, files};
 use memward_memory::record::{Draft, Head, Maker, RecordId};
 use memward_memory::trust;
+use memward_memory::turn::Digest;
 use memward_protocol::event::Action;
 use memward_protocol::record::{Content, Kind, Origin, Speaker};
 use memward_protocol::text;
@@ -18,7 +19,7 @@ pub fn draw(db: &Db, state: &State, stored: &StoredTurn) -> Result<()> {
     keep_conversation(db, state, stored, passages)?;
     settle_tasks(db, state, stored)?;
 
-    let passages = conversation_of(db, stored)?;
+    let passages = passages_from(db, db.heads_of(&db.passages_of_turn(stored.id)?)?)?;
     let outcome = db.id_of(&uid_of(stored, extract::OUTCOME_SLOT))?.filter(|_| stored.is_partial);
     let outcome = outcome.map(|id| db.content(id)).transpose()?;
     let extraction = extract::turn(&stored.turn, &passages, outcome.as_ref(), level);
@@ -43,7 +44,8 @@ pub fn draw(db: &Db, state: &State, stored: &StoredTurn) -> Result<()> {
     if extraction.digest.is_none() && is_told_already {
         return Ok(());
     }
-    db.set_digest(stored.id, extraction.digest.map(|digest| state.redactor.digest(digest)).as_ref())
+    let digest = Digest::redrawn(stored.turn.digest.as_ref(), extraction.digest);
+    db.set_digest(stored.id, digest.map(|digest| state.redactor.digest(digest)).as_ref())
 }
 
 fn keep(
@@ -146,9 +148,9 @@ fn settle_tasks(db: &Db, state: &State, stored: &StoredTurn) -> Result<()> {
     Ok(())
 }
 
-fn conversation_of(db: &Db, stored: &StoredTurn) -> Result<Vec<Passage>> {
+pub fn passages_from(db: &Db, heads: Vec<Head>) -> Result<Vec<Passage>> {
     let mut passages = Vec::new();
-    for head in db.heads_of(&db.passages_of_turn(stored.id)?)? {
+    for head in heads {
         let mut content = db.content(head.id)?;
         let speaker = head.standing.said_by();
         passages.push(Passage {

@@ -4,6 +4,7 @@ use crate::retrieve::search::Hits;
 use crate::store::{Db, Filter, ProjectId, Reach, Result};
 use memward_config::Trust;
 use memward_memory::extract::dead_end;
+use memward_memory::model::prompt;
 use memward_memory::recall::index;
 use memward_memory::record::{Head, RecordId};
 use memward_memory::search::Query;
@@ -29,7 +30,7 @@ fn earlier(
     Ok(heads.filter(move |head| head.superseded_by.is_none() && head.turn != Some(turn)))
 }
 
-/// The records that the model is shown beside a turn, and the only ones that it may say are replaced.
+/// The older records that the model is shown beside a turn. They are only those that its answer could replace.
 pub fn for_model(
     db: &Db,
     project: ProjectId,
@@ -39,12 +40,13 @@ pub fn for_model(
     new: Claim,
     level: Trust,
 ) -> Result<Vec<Head>> {
-    let decided = |head: &Head| {
-        head.record_type == memward_protocol::record::RecordType::Decision
-            && head.standing.origin != Origin::External
+    let is_open = |head: &Head| {
+        head.standing.origin != Origin::External
+            && !head.unfinished
+            && prompt::is_worth_listing(head, text)
             && trust::may_replace(new, head.claim(), level)
     };
-    Ok(earlier(db, project, turn, text, before)?.filter(decided).take(OFFERED_TO_THE_MODEL).collect())
+    Ok(earlier(db, project, turn, text, before)?.filter(is_open).take(OFFERED_TO_THE_MODEL).collect())
 }
 
 /// Where a record rules out what an earlier one only suspected, the earlier becomes a dead end that it supersedes.

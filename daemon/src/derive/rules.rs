@@ -8,7 +8,7 @@ use memward_memory::record::{Draft, Head, Maker, RecordId};
 use memward_memory::rules;
 use memward_memory::trust::{self, Exposure};
 use memward_protocol::event::Action;
-use memward_protocol::record::{Content, Kind, Origin, RecordType};
+use memward_protocol::record::{Content, Kind, Origin, RecordType, Standing};
 use memward_protocol::{limits, text};
 
 /// A rule that is in force.
@@ -58,6 +58,16 @@ pub fn follow(db: &Db, state: &State, action: &Action, filed: &Filed) -> Result<
 fn add(db: &Db, state: &State, stored: &StoredTurn, piece: Piece) -> Result<Option<RecordId>> {
     let draft = state.redactor.draft(Draft { maker: Maker::Note, ..drawing::draft(stored, piece) });
     Ok(db.add_records([(stored.project, &draft)])?[0])
+}
+
+/// Makes a proposed rule, which the person has approved, one of their own.
+pub fn adopt(db: &Db, state: &State, id: RecordId, standing: Standing) -> Result<()> {
+    let Some(head) = db.head(id, Reach::All)? else { return Ok(()) };
+    let Some(project) = db.project_of(id)? else { return Ok(()) };
+    let draft = Draft::note(head.uid.clone(), db.content(id)?, standing, head.created_at);
+    db.rewrite(&head, &state.redactor.draft(draft))?;
+    settle_rivals(db, project, id)?;
+    Ok(())
 }
 
 fn quoted(rule: &str) -> String {

@@ -1,5 +1,6 @@
 //! Capture: events come in, and are durable before the answer goes out.
 
+use crate::derive::model::queue;
 use crate::derive::{extraction, rules};
 use crate::state::State;
 use crate::store::{Arrival, Db, Reach, Result, StoreError};
@@ -71,7 +72,14 @@ pub async fn store(state: &Arc<State>, prepared: Prepared, allowed: Reach) -> Re
     let past = prepared.past;
     let shared = Arc::clone(state);
     if past.is_some_and(|past| past.dry_run) {
-        return state.store.read(move |db| db.rehearse(|db| add_all(db, &shared, &prepared, allowed))).await;
+        let rehearsal = move |db: &Db| {
+            let mut receipt = add_all(db, &shared, &prepared, allowed)?;
+            if past.is_some_and(|past| past.compress) {
+                receipt.estimate = Some(queue::estimate(db, &shared)?);
+            }
+            Ok(receipt)
+        };
+        return state.store.read(move |db| db.rehearse(rehearsal)).await;
     }
     let job = move |db: &Db| {
         let receipt = add_all(db, &shared, &prepared, allowed)?;

@@ -1,5 +1,6 @@
 //! Saving a note, and amending a record.
 
+use crate::derive::rules;
 use crate::state::State;
 use crate::store::{Db, ProjectId, Reach, Result, no_such_record};
 use jiff::{SignedDuration, Timestamp};
@@ -98,6 +99,9 @@ pub fn amend(db: &Db, state: &State, id: RecordId, change: Amendment, allowed: R
     standing.pinned = change.pinned.unwrap_or(standing.pinned);
     standing.approved = change.approved.unwrap_or(standing.approved);
     db.set_marks(id, &standing)?;
+    if let Some(standing) = trust::standing_as_adopted(&standing) {
+        rules::adopt(db, state, id, standing)?;
+    }
     if change.current {
         db.make_current(id)?;
     }

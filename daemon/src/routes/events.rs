@@ -4,14 +4,17 @@ use super::call::Call;
 use crate::derive::{extraction, model, upgrade};
 use crate::forget::retention;
 use crate::ingest::events;
+use crate::store::{Db, Reach};
 use memward_memory::trust::Courier;
 use memward_protocol::admin::SpoolKey;
 use memward_protocol::compression::Provider;
-use memward_protocol::event::{Flushed, Receipt, SessionAddress, TurnFiles};
+use memward_protocol::event::{Delivery, Flushed, Receipt, SessionAddress, TurnFiles};
 use memward_protocol::{problem::Problem, record::Within};
 
 pub async fn deliver(call: Call) -> Result<Receipt, Problem> {
-    let delivery = call.json()?;
+    let delivery: Delivery = call.json()?;
+    let is_to_compress = delivery.past.is_some_and(|past| past.compress && !past.dry_run);
+    let _import = is_to_compress.then(|| call.daemon.compressor.wait_for_import());
     let courier = if call.grant.is_clients() { Courier::OwnClient } else { Courier::CreatedToken };
     let opener = events::opener(&call.state, &delivery).await?;
     let prepared = call.compute(move |state| Ok(events::prepare(state, delivery, opener, courier)?)).await?;
@@ -33,7 +36,11 @@ pub async fn flush(call: Call) -> Result<Flushed, Problem> {
     model::flush(&call.daemon.compressor, allowed).await?;
     retention::run(&call.state).await?;
     let (waiting, _) = call.state.store.read(move |db| db.queue(allowed)).await?;
-    Ok(Flushed { worker_wanted: waiting > 0 && call.state.settings.current().compression.provider == Provider::Claude })
+    let worker_wanted = waiting > 0 && call.state.settings.current().compression.provider == Provider::Claude;
+    // The count is not kept for each project, so a token that is held to one is not told it.
+    let is_told = !worker_wanted && allowed == Reach::All;
+    let dropped = if is_told { call.state.store.write(Db::take_dropped).await? } else { None };
+    Ok(Flushed { worker_wanted, dropped })
 }
 
 /// This is for a client that cannot read the daemon's files.

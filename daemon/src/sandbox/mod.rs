@@ -21,6 +21,11 @@ const SYSTEM_FOLDERS: [&str; 8] = [
     "/usr/share/pki",
 ];
 
+/// The root certificates are found in these, or behind links in them.
+const CERTIFICATE_FOLDERS: [&str; 4] = ["/etc/ssl", "/etc/ssl/certs", "/etc/pki/tls", "/etc/pki/tls/certs"];
+/// On NixOS these are links into the store.
+const RESOLVER_FILES: [&str; 3] = ["/etc/hosts", "/etc/nsswitch.conf", "/etc/host.conf"];
+
 /// The access that the daemon keeps.
 #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only Linux has a sandbox"))]
 pub struct Needs {
@@ -39,6 +44,14 @@ impl Needs {
             readable: vec![home.root().into(), config_folder.into(), config.into(), "/dev/urandom".into()],
             ports: Vec::new(),
         };
+        // Landlock judges a link by its target, which is replaced in a folder of its own. A folder that holds memward's
+        // home is likely to hold all of the user's files, and stays closed.
+        if let Ok(target) = std::fs::canonicalize(config)
+            && let Some(folder) = target.parent()
+            && !memward_config::paths::resolve(home.root()).starts_with(folder)
+        {
+            needs.readable.push(folder.into());
+        }
         if model.provider.is_remote() {
             needs.allow_provider(model);
         }
@@ -58,10 +71,20 @@ impl Needs {
             self.readable.push(folder.into());
         }
         let certificates = [model.ca_file.clone(), variable("SSL_CERT_FILE"), variable("SSL_CERT_DIR")];
-        for paths in certificates.iter().flatten() {
-            self.readable.extend(std::env::split_paths(paths));
+        let named = Vec::from_iter(certificates.iter().flatten().flat_map(std::env::split_paths));
+        for folder in CERTIFICATE_FOLDERS.iter().map(Path::new).chain(named.iter().map(PathBuf::as_path)) {
+            self.readable.extend(targets_elsewhere(folder));
         }
+        self.readable.extend(named);
+        self.readable.extend(RESOLVER_FILES.map(PathBuf::from));
     }
+}
+
+/// Where the folder's entries really lie, if that is outside the system's folders, as on NixOS and openSUSE.
+fn targets_elsewhere(folder: &Path) -> impl Iterator<Item = PathBuf> {
+    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    let targets = entries.filter_map(|entry| std::fs::canonicalize(entry.path()).ok());
+    targets.filter(|target| !SYSTEM_FOLDERS.iter().any(|system| target.starts_with(system)))
 }
 
 /// Proxy variables are written in either letter case.

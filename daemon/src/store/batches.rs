@@ -1,13 +1,14 @@
 //! The model's queue, its ledger and its keys, and the expiry of raw events.
 
-use super::{Db, Reach, Result, json, json_at, name_at, sql_count};
+use super::{Db, Reach, Result, StoredTurn, json, json_at, name_at, sql_count};
 use jiff::Timestamp;
-use memward_memory::model::batch::{Batch, Planned};
+use memward_memory::model::batch::{Batch, Span};
 use memward_memory::model::ledger::Ledger;
+use memward_memory::record::RecordId;
 use memward_memory::turn::TurnId;
-use memward_protocol::compression::Provider;
+use memward_protocol::compression::{Dropped, Provider};
 
-/// Past this the oldest go, and their turns keep their offline records.
+/// Past this the oldest go, and their turns keep their offline records. Those of an import do not count.
 const MOST_BATCHES: i64 = 2_000;
 
 impl Db {
@@ -24,35 +25,40 @@ impl Db {
     }
 
     /// Queues the batches, and notes that the turn's events have all been considered.
-    pub fn queue_batches(&self, turn: TurnId, planned: &[Planned]) -> Result<()> {
+    pub fn queue_batches(&self, turn: TurnId, planned: &[Span]) -> Result<()> {
         self.run(
             "UPDATE turns SET unbatched = 0, batched_through = (SELECT coalesce(max(id), 0) FROM events WHERE turn_id = ?1) WHERE id = ?1",
             [turn.0],
         )?;
         for batch in planned {
             self.run(
-                "INSERT INTO batches (turn_id, external, first_event, last_event) VALUES (?, ?, ?, ?)",
+                "INSERT INTO batches (turn_id, external, first_event, last_event, past_session_at)
+                 SELECT ?1, ?2, ?3, ?4, iif(compress_asked_at IS NULL, NULL, (SELECT min(started_at) FROM turns WHERE session_id = t.session_id))
+                 FROM turns t WHERE id = ?1",
                 (turn.0, batch.external, batch.first_event, batch.last_event),
             )?;
         }
         if !planned.is_empty() {
-            for id in self.column("SELECT id FROM batches ORDER BY id DESC LIMIT -1 OFFSET ?1", [MOST_BATCHES])? {
-                self.give_up_batch(id)?;
+            let sql = "SELECT id FROM batches WHERE past_session_at IS NULL ORDER BY id DESC LIMIT -1 OFFSET ?1";
+            for id in self.column(sql, [MOST_BATCHES])? {
+                self.give_up_batch(id, "too many batches were waiting")?;
             }
         }
         Ok(())
     }
 
-    /// The batch that has met the fewest faults, so that one which the provider chokes on holds up no other.
+    /// The batch that has met the fewest faults, so that one which the provider chokes on holds up no other. Of those,
+    /// live work goes first, and then an import's newest session. A session's turns go in their order.
     pub fn next_batch(&self, reach: Reach) -> Result<Option<Batch>> {
         self.one(
-            "SELECT b.id, turn_id, external, first_event, last_event, attempts
-             FROM batches b JOIN turns t ON t.id = turn_id JOIN sessions s ON s.id = session_id
-             WHERE ?1 IS NULL OR project_id = ?1 ORDER BY faults / 3, b.id LIMIT 1",
+            "SELECT b.id, turn_id, external, first_event, last_event, faults, attempts
+             FROM batches b CROSS JOIN turns t ON t.id = turn_id CROSS JOIN sessions s ON s.id = session_id
+             WHERE ?1 IS NULL OR project_id = ?1
+             ORDER BY faults / 3, past_session_at IS NOT NULL, past_session_at DESC, b.id LIMIT 1",
             [reach],
             |row| {
-                let (id, turn, external, first_event, last_event, attempts) = row.try_into()?;
-                Ok(Batch { id, turn: TurnId(turn), external, first_event, last_event, attempts })
+                let (id, turn, external, first_event, last_event, faults, attempts) = row.try_into()?;
+                Ok(Batch { id, turn: TurnId(turn), span: Span { external, first_event, last_event }, faults, attempts })
             },
         )
     }
@@ -71,10 +77,55 @@ impl Db {
     }
 
     /// Its turn keeps its offline records.
-    pub fn give_up_batch(&self, id: i64) -> Result<()> {
+    pub fn give_up_batch(&self, id: i64, why: &str) -> Result<()> {
         self.run("UPDATE turns SET model_gaps = 1 WHERE id = (SELECT turn_id FROM batches WHERE id = ?1)", [id])?;
-        self.close_batch(id)?;
+        if self.close_batch(id)? {
+            let batches = self.dropped()?.map_or(0, |dropped| dropped.batches) + 1;
+            self.set_state("dropped", json(&(batches, why)))?;
+        }
         Ok(())
+    }
+
+    fn dropped(&self) -> Result<Option<Dropped>> {
+        let dropped = self.one("SELECT value FROM state WHERE name = 'dropped'", [], |row| json_at(row, 0))?;
+        Ok(dropped.map(|(batches, why)| Dropped { batches, why }))
+    }
+
+    /// What was given up since this was last asked.
+    pub fn take_dropped(&self) -> Result<Option<Dropped>> {
+        let dropped = self.dropped()?;
+        self.run("DELETE FROM state WHERE name = 'dropped'", [])?;
+        Ok(dropped)
+    }
+
+    /// The turns from transcripts that have new events and are to be compressed, each with the id of its last event
+    /// that is in a batch.
+    pub fn pending_past_turns(&self) -> Result<Vec<(TurnId, i64)>> {
+        self.all(
+            "SELECT id, batched_through FROM turns INDEXED BY turns_pending
+             WHERE pending IS NOT NULL AND compress_asked_at IS NOT NULL AND NOT offline",
+            [],
+            |row| Ok((TurnId(row.get(0)?), row.get(1)?)),
+        )
+    }
+
+    /// The last passages of the turn's session before `moment` that a model may see, the latest first.
+    pub fn passages_for_model(&self, stored: &StoredTurn, moment: Timestamp, most: usize) -> Result<Vec<RecordId>> {
+        self.for_model(stored, "kind = 'passage' AND (speaker IS NULL OR speaker = 'plan')", moment, most)
+    }
+
+    /// Like `passages_for_model`, for the observations that still stand.
+    pub fn observations_for_model(&self, stored: &StoredTurn, moment: Timestamp, most: usize) -> Result<Vec<RecordId>> {
+        self.for_model(stored, "kind = 'observation' AND origin != 'external' AND superseded_by IS NULL", moment, most)
+    }
+
+    fn for_model(&self, stored: &StoredTurn, condition: &str, moment: Timestamp, most: usize) -> Result<Vec<RecordId>> {
+        let sql = format!(
+            "SELECT r.id FROM records r INDEXED BY records_by_session CROSS JOIN turns t ON t.id = turn_id
+             WHERE session = ?1 AND project_id = ?2 AND created_at < ?3 AND NOT withheld AND {condition}
+             ORDER BY created_at DESC, r.id DESC LIMIT ?4"
+        );
+        self.record_ids(&sql, (&stored.turn.session, stored.project, moment.as_microsecond(), sql_count(most)))
     }
 
     /// Whether the model has answered for all of the turn's external events, or for all of its others.
@@ -99,14 +150,22 @@ impl Db {
 
     /// Drops the raw events of turns last heard of before `done_before`, or before `waiting_before` if the model has
     /// yet to see them. Returns how many turns, which is at most `most`.
+    ///
+    /// For a turn from a transcript the wait counts from the import, or from the provider's last answer if that is later.
     pub fn expire_events(&self, done_before: Timestamp, waiting_before: Timestamp, most: usize) -> Result<usize> {
+        let answered_at = self.ledger()?.last_success_at.map_or(0, Timestamp::as_microsecond);
         let turns = self.turn_ids(
-            "SELECT id FROM turns INDEXED BY turns_with_events WHERE NOT emptied AND started_at < max(?1, ?2) AND pending IS NULL
-               AND (SELECT coalesce(max(at), 0) FROM events WHERE turn_id = turns.id)
-                   < iif(unbatched OR EXISTS (SELECT 1 FROM batches WHERE turn_id = turns.id), ?2, max(?1, ?2)) LIMIT ?3",
-            (done_before.as_microsecond(), waiting_before.as_microsecond(), sql_count(most)),
+            "SELECT id FROM (
+                 SELECT id, compress_asked_at, (SELECT coalesce(max(at), 0) FROM events WHERE turn_id = turns.id) AS heard_at,
+                     unbatched OR EXISTS (SELECT 1 FROM batches WHERE turn_id = turns.id) AS is_waiting
+                 FROM turns INDEXED BY turns_with_events WHERE NOT emptied AND started_at < max(?1, ?2) AND pending IS NULL)
+             WHERE iif(is_waiting, coalesce(max(compress_asked_at, ?4), heard_at) < ?2, heard_at < max(?1, ?2)) LIMIT ?3",
+            (done_before.as_microsecond(), waiting_before.as_microsecond(), sql_count(most), answered_at),
         )?;
         for turn in &turns {
+            for id in self.column("SELECT id FROM batches WHERE turn_id = ?1", [turn.0])? {
+                self.give_up_batch(id, "the provider did not answer within retention.event_days")?;
+            }
             self.empty_turn(*turn)?;
         }
         Ok(turns.len())

@@ -143,15 +143,18 @@ impl Db {
     fn append(&self, turn: TurnId, filing: &Filing, captured: &Captured, arrival: Arrival) -> Result<()> {
         let &Filing { event, session, at, .. } = filing;
         let source = captured.source();
+        let compress_asked_at =
+            (arrival == Arrival::Past { compress: true }).then(|| Timestamp::now().as_microsecond());
         let relays_outside = captured.relays() && self.is_subagent_exposed(session, source)?;
         self.run(
             "INSERT INTO events (turn_id, at, external, relays_outside, action) VALUES (?1, ?2, ?3, ?4, ?5)",
             (turn.0, at, captured.external, relays_outside, json(&StoredAction(event.action.clone()))),
         )?;
         self.run(
-            "UPDATE turns SET events = events + 1, pending = coalesce(pending, 0) + 1, offline = offline OR ?2, emptied = 0
+            "UPDATE turns SET events = events + 1, pending = coalesce(pending, 0) + 1, offline = offline OR ?2, emptied = 0,
+                 compress_asked_at = coalesce(?3, compress_asked_at)
              WHERE id = ?1",
-            (turn.0, arrival == Arrival::Past { compress: false }),
+            (turn.0, arrival == Arrival::Past { compress: false }, compress_asked_at),
         )?;
         if captured.external || relays_outside {
             self.expose(session, turn, source, at)?;

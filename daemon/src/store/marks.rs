@@ -1,6 +1,6 @@
 //! What is noted about records: pins, approvals, what replaced what, and which files they are about.
 
-use super::{Db, ProjectId, Reach, Result, name_at};
+use super::{Db, ProjectId, Reach, Result, name_at, optional_name_at};
 use memward_config::Trust;
 use memward_memory::{record::RecordId, trust};
 use memward_protocol::problem::Problem;
@@ -12,7 +12,7 @@ const FILES_OF_A_NOTE: usize = 6;
 /// The condition of the index `records_unapproved`, spelled as it is there, within one project.
 const UNAPPROVED: &str = "FROM records INDEXED BY records_unapproved
     WHERE project_id = ?1 AND kind = 'observation' AND NOT approved
-      AND superseded_by IS NULL AND (origin IN ('external', 'imported') OR exposed OR exposed_earlier)";
+      AND superseded_by IS NULL AND (origin IN ('external', 'imported') OR exposed OR exposed_earlier OR speaker = 'proposal')";
 
 impl Db {
     pub fn set_marks(&self, id: RecordId, standing: &Standing) -> Result<()> {
@@ -64,7 +64,8 @@ impl Db {
             Reach::One(project) => vec![project],
             Reach::All => self.project_ids()?,
         };
-        let sql = format!("SELECT id, origin, exposed, exposed_earlier {UNAPPROVED} AND origin IN ({origins})");
+        let sql =
+            format!("SELECT id, origin, exposed, exposed_earlier, speaker {UNAPPROVED} AND origin IN ({origins})");
         let mut ids = Vec::new();
         for project in projects {
             let unapproved = self.all(&sql, [project], |row| {
@@ -72,6 +73,7 @@ impl Db {
                     origin: name_at(row, 1)?,
                     exposed: row.get(2)?,
                     exposed_earlier: row.get(3)?,
+                    speaker: optional_name_at(row, 4)?,
                     ..Standing::default()
                 };
                 Ok((RecordId(row.get(0)?), standing))

@@ -98,6 +98,9 @@ impl Db {
             self.value("UPDATE turns SET pending = NULL, unbatched = 1 WHERE id = ?1 RETURNING offline", [id.0])?;
         // What was recorded while there was no provider is never sent to a later one.
         if !has_provider || offline != Some(false) {
+            let sql = "UPDATE turns SET withheld = 1
+                       WHERE id = ?1 AND EXISTS (SELECT 1 FROM events WHERE turn_id = ?1 AND events.id > batched_through)";
+            self.run(sql, [id.0])?;
             self.queue_batches(id, &[])?;
         }
         Ok(())

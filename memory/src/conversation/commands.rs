@@ -42,12 +42,44 @@ const GLANCES: &[&str] = &[
     "git branch",
 ];
 
-fn is_glance(command: &str) -> bool {
+/// What version control and a forge are told at the end of a piece of work.
+const CHORES: &[&str] = &[
+    "git add",
+    "git commit",
+    "git push",
+    "git pull",
+    "git fetch",
+    "git rebase",
+    "git merge",
+    "git checkout",
+    "git switch",
+    "gh pr create",
+    "gh pr edit",
+    "gh pr ready",
+];
+
+pub fn is_chore(command: &str) -> bool {
+    let line = without_git_folder(command.lines().next().unwrap_or_default());
+    CHORES.iter().any(|chore| line.contains(chore))
+}
+
+/// `git -C FOLDER status` is `git status`.
+fn without_git_folder(command: &str) -> String {
+    let mut parts = command.split("git -C ");
+    let mut plain = parts.next().unwrap_or_default().to_string();
+    for part in parts {
+        plain += "git ";
+        plain += part.split_once(' ').map_or("", |(_, rest)| rest);
+    }
+    plain
+}
+
+pub fn is_glance(command: &str) -> bool {
     let only_looks = |part: &str| {
         let rests = GLANCES.iter().filter_map(|program| part.strip_prefix(program));
         part.is_empty() || rests.into_iter().any(|rest| rest.is_empty() || rest.starts_with(' '))
     };
-    let command = command.replace("2>&1", "");
+    let command = without_git_folder(command).replace("2>&1", "");
     !command.contains(" > ") && command.split(['|', ';', '&', '\n']).map(str::trim).all(only_looks)
 }
 

@@ -88,7 +88,7 @@ fn uid_of_text(turn: &Turn, speaker: Speaker, text: &str) -> String {
     let within = match speaker {
         // These can arrive again in a later turn, and say nothing new there.
         Speaker::Plan | Speaker::Subagent | Speaker::Peer | Speaker::Recap | Speaker::Command => &turn.session_uid,
-        Speaker::User | Speaker::Pasted | Speaker::Script | Speaker::Agent => &turn.uid,
+        Speaker::User | Speaker::Pasted | Speaker::Script | Speaker::Agent | Speaker::Proposal => &turn.uid,
     };
     memward_protocol::uid(&[within, "passage", text.trim()])
 }
@@ -98,13 +98,17 @@ pub fn uid_of_task(turn: &Turn, task: &str) -> String {
 }
 
 fn utterances(step: &Step, later: &[Step]) -> Vec<Utterance> {
+    if step.call().is_some() { Vec::from_iter(commands::utterance(step, later)) } else { spoken_in(step) }
+}
+
+/// What was said in the step, without small talk and announcements.
+pub fn spoken_in(step: &Step) -> Vec<Utterance> {
     let (speaker, text) = match &step.action {
         Action::Prompt { text, speaker } | Action::Said { text, speaker } => (*speaker, text.trim()),
         Action::TurnEnd { message, .. } => (Speaker::Agent, message.trim()),
         Action::SubagentEnd { message } => (Speaker::Subagent, message.trim()),
         Action::Compaction { summary } => (Speaker::Recap, summary.trim()),
-        Action::Tool(_) => return Vec::from_iter(commands::utterance(step, later)),
-        Action::SessionStart { .. } | Action::TaskEnd { .. } | Action::SessionEnd => return vec![],
+        Action::Tool(_) | Action::SessionStart { .. } | Action::TaskEnd { .. } | Action::SessionEnd => return vec![],
     };
     match speaker {
         _ if text.is_empty() => vec![],

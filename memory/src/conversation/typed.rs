@@ -49,6 +49,27 @@ fn join_short_pastes<'a>(prompt: &'a str, ends: &[(Speaker, usize)]) -> Vec<(Spe
     runs.into_iter().map(|(speaker, range)| (speaker, &prompt[range])).collect()
 }
 
+/// The person's own words in the prompt, parted wherever anything pasted or fenced stands between them, however short.
+pub fn own_paragraphs(prompt: &str) -> Vec<String> {
+    let mut paragraphs = Vec::new();
+    let mut is_fenced = false;
+    for (speaker, run) in runs(prompt) {
+        let mut paragraph = String::new();
+        for line in run.split_inclusive('\n') {
+            let is_fence = prose::is_fence(line);
+            is_fenced ^= is_fence;
+            if speaker != Speaker::User || is_fenced || is_fence || looks_pasted(line) {
+                paragraphs.push(std::mem::take(&mut paragraph));
+            } else {
+                paragraph += line;
+            }
+        }
+        paragraphs.push(paragraph);
+    }
+    paragraphs.retain(|paragraph| !paragraph.is_empty());
+    paragraphs
+}
+
 fn looks_pasted(line: &str) -> bool {
     line.trim_start().starts_with('>') || line.starts_with("    ") || cues::PROGRAM_OUTPUT.is_match(line)
 }

@@ -23,11 +23,13 @@ pub fn summary(digests: &[Digest], speaker: Speaker, exposure: Exposure, level: 
     // What an earlier turn left to do has often been done since.
     let next_steps = latest_that_fit(last.next_steps.iter());
     let first_request = digests.iter().map(|digest| &digest.request).find(|request| !request.is_empty());
+    let models_title = digests.iter().map(|digest| &digest.title).rfind(|title| !title.is_empty());
     let content = Content {
         kind: Kind::Summary,
         record_type: if completed.is_empty() { RecordType::Discovery } else { RecordType::Change },
         title: title(
-            first_request
+            models_title
+                .or(first_request)
                 .or(completed.first())
                 .or(learned.first())
                 .map_or("Session with no recorded request", String::as_str),

@@ -67,21 +67,7 @@ impl<'a> Work<'a> {
 
     /// A chore changes no file, and only commits, pushes or opens a pull request.
     fn is_chore(&self) -> bool {
-        const CHORES: &[&str] = &[
-            "git commit",
-            "git push",
-            "git pull",
-            "git rebase",
-            "git merge",
-            "git checkout",
-            "git switch",
-            "gh pr create",
-            "gh pr edit",
-            "gh pr ready",
-        ];
-        let runs_a_chore = |message: &Message| {
-            CHORES.iter().any(|chore| message.text.lines().next().is_some_and(|command| command.contains(chore)))
-        };
+        let runs_a_chore = |message: &Message| commands::is_chore(&message.text);
         self.files.modified.is_empty() && self.said_by(Speaker::Command).any(runs_a_chore)
     }
 

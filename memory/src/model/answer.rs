@@ -1,11 +1,14 @@
 //! Reads a model's answer. Not every server enforces the schema, so nothing in it is trusted to.
 
+use super::preference::Preference;
+use crate::turn::Digest;
 use memward_protocol::record::{Concept, Content};
 use memward_protocol::text::{one_line, shorten};
 use serde_json::Value;
 use std::collections::BTreeSet;
 
 const MOST_OBSERVATIONS: usize = 8;
+const MOST_PREFERENCES: usize = 2;
 const MOST_FACTS: usize = 6;
 const MOST_CONCEPTS: usize = 20;
 const MOST_FILES: usize = 20;
@@ -20,9 +23,47 @@ const MOST_STARTS: usize = 8;
 pub struct Answer {
     /// Each with the ids that it claims to replace. Its `files_read` holds whatever paths the model named.
     pub observations: Vec<(Content, Vec<i64>)>,
-    pub learned: String,
-    pub completed: String,
-    pub next_steps: String,
+    pub summary: Summary,
+    pub preferences: Vec<Preference>,
+}
+
+/// A field is empty where the model had nothing to say.
+#[derive(Debug, Default)]
+pub struct Summary {
+    title: String,
+    request: String,
+    learned: String,
+    completed: String,
+    next_steps: String,
+}
+
+impl Summary {
+    /// The extractor's guesses go even where the model says nothing. The answer to a turn's earlier batch stays.
+    pub fn write_into(self, digest: &mut Digest) {
+        if !digest.by_model {
+            digest.learned.clear();
+            digest.completed.clear();
+        }
+        // For a turn that broke off, the last step is a fact and no guess.
+        if !digest.unfinished || !self.next_steps.is_empty() {
+            digest.next_steps.clear();
+        }
+        digest.by_model = true;
+        for (field, said) in [(&mut digest.title, self.title), (&mut digest.request, self.request)] {
+            if !said.is_empty() {
+                *field = said;
+            }
+        }
+        for (points, said) in [
+            (&mut digest.learned, self.learned),
+            (&mut digest.completed, self.completed),
+            (&mut digest.next_steps, self.next_steps),
+        ] {
+            if !said.is_empty() {
+                points.push(said);
+            }
+        }
+    }
 }
 
 /// The answer's JSON, found inside a code fence or after a preamble if need be. `None` if there is none.
@@ -78,13 +119,17 @@ pub fn read(value: &Value, clean: &impl Fn(&str) -> String) -> Option<Answer> {
     if observations.is_empty() && !given.is_empty() {
         return None;
     }
-    let summary = |field: &str| line(&value["summary"][field], SUMMARY_FIELD_BYTES);
-    Some(Answer {
-        observations,
-        learned: summary("learned"),
-        completed: summary("completed"),
-        next_steps: summary("next_steps"),
-    })
+    let field = |name: &str| line(&value["summary"][name], SUMMARY_FIELD_BYTES);
+    let summary = Summary {
+        title: line(&value["summary"]["title"], TITLE_BYTES),
+        request: field("request"),
+        learned: field("learned"),
+        completed: field("completed"),
+        next_steps: field("next_steps"),
+    };
+    let preference = |item: &Value| Preference { rule: line(&item["rule"], TITLE_BYTES), quote: text(&item["quote"]) };
+    let proposed = value["preferences"].as_array().into_iter().flatten();
+    Some(Answer { observations, summary, preferences: proposed.take(MOST_PREFERENCES).map(preference).collect() })
 }
 
 #[cfg(test)]

@@ -1,111 +1,105 @@
-//! Cuts a turn into batches and writes each as a log. No batch carries history, so cost is linear in the events.
+//! Which turns are worth a call, and how a turn is cut into batches.
+//!
+//! Only what was said can make a turn take a second batch. Commands, diffs and reads are cut to fit, because a model
+//! that sees one piece of work in several calls records it several times.
 
+use super::log;
+use crate::conversation::{self, commands};
+use crate::terms;
 use crate::turn::{Step, Turn, TurnId};
-use memward_protocol::event::{Action, Outcome, ToolClass};
-use memward_protocol::text::both_ends;
+use memward_protocol::event::{Outcome, ToolCall, ToolClass};
+use memward_protocol::record::Speaker;
+use memward_protocol::text;
 
 const BATCH_BYTES: usize = 48_000;
-const REQUEST_BYTES: usize = 2_000;
-const CALL_TEXT_BYTES: usize = 5_000;
-const MESSAGE_BYTES: usize = 8_000;
+const LEAST_BATCH_BYTES: usize = 4_000;
+/// An order to commit or push that has more words than this says something else too.
+const WORDS_OF_A_CHORE: usize = 8;
+/// With no work behind it, an exchange of fewer words is small talk.
+const WORDS_OF_SMALL_TALK: usize = 6;
 
 /// The events of one turn, from `first_event` to `last_event`, that are all external or all not.
+#[derive(Clone, Copy, Debug)]
+pub struct Span {
+    pub external: bool,
+    pub first_event: i64,
+    pub last_event: i64,
+}
+
+/// A span that is queued.
 #[derive(Clone, Copy, Debug)]
 pub struct Batch {
     pub id: i64,
     pub turn: TurnId,
-    pub external: bool,
-    pub first_event: i64,
-    pub last_event: i64,
+    pub span: Span,
+    /// Calls that failed, for any reason.
+    pub faults: u32,
     /// Answers that were of no use.
     pub attempts: u32,
 }
 
+impl Span {
+    /// The steps within it, of either kind.
+    pub fn all_steps(self, turn: &Turn) -> impl Iterator<Item = &Step> {
+        turn.steps.iter().filter(move |step| (self.first_event..=self.last_event).contains(&step.id))
+    }
+
+    pub fn steps(self, turn: &Turn) -> impl Iterator<Item = &Step> {
+        self.all_steps(turn).filter(move |step| step.external == self.external)
+    }
+}
+
 /// Smaller under a small cap, which a full batch's reservation would never fit.
 pub fn size(daily_tokens: u64) -> usize {
-    usize::try_from(daily_tokens / 4).unwrap_or(BATCH_BYTES).min(BATCH_BYTES)
+    usize::try_from(daily_tokens / 4).unwrap_or(BATCH_BYTES).clamp(LEAST_BATCH_BYTES, BATCH_BYTES)
 }
 
-/// A turn that gave the extractor nothing and read nothing from outside was a chore or small talk.
-pub fn is_worth_sending(turn: &Turn) -> bool {
-    turn.digest.is_some() || turn.steps.iter().any(|step| step.external)
-}
-
-/// A batch that is not queued yet.
-pub struct Planned {
-    pub external: bool,
-    pub first_event: i64,
-    pub last_event: i64,
-}
-
-/// Cuts the events after `batched_through` into batches.
-pub fn plan(turn: &Turn, batched_through: i64, size: usize) -> Vec<Planned> {
+/// Cuts the events after `batched_through` into batches. A chore or small talk gives none.
+pub fn plan(turn: &Turn, batched_through: i64, size: usize) -> Vec<Span> {
+    if !is_worth_sending(turn) {
+        return vec![];
+    }
     let mut steps = Vec::from_iter(turn.steps.iter().filter(|step| step.id > batched_through));
     steps.sort_by_key(|step| step.id);
-    let mut ranges: Vec<Planned> = Vec::new();
+    let mut spans = Vec::new();
     for external in [false, true] {
+        let mut open: Option<Span> = None;
         let mut room = 0;
-        let entries = steps.iter().filter(|step| step.external == external).map(|step| (step.id, entry(step).len()));
-        for (id, bytes) in entries.filter(|(_, bytes)| *bytes > 0) {
-            match ranges.last_mut() {
-                Some(range) if bytes <= room => range.last_event = id,
+        for step in steps.iter().filter(|step| step.external == external) {
+            let bytes = log::entry(step).len();
+            let is_evidence = !external && step.call().is_some_and(|call| call.class != ToolClass::Internal);
+            if bytes == 0 && !is_evidence {
+                continue;
+            }
+            match &mut open {
+                Some(span) if bytes <= room => span.last_event = step.id,
                 _ => {
-                    ranges.push(Planned { external, first_event: id, last_event: id });
-                    room = size.saturating_sub(request(turn).len());
+                    spans.extend(open.replace(Span { external, first_event: step.id, last_event: step.id }));
+                    room = size - size / 4;
                 }
             }
             room = room.saturating_sub(bytes);
         }
+        spans.extend(open);
     }
-    ranges
+    spans
 }
 
-pub fn steps<'a>(turn: &'a Turn, batch: &'a Batch) -> impl Iterator<Item = &'a Step> {
-    turn.steps
-        .iter()
-        .filter(|step| step.external == batch.external && (batch.first_event..=batch.last_event).contains(&step.id))
-}
-
-pub fn log(turn: &Turn, batch: &Batch, size: usize) -> String {
-    both_ends((request(turn) + &steps(turn, batch).map(entry).collect::<String>()).trim_end(), size).into()
-}
-
-fn request(turn: &Turn) -> String {
-    section("user", turn.request.as_deref().unwrap_or_default(), REQUEST_BYTES)
-}
-
-/// Text is indented where it could pass for a heading, so that a file cannot speak as the user.
-fn section(heading: &str, text: &str, bytes: usize) -> String {
-    match both_ends(text.trim(), bytes).replace("\n[", "\n [") {
-        text if text.is_empty() => text,
-        text => format!("[{heading}]\n{}{text}\n\n", if text.starts_with('[') { " " } else { "" }),
+fn is_worth_sending(turn: &Turn) -> bool {
+    let calls = || turn.steps.iter().filter_map(Step::call);
+    if calls().any(|call| call.class == ToolClass::Edit) {
+        return true;
     }
-}
-
-fn entry(step: &Step) -> String {
-    match &step.action {
-        Action::TurnEnd { message, .. } => section("agent", message, MESSAGE_BYTES),
-        Action::Said { text, speaker } => section(speaker.as_str(), text, MESSAGE_BYTES),
-        Action::TaskEnd { outcome, .. } => section("background command", outcome.as_str(), MESSAGE_BYTES),
-        Action::SubagentEnd { message } => section("subagent's report", message, MESSAGE_BYTES),
-        Action::Compaction { summary } => section("agent's recap", summary, MESSAGE_BYTES),
-        Action::Tool(call) if step.external && call.output.trim().is_empty() => String::new(),
-        Action::Tool(call) => {
-            let files = call.files.keys().map(|path| format!("file: {path}\n")).collect::<String>();
-            let outcome = match (call.outcome(), call.class) {
-                (Outcome::Failed, _) => ", failed",
-                (Outcome::Background, _) => ", still running in the background",
-                (Outcome::Interrupted, _) => ", interrupted",
-                (Outcome::Worked, ToolClass::Shell) => ", succeeded",
-                (Outcome::Worked, _) => "",
-            };
-            let text = format!(
-                "{files}{}\n{}",
-                both_ends(&call.input, CALL_TEXT_BYTES),
-                both_ends(&call.output, CALL_TEXT_BYTES)
-            );
-            section(&format!("tool {}{outcome}", call.name), &text, 2 * CALL_TEXT_BYTES)
-        }
-        Action::Prompt { .. } | Action::SessionStart { .. } | Action::SessionEnd => String::new(),
+    let said = Vec::from_iter(turn.steps.iter().flat_map(conversation::spoken_in));
+    let words_of = |is_wanted: fn(Speaker) -> bool| -> usize {
+        let wanted = said.iter().filter(|utterance| is_wanted(utterance.speaker));
+        wanted.map(|utterance| terms::meaningful(text::head(&utterance.text, 1_000)).len()).sum()
+    };
+    let run = Vec::from_iter(turn.steps.iter().filter_map(commands::command_of));
+    let is_smooth_chore = |call: &&ToolCall| commands::is_chore(&call.input) && call.outcome() == Outcome::Worked;
+    if !run.is_empty() && run.iter().all(is_smooth_chore) {
+        return words_of(|speaker| speaker != Speaker::Agent) > WORDS_OF_A_CHORE;
     }
+    let has_worked = calls().any(|call| call.class != ToolClass::Internal);
+    has_worked || words_of(|_| true) >= WORDS_OF_SMALL_TALK
 }

@@ -8,11 +8,12 @@ pub enum Fault {
     Passing { why: String, retry_after: Option<SignedDuration> },
     /// Only the user can mend it: a bad key, no credit, a wrong model. The queue waits.
     Blocked { why: String },
+    /// The provider turned the request down, most likely for its settings. The queue waits.
+    Refused { why: String },
     /// This batch got no usable answer. It is tried once more.
     Unusable { why: &'static str },
 }
 
-/// The messages are ours throughout. A provider's own can quote the key or the request.
 impl Fault {
     pub fn passing(why: impl Into<String>) -> Self {
         Self::Passing { why: why.into(), retry_after: None }

@@ -92,7 +92,7 @@ impl Ledger {
                 let wait = retry_after.map_or(backoff, |asked| asked.clamp(backoff, LONGEST_WAIT));
                 (format!("{why}; it is tried again by itself"), wait)
             }
-            Fault::Blocked { why } => (why.clone(), PROBE_EVERY),
+            Fault::Blocked { why } | Fault::Refused { why } => (why.clone(), PROBE_EVERY),
             Fault::Unusable { why } => (format!("{why}: try another compression.model"), SignedDuration::ZERO),
         };
         if wait >= SignedDuration::from_mins(1) {
@@ -110,6 +110,11 @@ impl Ledger {
             return None;
         }
         self.paused_until.zip(self.why.clone())
+    }
+
+    /// Whether the last call was answered.
+    pub fn is_well(&self) -> bool {
+        self.faults == 0 && self.last_success_at.is_some()
     }
 
     /// A fault that has lasted, or will last, long enough for the user to be told.

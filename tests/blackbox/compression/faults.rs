@@ -168,9 +168,12 @@ fn old_raw_events_expire_and_their_records_stay() {
     let sandbox = Sandbox::running();
     let action =
         json!({"kind": "tool", "name": "Read", "class": "read", "output": "raw zebra text", "files": {"old.py": null}});
-    let event = json!({"id": "1", "folder": sandbox.shop, "session": "s", "agent": "test", "at": "2020-01-01T00:00:00Z", "action": action});
-    assert_eq!(sandbox.admin("POST /v1/events").body(json!({"events": [event]})).send().status, 200);
+    let end = json!({"kind": "turn_end", "message": "The old importer is slow because it reads every row twice."});
+    let mut events = [sandbox.event("s", "1", action), sandbox.event("s", "2", end)];
+    events[0]["at"] = "2020-01-01T00:00:00Z".into();
+    events[1]["at"] = "2020-01-01T00:01:00Z".into();
+    assert_eq!(sandbox.deliver(&events).status, 200);
     sandbox.flush();
-    assert_has(titles(&sandbox), "old.py");
+    assert_has(titles(&sandbox), "reads every row twice");
     assert_lacks(sandbox.stored_text(), "raw zebra text");
 }

@@ -1,13 +1,20 @@
 //! Compression by a model: what is sent, and what becomes of the answer.
 
+mod answers;
+mod batch;
+mod choosing;
 mod claude;
 mod faults;
+mod import;
 mod keys;
+mod servers;
+
+use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
 
 use crate::harness::provider::{KEY, chat, finding, refusal, success};
-use crate::harness::{Sandbox, StandIn, assert_has, assert_lacks, column};
+use crate::harness::{Reply, Sandbox, StandIn, assert_has, assert_lacks, column};
 
 fn one_turn(sandbox: &Sandbox) {
     sandbox.session("s").turn("Fix the cart total", "src/cart.py", "Fixed the cart total for gazelle bundles.");
@@ -19,6 +26,36 @@ fn titles(sandbox: &Sandbox) -> String {
 
 fn compression(sandbox: &Sandbox) -> Value {
     sandbox.status()["compression"].take()
+}
+
+fn nothing() -> Reply {
+    chat(r#"{"observations": []}"#)
+}
+
+/// What the model will answer from now on.
+#[derive(Clone)]
+struct Answer(Arc<Mutex<Value>>);
+
+impl Answer {
+    fn set(&self, answer: Value) {
+        *self.0.lock().unwrap() = answer;
+    }
+}
+
+/// A provider that has nothing to record until it is given an answer.
+fn answering(sandbox: &Sandbox) -> (StandIn, Answer) {
+    let answer = Answer(Arc::new(Mutex::new(json!({"observations": []}))));
+    let shared = answer.clone();
+    (sandbox.provider(move |_| chat(&shared.0.lock().unwrap().to_string())), answer)
+}
+
+fn prompts(server: &StandIn) -> Vec<String> {
+    server.received().iter().map(|request| request.json()["messages"][1]["content"].as_str().unwrap().into()).collect()
+}
+
+#[track_caller]
+fn last_prompt(server: &StandIn) -> String {
+    prompts(server).pop().expect("nothing was sent")
 }
 
 #[test]
@@ -127,18 +164,6 @@ fn cost_is_linear_in_the_edits_and_not_in_the_file() {
 }
 
 #[test]
-fn nothing_to_record_is_final() {
-    let sandbox = Sandbox::new();
-    let server = sandbox.provider(|_| chat(r#"{"observations": []}"#));
-    one_turn(&sandbox);
-    sandbox.flush();
-    sandbox.stop_daemon();
-    sandbox.flush();
-    assert_eq!(server.received().len(), 1);
-    assert_has(sandbox.memward(&["context"]).text(), "(bugfix) Fixed the cart total");
-}
-
-#[test]
 fn the_language_setting_reaches_the_prompt() {
     let sandbox = Sandbox::new();
     let server = sandbox.provider(|_| chat(&finding("Titre")));
@@ -146,18 +171,4 @@ fn the_language_setting_reaches_the_prompt() {
     one_turn(&sandbox);
     sandbox.flush();
     assert_has(&server.received()[0].body, "Write in French.");
-}
-
-#[test]
-fn setup_says_where_text_goes_and_tests_the_choice_with_one_call() {
-    let sandbox = Sandbox::new();
-    let server =
-        StandIn::new(|request| refusal("openai-compatible", request).unwrap_or_else(|| chat(&finding("Sample"))));
-    let typed = format!("openai-compatible\n{}/v1\nsmall\n{KEY}\n", server.url());
-    let said = sandbox.memward(&["setup"]).terminal(&typed).text();
-    assert_has(&said, &format!("go, redacted, to {}/v1", server.url()));
-    assert_has(&said, "small answered");
-    assert_lacks(sandbox.memward(&["setup"]).terminal("").text(), "A small model");
-    assert_eq!(server.received().len(), 1);
-    assert!(sandbox.records().is_empty());
 }

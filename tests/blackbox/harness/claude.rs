@@ -20,9 +20,14 @@ impl Claude<'_> {
 
     /// `run`, with the variables by which a Claude Code that it starts talks to `model`.
     pub fn talking_to(&self, model: &Model, run: Run) -> Run {
-        run.env("ANTHROPIC_BASE_URL", model.url())
-            .env("ANTHROPIC_API_KEY", "dummy-key")
-            .env("CLAUDE_CODE_TMPDIR", &self.0.root)
+        self.quietly(run).env("ANTHROPIC_BASE_URL", model.url()).env("ANTHROPIC_API_KEY", "dummy-key")
+    }
+
+    /// `run`, with the variables that keep a Claude Code which it starts from calling anything but its model.
+    pub fn quietly(&self, run: Run) -> Run {
+        run.env("CLAUDE_CODE_TMPDIR", &self.0.root)
+            .env("AWS_EC2_METADATA_DISABLED", "true")
+            .env("METADATA_SERVER_DETECTION", "none")
             .env("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1")
             .env("DISABLE_AUTOUPDATER", "1")
             .env("DISABLE_ERROR_REPORTING", "1")

@@ -13,7 +13,8 @@ pub fn finding(title: &str) -> String {
             "type": "bugfix", "title": title, "facts": ["One fact"], "narrative": "Because of a reason.",
             "concepts": ["gotcha"], "files": ["src/cart.py"], "dead_end": false, "replaces": [],
         }],
-        "summary": {"learned": "The model learnt this.", "completed": "", "next_steps": ""},
+        "summary": {"title": "", "request": "", "learned": "The model learnt this.", "completed": "", "next_steps": ""},
+        "preferences": [],
     })
     .to_string()
 }

@@ -18,7 +18,8 @@ impl StandIn {
         authority.distinguished_name.push(DnType::CommonName, "test authority");
         let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate().unwrap()).unwrap();
         let key = KeyPair::generate().unwrap();
-        let certificate = CertificateParams::new(["localhost".into()]).unwrap().signed_by(&key, &authority).unwrap();
+        let names = ["localhost".into(), "127.0.0.1".into()];
+        let certificate = CertificateParams::new(names).unwrap().signed_by(&key, &authority).unwrap();
         let key = PrivatePkcs8KeyDer::from(key.serialize_der()).into();
         #[expect(deprecated, reason = "ring has no post-quantum key exchange, which a test does not need")]
         let builder = ServerConfig::builder();

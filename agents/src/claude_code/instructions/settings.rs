@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::disk::{self, Unusable};
 use crate::agent::Folders;
-use crate::claude_code::files::{ClaudeFiles, managed_folder};
+use crate::claude_code::files::{ClaudeFiles, managed_settings};
 use memward_config::paths::resolve;
 
 /// The built-in plugin that loads AGENTS.md has two names. The first wins where both are set.
@@ -160,12 +160,8 @@ impl Settings {
 /// The settings files, strongest first. The shared file counts only in the launch folder, and the local one at the
 /// repository's top too.
 fn settings_files(files: &ClaudeFiles, launch: &Path, repository: &Path) -> Vec<(Scope, PathBuf)> {
-    let managed = managed_folder();
-    let mut drop_ins = disk::entries(&managed.join("managed-settings.d"), "json");
-    drop_ins.sort();
-    let mut found = Vec::from_iter(drop_ins.into_iter().rev().map(|file| (Scope::Managed, file)));
+    let mut found = Vec::from_iter(managed_settings().into_iter().rev().map(|file| (Scope::Managed, file)));
     found.extend([
-        (Scope::Managed, managed.join("managed-settings.json")),
         (Scope::Local, repository.join(".claude/settings.local.json")),
         (Scope::Local, launch.join(".claude/settings.local.json")),
         (Scope::Project, launch.join(".claude/settings.json")),

@@ -40,7 +40,7 @@ export function reviewView() {
     "header",
     { class: "intro" },
     h("h1", {}, "Review"),
-    h("p", {}, "These were drawn from outside text. No session is given one unasked until you approve it."),
+    h("p", {}, "No session is given this outside text, or these proposed rules, until you approve them."),
   );
   return { element: h("div", { class: "feed" }, introduction, list.element), update: list.refresh };
 }

@@ -10,7 +10,7 @@ export function typeMark(record) {
 
 /** @param {Brief} record */
 export function awaitsApproval(record) {
-  return (record.origin === "external" || record.exposed) && !record.approved;
+  return (record.origin === "external" || record.exposed || record.speaker === "proposal") && !record.approved;
 }
 
 /** @param {Brief} record */
@@ -21,6 +21,7 @@ export function marks(record) {
     [record.origin === "user" && record.kind !== "prompt", "from you", "good"],
     [record.origin === "external" && !record.approved, "external", "warn"],
     [record.exposed && record.origin !== "external" && !record.approved, "after external text", "plain"],
+    [record.speaker === "proposal" && !record.approved, "proposed rule", "warn"],
     [record.approved, "approved", "good"],
     [record.origin === "imported", "imported", "plain"],
     [record.changed_since?.length, "changed since", "warn"],

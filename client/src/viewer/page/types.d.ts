@@ -2,6 +2,7 @@
 
 interface Standing {
   origin: "user" | "agent" | "external" | "imported";
+  speaker?: string;
   exposed?: boolean;
   approved?: boolean;
   pinned?: boolean;

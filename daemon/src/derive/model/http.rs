@@ -1,12 +1,13 @@
 //! The call to a provider: rustls with the system's roots, the user's proxy, and no redirects.
 
-use super::request::{self, Request};
+use super::request::{self, Dialect, Request};
 use super::{queue::Job, wire};
+use crate::state::State;
 use jiff::{SignedDuration, Timestamp};
 use memward_config::{Compression, is_loopback_url, provider::default_url};
 use memward_memory::model::fault::{Fault, Outcome};
 use memward_protocol::compression::Provider;
-use reqwest::{Certificate, Client, Proxy, header::HeaderMap, redirect};
+use reqwest::{Certificate, Client, NoProxy, Proxy, header::HeaderMap, redirect};
 use std::time::Duration;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -15,35 +16,54 @@ const REMOTE_TIMEOUT: Duration = Duration::from_secs(120);
 const LOCAL_TIMEOUT: Duration = Duration::from_secs(300);
 const ANSWER_BYTES: usize = 1024 * 1024;
 
-/// The client, with the settings that it was made for. Loading the roots is slow and takes memory, so it waits for
-/// the first call.
 #[derive(Default)]
-pub struct Caller(Option<(Compression, Client)>);
+pub struct Caller(Option<Connection>);
+
+/// Loading the roots is slow and takes memory, so the client is made at the first call.
+struct Connection {
+    settings: Compression,
+    client: Client,
+    dialect: Dialect,
+}
 
 impl Caller {
-    pub async fn call(&mut self, job: &Job) -> Outcome {
+    pub async fn call(&mut self, state: &State, job: &Job) -> Outcome {
         let provider = job.settings.provider;
-        let base_url = job.settings.url().unwrap_or_default();
-        let client = match self.0.take().filter(|(settings, _)| *settings == job.settings) {
-            Some((_, client)) => client,
+        let connection = match self.0.take().filter(|connection| connection.settings == job.settings) {
+            Some(connection) => connection,
             None => match client(&job.settings) {
-                Ok(client) => client,
+                Ok(client) => {
+                    Connection { settings: job.settings.clone(), client, dialect: Dialect::of(&job.settings) }
+                }
                 Err(fault) => return Outcome::unbilled(fault),
             },
         };
-        self.0 = Some((job.settings.clone(), client.clone()));
-
-        let Request { url, headers, body } =
-            request::build(provider, base_url, job.key.as_deref().map(String::as_str), &job.question);
-        let request = client.post(url).header("content-type", "application/json").body(body.to_string());
-        let request = headers.into_iter().fold(request, |request, (name, value)| request.header(name, value));
-        match receive(request).await {
-            Ok(response) => wire::read(provider, &response),
-            Err(error) if error.is_connect() || error.is_builder() => Outcome::unbilled(unreachable(job, &error)),
-            Err(_) => {
-                Outcome { text: Err(Fault::passing(format!("{provider} did not finish its answer"))), tokens: None }
+        let connection = self.0.insert(connection);
+        loop {
+            match connection.send(job).await {
+                Ok(response) if connection.dialect.learn_from(provider, &response) => {}
+                Ok(response) => return wire::read(provider, &response, &|said| job.quote(state, said)),
+                Err(error) if error.is_connect() || error.is_builder() => {
+                    return Outcome::unbilled(unreachable(job, &error));
+                }
+                Err(_) => {
+                    let fault = Fault::passing(format!("{provider} did not finish its answer"));
+                    return Outcome { text: Err(fault), tokens: None };
+                }
             }
         }
+    }
+}
+
+impl Connection {
+    async fn send(&self, job: &Job) -> reqwest::Result<wire::Response> {
+        let key = job.key.as_deref().map(String::as_str);
+        let Request { url, headers, body } = request::build(&job.settings, self.dialect, key, &job.question);
+        let mut request = self.client.post(url).header("content-type", "application/json").body(body.to_string());
+        for (name, value) in headers {
+            request = request.header(name, value);
+        }
+        receive(request).await
     }
 }
 
@@ -60,9 +80,13 @@ fn client(settings: &Compression) -> Result<Client, Fault> {
         // Plain HTTP is allowed here because it stays on the machine, so it must not go to a proxy.
         builder = builder.no_proxy();
     } else if let Some(proxy) = &settings.proxy {
-        builder = builder.proxy(
-            Proxy::all(proxy).map_err(|_| Fault::blocked("compression.proxy is not a proxy's address: correct it"))?,
-        );
+        let proxy =
+            Proxy::all(proxy).map_err(|_| Fault::blocked("compression.proxy is not a proxy's address: correct it"))?;
+        let exceptions = match &settings.no_proxy[..] {
+            [] => NoProxy::from_env(),
+            hosts => NoProxy::from_string(&hosts.join(",")),
+        };
+        builder = builder.proxy(proxy.no_proxy(exceptions));
     }
     if let Some(path) = &settings.ca_file {
         let roots = std::fs::read(path)

@@ -9,7 +9,9 @@ use memward_protocol::problem::Problem;
 impl Compressor {
     /// There is one worker at a time, so a new lease ends the last, whose worker has died.
     pub async fn lease(&self, request: LeaseRequest, reach: Reach) -> Result<Lease, Problem> {
-        if self.state.settings.current().compression.provider != Provider::Claude {
+        // A session's worker leaves the queue to the one that an import starts at its end.
+        let gives_way = request.folder.is_some() && self.time_left_to_import().is_some();
+        if gives_way || self.state.settings.current().compression.provider != Provider::Claude {
             return Ok(Lease::default());
         }
         extraction::catch_up(&self.state).await;
@@ -25,7 +27,8 @@ impl Compressor {
     pub async fn hand_back(&self, id: Option<i64>, report: &WorkerReport) -> Result<(), Problem> {
         let leased = self.leased.lock().expect("never held across a panic").take_if(|leased| Some(leased.id) == id);
         let leased = leased.ok_or_else(|| Problem::not_found("that lease has ended: take another"))?;
-        match queue::conclude(&self.state, leased.job, wire::read_worker_report(report)).await? {
+        let outcome = wire::read_worker_report(report, &|said| leased.job.quote(&self.state, said));
+        match queue::conclude(&self.state, leased.job, outcome).await? {
             Some(why) => Err(Problem::unavailable(why)),
             None => Ok(()),
         }

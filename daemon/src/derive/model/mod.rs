@@ -6,7 +6,10 @@
 mod http;
 pub mod keys;
 mod lease;
+mod question;
 pub mod queue;
+mod records;
+mod refusal;
 mod request;
 mod wire;
 
@@ -19,7 +22,7 @@ use memward_protocol::compression::LeaseRequest;
 use memward_protocol::problem::Problem;
 use queue::{Job, Next};
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 /// How long somebody who waits is kept waiting for a retry, and how often.
 const SHORT_WAIT: SignedDuration = SignedDuration::from_secs(10);
@@ -27,6 +30,9 @@ const SHORT_WAITS: u32 = 3;
 const WAIT_AFTER_FAILED_ROUND: Duration = Duration::from_secs(30);
 /// A timer stands still while a laptop sleeps, so a long wait is taken in parts.
 const LONGEST_SLEEP: Duration = Duration::from_secs(300);
+/// An import counts as going on for this long after a delivery has begun, and after one has ended.
+const IMPORT_DELIVERY: Duration = Duration::from_secs(60);
+const IMPORT_PAUSE: Duration = Duration::from_secs(3);
 
 pub struct Compressor {
     state: Arc<State>,
@@ -34,6 +40,7 @@ pub struct Compressor {
     caller: tokio::sync::Mutex<http::Caller>,
     /// The job that the client's worker holds.
     leased: Mutex<Option<LeasedJob>>,
+    importing_until: Mutex<Instant>,
 }
 
 struct LeasedJob {
@@ -43,7 +50,36 @@ struct LeasedJob {
 
 impl Compressor {
     pub fn new(state: Arc<State>) -> Self {
-        Self { state, caller: Default::default(), leased: Mutex::default() }
+        Self {
+            state,
+            caller: Default::default(),
+            leased: Mutex::default(),
+            importing_until: Mutex::new(Instant::now()),
+        }
+    }
+
+    /// Keeps the queue still while an import delivers, or its oldest sessions would go first, and some turns in halves.
+    pub fn wait_for_import(&self) -> ImportDelivery<'_> {
+        self.expect_import_for(IMPORT_DELIVERY);
+        ImportDelivery(self)
+    }
+
+    fn expect_import_for(&self, time: Duration) {
+        *self.importing_until.lock().expect("never held across a panic") = Instant::now() + time;
+    }
+
+    fn time_left_to_import(&self) -> Option<Duration> {
+        self.importing_until.lock().expect("never held across a panic").checked_duration_since(Instant::now())
+    }
+}
+
+/// One delivery of an import, for as long as it is being stored.
+pub struct ImportDelivery<'a>(&'a Compressor);
+
+impl Drop for ImportDelivery<'_> {
+    fn drop(&mut self) {
+        self.0.expect_import_for(IMPORT_PAUSE);
+        self.0.state.model_wake.notify_one();
     }
 }
 
@@ -68,18 +104,24 @@ pub async fn keep_up(compressor: Arc<Compressor>) {
 
 /// Works until the queue is empty or must wait, and returns for how long.
 async fn round(compressor: Arc<Compressor>) -> Result<Option<Duration>, Problem> {
-    queue::fill(&compressor.state, None).await?;
-    while compressor.state.settings.provider().is_remote() {
+    loop {
+        if let Some(time) = compressor.time_left_to_import() {
+            return Ok(Some(time));
+        }
+        // A long queue must not keep out the turns that end meanwhile.
+        queue::fill(&compressor.state, None).await?;
+        if !compressor.state.settings.provider().is_remote() {
+            return Ok(None);
+        }
         let mut caller = compressor.caller.lock().await;
         match queue::next(&compressor.state, LeaseRequest::default(), Reach::All).await? {
             Next::Job(job) => {
                 call(&compressor, &mut caller, *job).await?;
             }
             Next::Wait { until, .. } => return Ok(Some(time_until(until).min(LONGEST_SLEEP))),
-            Next::Nothing => break,
+            Next::Nothing => return Ok(None),
         }
     }
-    Ok(None)
 }
 
 fn time_until(moment: Timestamp) -> Duration {
@@ -88,7 +130,7 @@ fn time_until(moment: Timestamp) -> Duration {
 
 /// Returns what went wrong with the call, if anything did.
 async fn call(compressor: &Compressor, caller: &mut http::Caller, job: Job) -> Result<Option<String>, Problem> {
-    let outcome = caller.call(&job).await;
+    let outcome = caller.call(&compressor.state, &job).await;
     queue::conclude(&compressor.state, job, outcome).await
 }
 

@@ -1,22 +1,18 @@
 //! From turns to batches, from a batch to a question, and from the outcome to records.
 
-use super::{http, wire};
-use crate::derive::{drawing, related};
-use crate::store::{Db, Reach, Result, StoredTurn};
+use super::{http, question, records, refusal};
+use crate::store::{Db, Reach, Result};
 use crate::{access::audit, state::State, store::provider_keys};
 use jiff::{SignedDuration, Timestamp};
 use memward_config::Compression;
-use memward_config::Trust;
-use memward_memory::extract::{self, Piece};
 use memward_memory::model::batch::Batch;
 use memward_memory::model::fault::{Fault, Outcome, asks_for_login};
-use memward_memory::model::{answer, batch, ledger::Ledger, prompt};
-use memward_memory::record::{Draft, Head, Maker, RecordId};
-use memward_memory::trust::{self, Claim};
+use memward_memory::model::{answer, batch, cost, ledger::Ledger, prompt};
+use memward_memory::record::RecordId;
 use memward_protocol::admin::AuditClass;
-use memward_protocol::compression::{CompressionStatus, LeaseRequest, Provider, Question};
+use memward_protocol::compression::{CompressionStatus, Estimate, LeaseRequest, Provider, Question};
 use memward_protocol::problem::Problem;
-use memward_protocol::record::{Kind, Origin, Speaker, Within};
+use memward_protocol::record::Within;
 use memward_protocol::status::Trouble;
 use std::sync::Arc;
 use zeroize::Zeroizing;
@@ -25,20 +21,33 @@ use zeroize::Zeroizing;
 const ABANDONED_AFTER: SignedDuration = SignedDuration::from_mins(30);
 const TURNS_PER_JOB: usize = 8;
 const MAX_OUTPUT_TOKENS: u64 = 4_096;
-/// The instructions, the schema and a provider's own additions to them.
-const FIXED_TOKENS: u64 = 1_500;
+/// A batch that has failed this often, and is refused right after another was answered, is itself the cause.
+const FAULTS_OF_A_BAD_BATCH: u32 = 3;
 
 /// A question whose cost has been reserved.
 pub struct Job {
     /// `None` for the test sample.
     batch: Option<Batch>,
-    /// The earlier decisions that the model was shown.
+    /// The records that the model was shown.
     offered: Vec<RecordId>,
     pub question: Question,
     pub settings: Compression,
     pub key: Option<Zeroizing<String>>,
     reserved: u64,
     reserved_until: Timestamp,
+}
+
+impl Job {
+    /// A provider could echo the key, in a form that no rule knows.
+    pub fn clean(&self, state: &State, text: &str) -> String {
+        let text = self.key.as_ref().map_or_else(|| text.into(), |key| text.replace(key.as_str(), "[redacted]"));
+        state.redactor.text(text).to_string()
+    }
+
+    /// What the provider said of a fault, fit to be stored and shown.
+    pub fn quote(&self, state: &State, said: &str) -> Option<String> {
+        refusal::quotable(&self.clean(state, said), &self.question.prompt)
+    }
 }
 
 pub enum Next {
@@ -51,11 +60,16 @@ pub enum Next {
 pub async fn fill(state: &Arc<State>, open_too: Option<Reach>) -> Result<()> {
     let quiet_since = Timestamp::now() - ABANDONED_AFTER;
     let size = batch::size(state.settings.current().compression.daily_tokens);
+    let level = state.settings.current().context.trust;
     let some = move |db: &Db| {
         let turns = db.unbatched_turns(quiet_since, open_too.unwrap_or(Reach::NOTHING), TURNS_PER_JOB)?;
         for &(id, batched_through) in &turns {
-            let turn = db.turn(id)?.map(|stored| stored.turn).filter(batch::is_worth_sending);
-            db.queue_batches(id, &turn.map(|turn| batch::plan(&turn, batched_through, size)).unwrap_or_default())?;
+            let Some(stored) = db.turn(id)? else { continue };
+            db.queue_batches(id, &batch::plan(&stored.turn, batched_through, size))?;
+            // The extractor has read the turn again, and its new guesses may bring the model nothing to answer.
+            if stored.turn.digest.as_ref().is_some_and(|digest| digest.by_model) {
+                records::supersede_offline(db, &stored, false, level)?;
+            }
         }
         Ok(turns.len())
     };
@@ -65,9 +79,21 @@ pub async fn fill(state: &Arc<State>, open_too: Option<Reach>) -> Result<()> {
     Ok(())
 }
 
+/// What the turns of a delivery that is being rehearsed would take.
+pub fn estimate(db: &Db, state: &State) -> Result<Estimate> {
+    let size = batch::size(state.settings.current().compression.daily_tokens);
+    let mut estimate = Estimate::default();
+    for (id, batched_through) in db.pending_past_turns()? {
+        if let Some(stored) = db.turn(id)? {
+            estimate += cost::estimate(&stored.turn, batched_through, size);
+        }
+    }
+    Ok(estimate)
+}
+
 fn ledger(db: &Db, settings: &Compression, now: Timestamp) -> Result<Ledger> {
-    let Compression { provider, base_url, model, proxy, ca_file, .. } = settings;
-    Ok(db.ledger()?.at(now, &format!("{:?}", (provider, base_url, model, proxy, ca_file))))
+    let Compression { provider, base_url, model, proxy, no_proxy, ca_file, .. } = settings;
+    Ok(db.ledger()?.at(now, &format!("{:?}", (provider, base_url, model, proxy, no_proxy, ca_file))))
 }
 
 fn offline_meanwhile(why: &str) -> String {
@@ -124,18 +150,20 @@ pub async fn next(state: &Arc<State>, request: LeaseRequest, allowed: Reach) -> 
         if let Some((until, why)) = ledger.pause(request.insist) {
             return wait(until, why);
         }
-        let (prompt, earlier) = match batch.map(|batch| db.turn(batch.turn)).transpose()?.flatten().zip(batch) {
+        let (prompt, offered) = match batch.map(|batch| db.turn(batch.turn)).transpose()?.flatten().zip(batch) {
             Some((stored, batch)) => {
-                let log = batch::log(&stored.turn, &batch, batch::size(settings.daily_tokens));
-                let earlier = replaceable_decisions(db, &stored, &batch, level)?;
-                (prompt::user(&log, batch.external, &earlier), earlier)
+                question::about(db, &stored, batch.span, batch::size(settings.daily_tokens), level)?
             }
-            None => (prompt::user(prompt::SAMPLE, false, &[]), vec![]),
+            None => (prompt::user(prompt::SAMPLE, false, &prompt::Known::default()), vec![]),
         };
-        let offered = earlier.iter().map(|head| head.id).collect();
-        let max_output_tokens = MAX_OUTPUT_TOKENS.min(settings.daily_tokens / 4);
-        // No tokenizer makes more tokens than bytes, so this is a bound and not a guess.
-        let reserved = FIXED_TOKENS + prompt.len() as u64 + max_output_tokens;
+        let question = Question {
+            model,
+            system: prompt::system(settings.language.as_deref()),
+            prompt,
+            schema: prompt::schema_for(settings.provider),
+            max_output_tokens: MAX_OUTPUT_TOKENS.min(settings.daily_tokens / 4),
+        };
+        let reserved = cost::most_tokens(&question);
         let fits = ledger.reserve(reserved, settings.daily_tokens);
         db.save_ledger(&ledger)?;
         if !fits {
@@ -149,17 +177,10 @@ pub async fn next(state: &Arc<State>, request: LeaseRequest, allowed: Reach) -> 
             &audit::entry(
                 AuditClass::Provider,
                 settings.provider,
-                format!("sent {what}, {} bytes, to {destination} for {model}", prompt.len()),
+                format!("sent {what}, {} bytes, to {destination} for {}", question.prompt.len(), question.model),
             ),
             None,
         )?;
-        let question = Question {
-            model,
-            system: prompt::system(settings.language.as_deref()),
-            prompt,
-            schema: prompt::schema(),
-            max_output_tokens,
-        };
         Ok(Next::Job(Box::new(Job {
             batch,
             offered,
@@ -173,115 +194,38 @@ pub async fn next(state: &Arc<State>, request: LeaseRequest, allowed: Reach) -> 
     state.store.write(take).await
 }
 
-/// The standing of an answer follows from what was sent, whatever the answer says of itself.
-fn standing_of_answer(stored: &StoredTurn, batch: &Batch, level: Trust) -> memward_protocol::record::Standing {
-    if batch.external {
-        trust::external_standing()
-    } else {
-        trust::standing_of(Speaker::Agent, stored.turn.exposure, level)
-    }
-}
-
-/// The earlier decisions that the model is shown. They are only those that its answer would be allowed to replace.
-fn replaceable_decisions(db: &Db, stored: &StoredTurn, batch: &Batch, level: Trust) -> Result<Vec<Head>> {
-    let Some(digest) = &stored.turn.digest else { return Ok(vec![]) };
-    let Some(first) = stored.turn.steps.first() else { return Ok(vec![]) };
-    let gist = [digest.request.clone(), digest.completed.join(" "), digest.learned.join(" ")].join(" ");
-    let answer = Claim { standing: &standing_of_answer(stored, batch, level), is_note: false };
-    related::for_model(db, stored.project, stored.id, &gist, first.at, answer, level)
-}
-
 /// Stores what came of a job. Returns what went wrong with the call, if anything did.
 pub async fn conclude(state: &Arc<State>, job: Job, outcome: Outcome) -> std::result::Result<Option<String>, Problem> {
     let shared = Arc::clone(state);
     let store = move |db: &Db| {
-        // A provider could echo the key, in a form that no rule knows.
-        let clean = |text: &str| {
-            shared
-                .redactor
-                .text(job.key.as_ref().map_or_else(|| text.into(), |key| text.replace(key.as_str(), "[redacted]")))
-                .to_string()
-        };
+        let clean = |text: &str| job.clean(&shared, text);
         let answer =
             outcome.text.and_then(|text| match answer::find(&text).and_then(|value| answer::read(&value, &clean)) {
                 Some(answer) => Ok(answer),
                 None if text.len() < 400 && !text.contains('{') && asks_for_login(&text) => {
-                    Err(wire::login_wanted(job.settings.provider))
+                    Err(refusal::login_wanted(job.settings.provider))
                 }
                 None => Err(Fault::Unusable { why: "the model's answer was not the JSON that was asked for" }),
             });
         let now = Timestamp::now();
         let mut ledger = ledger(db, &job.settings, now)?;
+        let was_well = ledger.is_well();
         ledger.settle(job.reserved, job.reserved_until, outcome.tokens);
         let why = answer.as_ref().map(|_| ledger.note_success(now)).err().map(|fault| ledger.note_fault(fault, now));
-        db.save_ledger(&ledger)?;
         match (job.batch, answer) {
             (None, _) => {}
-            (Some(batch), Ok(answer)) => keep(db, &shared, &batch, &job.offered, answer)?,
-            (Some(batch), Err(Fault::Unusable { .. })) if batch.attempts > 0 => db.give_up_batch(batch.id)?,
+            (Some(batch), Ok(answer)) => records::keep(db, &shared, &batch, &job.offered, answer)?,
+            (Some(batch), Err(Fault::Unusable { why })) if batch.attempts > 0 => db.give_up_batch(batch.id, why)?,
+            (Some(batch), Err(Fault::Refused { why })) if was_well && batch.faults >= FAULTS_OF_A_BAD_BATCH => {
+                ledger.clear_fault();
+                db.give_up_batch(batch.id, &why)?;
+            }
             (Some(batch), Err(fault)) => db.note_batch_fault(batch.id, matches!(fault, Fault::Unusable { .. }))?,
         }
+        db.save_ledger(&ledger)?;
         Ok(why)
     };
     Ok(state.store.write(store).await?)
-}
-
-fn keep(db: &Db, state: &State, batch: &Batch, offered: &[RecordId], answer: answer::Answer) -> Result<()> {
-    if !db.close_batch(batch.id)? {
-        return Ok(());
-    }
-    let Some(stored) = db.turn(batch.turn)? else { return Ok(()) };
-    let turn = &stored.turn;
-    let Some(at) = batch::steps(turn, batch).map(|step| step.at).max() else { return Ok(()) };
-    let level = state.settings.current().context.trust;
-    let standing = standing_of_answer(&stored, batch, level);
-    for (position, (mut content, replaces)) in answer.observations.iter().cloned().enumerate() {
-        extract::attach_files(&mut content, if batch.external { &[] } else { &turn.steps });
-        let piece = Piece::new(format!("model{}.{position}", batch.first_event), at, standing, content);
-        let draft = state.redactor.draft(Draft { maker: Maker::Model, ..drawing::draft(&stored, piece) });
-        let Some(id) = db.put_record(stored.project, &draft)? else { continue };
-        // The table is asked again, since a record may have been pinned while the model worked.
-        for old in db.heads_of(offered)? {
-            if replaces.contains(&old.id.0) && trust::may_replace(draft.claim(), old.claim(), level) {
-                db.supersede(old.id, id)?;
-            }
-        }
-    }
-    if db.is_answered(stored.id, batch.external)? {
-        supersede_offline_records(db, &stored, standing.origin)?;
-    }
-    if batch.external { Ok(()) } else { improve_summary(db, state, &stored, answer) }
-}
-
-/// The model's first record of an origin takes the place of the extractor's observations of that origin.
-fn supersede_offline_records(db: &Db, stored: &StoredTurn, origin: Origin) -> Result<()> {
-    let made_by = |maker| -> Result<Vec<Head>> {
-        let mut heads = db.heads_of(&db.records_of_turn(stored.id, maker)?)?;
-        heads.retain(|head| head.kind == Kind::Observation && head.standing.origin == origin);
-        Ok(heads)
-    };
-    let Some(first) = made_by(Maker::Model)?.into_iter().next() else { return Ok(()) };
-    for offline in made_by(Maker::Extractor)? {
-        if !offline.unfinished && trust::may_remake(offline.claim()) {
-            db.supersede(offline.id, first.id)?;
-        }
-    }
-    Ok(())
-}
-
-fn improve_summary(db: &Db, state: &State, stored: &StoredTurn, answer: answer::Answer) -> Result<()> {
-    let Some(mut digest) = stored.turn.digest.clone() else { return Ok(()) };
-    for (points, said) in [
-        (&mut digest.learned, answer.learned),
-        (&mut digest.completed, answer.completed),
-        (&mut digest.next_steps, answer.next_steps),
-    ] {
-        if !said.is_empty() {
-            *points = vec![said];
-        }
-    }
-    db.set_digest(stored.id, Some(&state.redactor.digest(digest)))?;
-    drawing::summarise(db, state, stored)
 }
 
 /// The state of compression, and what is holding it up.

@@ -1,6 +1,7 @@
 //! Each provider's request. It has no sampling parameters and no prefill, since several providers reject them.
 
-use memward_config::provider::default_model;
+use super::wire::Response;
+use memward_config::{Compression, provider::default_model};
 use memward_protocol::compression::{Provider, Question};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
@@ -14,12 +15,42 @@ pub struct Request {
     pub body: Value,
 }
 
-pub fn build(provider: Provider, base_url: &str, key: Option<&str>, question: &Question) -> Request {
+/// Where the servers that call themselves compatible with OpenAI differ. Their addresses do not tell, since a gateway
+/// may stand before any of them, so it is learnt from their refusals.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Dialect {
+    /// Newer models at OpenAI and Azure take only `max_completion_tokens`, and many other servers only `max_tokens`.
+    has_newer_limit: bool,
+    /// DeepSeek takes `json_object` and no schema.
+    takes_schema: bool,
+}
+
+impl Dialect {
+    pub fn of(settings: &Compression) -> Self {
+        let is_openai = settings.url().is_some_and(|url| url.starts_with("https://api.openai.com/"));
+        Self { has_newer_limit: is_openai, takes_schema: true }
+    }
+
+    /// Returns whether the response refused something that can be asked another way. That happens once for each.
+    pub fn learn_from(&mut self, provider: Provider, response: &Response) -> bool {
+        if provider != Provider::OpenAiCompatible || !matches!(response.status, 400 | 422) {
+            return false;
+        }
+        let before = *self;
+        self.has_newer_limit |= response.body.contains("max_completion_tokens");
+        self.takes_schema &= !["response_format", "json_schema"].iter().any(|name| response.body.contains(name));
+        *self != before
+    }
+}
+
+pub fn build(settings: &Compression, dialect: Dialect, key: Option<&str>, question: &Question) -> Request {
+    let provider = settings.provider;
+    let base_url = settings.url().unwrap_or_default();
     let mut request = match provider {
         Provider::Anthropic => anthropic_request(base_url, question),
         Provider::Gemini => gemini_request(base_url, question),
         Provider::Ollama => ollama_request(base_url, question),
-        _ => chat_completion_request(provider, base_url, question),
+        _ => chat_completion_request(provider, base_url, dialect, question),
     };
     if let Some(key) = key {
         request.headers.push(match provider {
@@ -78,6 +109,8 @@ fn ollama_request(base_url: &str, question: &Question) -> Request {
         "model": question.model,
         "messages": chat_messages(question),
         "stream": false,
+        // Thinking is on unless it is turned off, and would spend the answer's tokens.
+        "think": false,
         "format": question.schema,
         "truncate": false,
         "shift": false,
@@ -86,16 +119,15 @@ fn ollama_request(base_url: &str, question: &Question) -> Request {
     Request { url: endpoint(base_url, "/api", "chat"), headers: Vec::new(), body }
 }
 
-fn chat_completion_request(provider: Provider, base_url: &str, question: &Question) -> Request {
+fn chat_completion_request(provider: Provider, base_url: &str, dialect: Dialect, question: &Question) -> Request {
     let schema = json!({"name": "memory", "strict": true, "schema": question.schema});
-    let mut body = json!({
-        "model": question.model,
-        "messages": chat_messages(question),
-        "response_format": {"type": "json_schema", "json_schema": schema},
-    });
-    // OpenAI's own newer models take only the newer name, and many other servers know only the older.
-    let is_openai = base_url.starts_with("https://api.openai.com/");
-    let limit_field = if is_openai { "max_completion_tokens" } else { "max_tokens" };
+    let format = if dialect.takes_schema {
+        json!({"type": "json_schema", "json_schema": schema})
+    } else {
+        json!({"type": "json_object"})
+    };
+    let mut body = json!({"model": question.model, "messages": chat_messages(question), "response_format": format});
+    let limit_field = if dialect.has_newer_limit { "max_completion_tokens" } else { "max_tokens" };
     body[limit_field] = question.max_output_tokens.into();
     if provider == Provider::OpenRouter {
         body["provider"] = json!({"require_parameters": true, "data_collection": "deny"});

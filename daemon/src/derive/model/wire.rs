@@ -1,5 +1,6 @@
-//! Reads each provider's answer, and tells what kind of fault a refusal is.
+//! Reads each provider's answer.
 
+use super::refusal::{self, Quote, login_wanted};
 use jiff::SignedDuration;
 use memward_memory::model::fault::{Fault, Outcome, asks_for_login};
 use memward_protocol::compression::{Provider, WorkerReport};
@@ -13,15 +14,15 @@ pub struct Response {
     pub body: String,
 }
 
-pub fn read(provider: Provider, response: &Response) -> Outcome {
+pub fn read(provider: Provider, response: &Response, quote: Quote) -> Outcome {
     let body: Value = serde_json::from_str(&response.body).unwrap_or_default();
     if response.status != 200 {
-        return Outcome::unbilled(refusal(provider, response.status, response, &body));
+        return Outcome::unbilled(refusal::fault(provider, response.status, response, &body, quote));
     }
     // OpenRouter and Ollama report a failure that comes after the headers inside a 200.
     if !body["error"].is_null() {
         let status = body["error"]["code"].as_u64().and_then(|code| code.try_into().ok()).unwrap_or(502);
-        return Outcome { text: Err(refusal(provider, status, response, &body)), tokens: None };
+        return Outcome { text: Err(refusal::fault(provider, status, response, &body, quote)), tokens: None };
     }
     let Completion { text, finished, tokens } = Completion::of(provider, &body);
     let text = match text {
@@ -87,96 +88,62 @@ fn anthropic_tokens(body: &Value) -> Option<u64> {
     sum(&body["usage"], &["input_tokens", "output_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"])
 }
 
-pub fn login_wanted(provider: Provider) -> Fault {
-    Fault::blocked(match provider {
-        Provider::Claude => "Claude Code is not logged in: run `claude`, log in, then `memward flush`".into(),
-        _ => format!(
-            "{provider} asks for a login, or refuses the key: run `memward secret set {provider}`, then `memward flush`"
-        ),
-    })
-}
-
-fn no_credit(provider: Provider) -> Fault {
-    Fault::blocked(format!(
-        "{provider} reports no credit, or a spending limit: see to its billing, then run `memward flush`"
-    ))
-}
-
-fn refusal(provider: Provider, status: u16, response: &Response, body: &Value) -> Fault {
-    let said = memward_protocol::text::head(&response.body, 8_000).to_lowercase();
-    let says = |phrases: &[&str]| phrases.iter().any(|phrase| said.contains(phrase));
-    // Gemini names the wait in the body, as a google.rpc.RetryInfo.
-    let delay = body["error"]["details"]
-        .as_array()
-        .into_iter()
-        .flatten()
-        .find_map(|detail| detail["retryDelay"].as_str()?.parse().ok());
-    let retry_after = response.retry_after.or(delay);
-    let passing = |why: &str| Fault::Passing { why: format!("{provider} {why} (status {status})"), retry_after };
-    match status {
-        _ if response.should_retry == Some(true) => passing("asks for a retry"),
-        300..400 => Fault::blocked(format!(
-            "{provider} answers with a redirect, which is never followed: check compression.base_url"
-        )),
-        402 | 429 if retry_after.is_some() => passing("is limiting requests"),
-        402 => no_credit(provider),
-        400 | 429
-            if says(&[
-                "spend_limit",
-                "spend limit",
-                "usage limits",
-                "credit balance",
-                "insufficient_quota",
-                "failed_precondition",
-            ]) =>
-        {
-            no_credit(provider)
+/// Reads what came of `claude -p --output-format json`.
+pub fn read_worker_report(report: &WorkerReport, quote: Quote) -> Outcome {
+    match report {
+        WorkerReport::Printed(printed) => read_claude_result(printed, quote),
+        WorkerReport::Complained(said) => Outcome::unbilled(claude_fault(said, &Value::Null, quote)),
+        WorkerReport::TimedOut => {
+            Outcome { text: Err(Fault::passing("Claude Code did not answer in time")), tokens: None }
         }
-        403 if says(&["moderation", "flagged"]) => Fault::Unusable { why: "the provider's moderation refused a batch" },
-        401 | 403 | 407 => login_wanted(provider),
-        400 if says(&["api_key_invalid", "api key not valid", "api key expired"]) => login_wanted(provider),
-        404 | 405 => Fault::blocked(format!(
-            "{provider} does not know the model or the address: check compression.model and compression.base_url"
+        WorkerReport::Forbidden => Outcome::unbilled(Fault::blocked(
+            "the administrator's policy does not allow the address that Claude Code's settings lead to: check ANTHROPIC_BASE_URL, there and in your shell",
         )),
-        429 => passing("is limiting requests"),
-        408 | 409 | 500.. if response.should_retry.is_none() => passing("is failing or overloaded"),
-        _ => Fault::Unusable { why: "the provider refused the request, which may be too long for the model" },
+        WorkerReport::NotInstalled => Outcome::unbilled(Fault::blocked(
+            "`claude` is not on the PATH: install it, or choose another compression.provider",
+        )),
     }
 }
 
-/// The result of `claude -p --output-format json`.
-pub fn read_worker_report(report: &WorkerReport) -> Outcome {
-    let printed = match report {
-        WorkerReport::Printed(printed) => printed,
-        WorkerReport::TimedOut => {
-            return Outcome { text: Err(Fault::passing("Claude Code did not answer in time")), tokens: None };
-        }
-        WorkerReport::Forbidden => {
-            return Outcome::unbilled(Fault::blocked(
-                "the administrator's policy does not allow the address that Claude Code's variables lead to: check ANTHROPIC_BASE_URL",
-            ));
-        }
-        WorkerReport::NotInstalled => {
-            return Outcome::unbilled(Fault::blocked(
-                "`claude` is not on the PATH: install it, or choose another compression.provider",
-            ));
-        }
+fn read_claude_result(printed: &str, quote: Quote) -> Outcome {
+    let result = match serde_json::from_str(printed).unwrap_or_default() {
+        // With `verbose` set, Claude Code prints all of the session's messages.
+        Value::Array(messages) => messages.into_iter().rfind(|message| message["type"] == "result").unwrap_or_default(),
+        result => result,
     };
-    let result: Value = serde_json::from_str(printed).unwrap_or_default();
-    let said = result["result"].as_str().unwrap_or(printed);
-    let says = |phrase| said.to_lowercase().contains(phrase);
+    let said = match result["result"].as_str().or(result["errors"][0].as_str()) {
+        Some(said) => said,
+        None if result.is_null() => printed,
+        None => "",
+    };
     let text = match &result["structured_output"] {
         output if output.is_object() => Ok(output.to_string()),
         _ if result["is_error"] == false => Ok(said.into()),
-        _ if asks_for_login(said) => Err(login_wanted(Provider::Claude)),
-        _ if says("credit balance") => Err(no_credit(Provider::Claude)),
-        _ if says("limit") => Err(Fault::passing("Claude Code has met a usage limit")),
-        _ if result["subtype"].as_str().is_some_and(|kind| kind.contains("max_")) => {
-            Err(Fault::Unusable { why: "the model's answer did not fit the schema" })
-        }
-        _ => Err(Fault::passing("Claude Code failed; see whether `claude -p hello` works")),
+        _ => Err(claude_fault(said, &result, quote)),
     };
     Outcome { text, tokens: anthropic_tokens(&result) }
+}
+
+fn claude_fault(said: &str, result: &Value, quote: Quote) -> Fault {
+    let says = |phrase| said.to_lowercase().contains(phrase);
+    let saying = refusal::saying(quote, said);
+    let remedy = "see whether `claude -p hello` works, then run `memward flush`";
+    if let Some(fault) = refusal::of_content(said) {
+        return fault;
+    }
+    match result["api_error_status"].as_u64() {
+        _ if result["subtype"].as_str().is_some_and(|kind| kind.contains("max_")) => {
+            Fault::Unusable { why: "the model's answer did not fit the schema" }
+        }
+        _ if asks_for_login(said) => {
+            Fault::blocked(format!("Claude Code is not logged in, or its key is refused{saying}: {remedy}"))
+        }
+        _ if says("credit balance") => refusal::no_credit(Provider::Claude),
+        Some(400 | 404 | 422) => Fault::Refused { why: format!("Claude Code's request was refused{saying}: {remedy}") },
+        _ if says("limit") => Fault::passing(format!("Claude Code has met a usage limit{saying}")),
+        _ if result.is_null() => Fault::blocked(format!("Claude Code did not run{saying}: {remedy}")),
+        _ => Fault::passing(format!("Claude Code failed{saying}")),
+    }
 }
 
 #[cfg(test)]
@@ -217,15 +184,15 @@ mod tests {
                 (Provider::Ollama, json!({"message": {"content": text}, "done_reason": stop("stop"), "eval_count": tokens})),
                 (Provider::OpenRouter, json!({"choices": [{"message": {"content": text}, "finish_reason": stop("stop")}], "usage": {"completion_tokens": tokens}})),
             ] {
-                let outcome = read(provider, &response(200, &body));
+                let outcome = read(provider, &response(200, &body), &|_| None);
                 prop_assert_eq!((outcome.text.ok(), outcome.tokens), (whole.then(|| text.clone()), Some(tokens)));
             }
         }
 
         #[test]
-        fn a_fault_never_quotes_a_body_of_any_shape(status in prop_oneof![Just(200), 200..600u16], body in any_json()) {
+        fn a_fault_has_no_words_of_the_provider_but_those_cleared_for_it(status in prop_oneof![Just(200), 200..600u16], body in any_json()) {
             for provider in [Provider::Anthropic, Provider::Gemini, Provider::Ollama, Provider::OpenRouter] {
-                match read(provider, &response(status, &body)).text {
+                match read(provider, &response(status, &body), &|_| None).text {
                     Ok(_) => prop_assert!(status == 200 && body["error"].is_null()),
                     Err(fault) => prop_assert!(!format!("{fault:?}").to_uppercase().contains("ECHO"), "{fault:?}"),
                 }

@@ -53,8 +53,10 @@ impl Leads<'_> {
     /// Whether a later turn has replaced it. The model's account of the same turn leaves the conversation as it is.
     fn is_overturned(&self, head: &Head) -> Result<bool> {
         let Some(successor) = head.superseded_by else { return Ok(false) };
-        Ok(head.turn.is_none()
-            || self.reader.db.head(successor, Reach::All)?.is_none_or(|successor| successor.turn != head.turn))
+        match self.reader.db.head(successor, Reach::All)? {
+            Some(account) if head.turn.is_some() && account.turn == head.turn => self.is_overturned(&account),
+            _ => Ok(true),
+        }
     }
 
     /// What to give for a match, if anything may be given.
