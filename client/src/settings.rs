@@ -54,8 +54,12 @@ pub fn plain(value: &Value) -> String {
 
 /// Like `change`, for a value as a person typed it.
 pub fn set(key: &str, typed: &str) -> Result<()> {
-    let parsed = Layer::new([(key.into(), typed.into())].into())?;
-    change(key, parsed.values()[key].clone())
+    change(key, parse(key, typed)?)
+}
+
+/// The value that a person means by what they typed.
+pub fn parse(key: &str, typed: &str) -> Result<Value> {
+    Ok(Layer::new([(key.into(), typed.into())].into())?.values()[key].clone())
 }
 
 /// Saves the value, and prints the one that is then in force. `Null` removes the value.

@@ -48,6 +48,8 @@ CREATE INDEX awaited_successors_by_uid ON awaited_successors (uid);
 ALTER TABLE postings RENAME TO old_postings;
 CREATE VIRTUAL TABLE postings USING fts5 (terms, content = '', detail = none, columnsize = 0, tokenize = 'ascii');
 INSERT INTO postings (postings, rank) VALUES ('secure-delete', 1);
+-- The index's words in their order. It stores nothing itself.
+CREATE VIRTUAL TABLE vocabulary USING fts5vocab (postings, instance);
 INSERT INTO state SELECT 'unindexed_below', coalesce(max(id), 0) + 1 FROM records;
 -- How many records `words` counts the words of.
 ALTER TABLE projects ADD COLUMN indexed INTEGER NOT NULL DEFAULT 0;

@@ -137,6 +137,7 @@ fn run(arguments: &Arguments, passed: &Inherited, router: Router) -> anyhow::Res
         store: Default::default(),
         audit: Default::default(),
         backlog: Default::default(),
+        listings: Default::default(),
         model_wake: Default::default(),
         shutdown: Default::default(),
     });

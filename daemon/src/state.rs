@@ -2,12 +2,14 @@
 
 use crate::access::{audit::Audit, tokens::Tokens};
 use crate::settings::LiveSettings;
-use crate::store::Store;
+use crate::store::{ForgetPlan, Reach, Store};
 use memward_config::Home;
 use memward_memory::redact::Redactor;
+use memward_protocol::admin::Forgotten;
 use memward_protocol::status::{Protections, Service, Trouble};
-use std::sync::Arc;
+use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
 use tokio::sync::Notify;
 
 pub struct State {
@@ -20,6 +22,7 @@ pub struct State {
     pub redactor: Redactor,
     pub store: Store,
     pub backlog: Backlog,
+    pub listings: Listings,
     /// The model may have something new to do: there is a batch, a key or a setting.
     pub model_wake: Notify,
     /// Notifying it ends the daemon, as a signal would.
@@ -55,5 +58,39 @@ impl Backlog {
         if turn_ended {
             self.turn_ended.notify_one();
         }
+    }
+}
+
+/// What a request to forget would take, as it was shown.
+pub struct Listing {
+    pub plan: ForgetPlan,
+    pub forgotten: Forgotten,
+    /// The reach of the token that asked.
+    pub allowed: Reach,
+}
+
+/// The latest listings, kept until they are confirmed, so that exactly what was shown is erased.
+#[derive(Default)]
+pub struct Listings(Mutex<VecDeque<(String, Listing)>>);
+
+impl Listings {
+    const KEPT: usize = 8;
+
+    /// Returns the list to show, with the id by which to confirm it. Only its counts are kept, and none of its text.
+    pub fn keep(&self, mut listing: Listing) -> Forgotten {
+        let id = hex::encode(memward_protocol::random::<16>());
+        let Forgotten { records, passages, turns, .. } = listing.forgotten;
+        let shown =
+            std::mem::replace(&mut listing.forgotten, Forgotten { records, passages, turns, ..Forgotten::default() });
+        let mut listings = self.0.lock().expect("never held across a panic");
+        listings.push_front((id.clone(), listing));
+        listings.truncate(Self::KEPT);
+        Forgotten { listing: Some(id), ..shown }
+    }
+
+    pub fn take(&self, id: &str, allowed: Reach) -> Option<Listing> {
+        let mut listings = self.0.lock().expect("never held across a panic");
+        let position = listings.iter().position(|(known, listing)| known == id && listing.allowed == allowed)?;
+        listings.remove(position).map(|(_, listing)| listing)
     }
 }

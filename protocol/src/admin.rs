@@ -87,6 +87,12 @@ pub struct Forget {
     pub only: bool,
     /// Without it, nothing is removed and the answer says what would be.
     pub confirmed: bool,
+    /// The `listing` of an earlier answer. Exactly what that listed is then forgotten, whatever has come since.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub listing: Option<String>,
+    /// List every record, and not only the first few.
+    #[serde(skip_serializing_if = "crate::is_false")]
+    pub whole_list: bool,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -99,6 +105,18 @@ pub struct Forgotten {
     pub turns: usize,
     /// The first few of the records.
     pub sample: Vec<Brief>,
+    /// Summaries that stay, and are drawn again without what goes.
+    #[serde(default)]
+    pub rewritten: Vec<Brief>,
+    /// Records that are current again, because what replaced them goes.
+    #[serde(default)]
+    pub revived: Vec<Brief>,
+    /// Names of branches that hold the query's words. What is labelled with them loses the label.
+    #[serde(default)]
+    pub branches: Vec<String>,
+    /// Before it is confirmed, the id by which to confirm this very list.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub listing: Option<String>,
 }
 
 crate::named_enum! {

@@ -1,5 +1,7 @@
 //! Forgetting, checked in the decrypted pages of the files as a crash would leave them.
 
+mod exactness;
+
 use std::fs;
 use std::sync::{Mutex, mpsc};
 

@@ -1,5 +1,6 @@
 //! `config`.
 
+use super::retention;
 use crate::connection::as_admin;
 use crate::options::Options;
 use crate::settings::{self, plain};
@@ -37,7 +38,10 @@ pub fn run(options: &Options, command: Command) -> Result<()> {
             let setting = settings::in_force(&key)?;
             options.report(&setting, plain(&setting.value))
         }
-        Command::Set { key, value } => settings::set(&key, &value),
+        Command::Set { key, value } => {
+            retention::confirm(&key, &value)?;
+            settings::set(&key, &value)
+        }
         Command::Unset { key } => settings::change(&key, Value::Null),
         Command::List => {
             let settings = settings::list(&mut as_admin()?)?;

@@ -7,8 +7,8 @@ use crate::worktree::Workspace;
 use crate::{clock, terminal};
 use anyhow::{Result, ensure};
 use memward_protocol::admin::{Forget, Forgotten};
-use memward_protocol::search::Search;
-use memward_protocol::text::counted;
+use memward_protocol::search::{Brief, Search};
+use memward_protocol::text::{self, counted};
 use memward_protocol::{limits, render};
 use serde_json::json;
 
@@ -23,6 +23,9 @@ pub struct Arguments {
     /// Leave the rest of each record's turn
     #[arg(long, requires = "ids")]
     only: bool,
+    /// List all that would go, and forget nothing
+    #[arg(long)]
+    dry_run: bool,
     /// Do not ask first
     #[arg(short, long)]
     yes: bool,
@@ -30,7 +33,7 @@ pub struct Arguments {
     filters: Filters,
 }
 
-pub fn run(options: &Options, Arguments { mut ids, query, only, yes, filters }: Arguments) -> Result<()> {
+pub fn run(options: &Options, Arguments { mut ids, query, only, dry_run, yes, filters }: Arguments) -> Result<()> {
     let mut api = as_admin()?;
     // Drain the spool first, or the text would arrive after it was forgotten.
     spool::drain(&mut api, None)?;
@@ -41,13 +44,14 @@ pub fn run(options: &Options, Arguments { mut ids, query, only, yes, filters }: 
         within: options.within(&Workspace::here()?),
         matching: Search { query, ..filters.into_search() },
         only,
-        confirmed: false,
+        whole_list: dry_run,
+        ..Forget::default()
     };
-    let plan = api.patient().forget(&request)?;
+    let mut plan = api.patient().forget(&request)?;
     let is_unfiltered = request.ids.is_empty() && json!(request.matching) == json!(Search::default());
     let whole_project = if is_unfiltered { options.project.as_deref() } else { None };
     ensure!(
-        plan.records + plan.passages + plan.turns > 0 || whole_project.is_some(),
+        plan.records + plan.passages + plan.turns + plan.branches.len() > 0 || whole_project.is_some(),
         "nothing matches, so nothing was forgotten"
     );
 
@@ -58,20 +62,33 @@ pub fn run(options: &Options, Arguments { mut ids, query, only, yes, filters }: 
         (turns, _) => format!("{records}, and the conversation and raw events of {}", counted(turns, "turn")),
     };
     if !options.json {
-        terminal::say_recalled(&list_sample(&plan))?;
+        terminal::say_recalled(&list(&plan))?;
+    }
+    if dry_run {
+        return options.report(&plan, format_args!("Would forget {what}. Nothing was changed."));
     }
     terminal::confirm(&format!("Forget {what}, for good?"), yes)?;
-    let done = api.forget(&Forget { confirmed: true, ..request })?;
+    api.forget(&Forget { confirmed: true, listing: plan.listing.take(), ..request })?;
     if let Some(name) = whole_project {
         api.forget_project(name)?;
     }
-    options.report(&done, format_args!("Forgot {what}."))
+    options.report(&plan, format_args!("Forgot {what}."))
 }
 
-fn list_sample(plan: &Forgotten) -> String {
-    let listed = render::list(&plan.sample, limits::RESULT_BYTES, &clock::zone());
-    match plan.records.saturating_sub(plan.sample.len()) {
-        0 => listed,
-        more => format!("{listed}\n… and {more} more"),
+fn list(plan: &Forgotten) -> String {
+    let lines = |records: &[Brief]| render::list(records, limits::RESULT_BYTES, &clock::zone());
+    let mut parts = vec![lines(&plan.sample)];
+    if plan.records > plan.sample.len() {
+        parts.push(format!("… and {} more, which --dry-run lists", plan.records - plan.sample.len()));
     }
+    if !plan.rewritten.is_empty() {
+        parts.push(format!("These summaries are drawn again without them:\n{}", lines(&plan.rewritten)));
+    }
+    if !plan.revived.is_empty() {
+        parts.push(format!("These were replaced by them, and are current again:\n{}", lines(&plan.revived)));
+    }
+    if !plan.branches.is_empty() {
+        parts.push(format!("The names of these branches go too: {}", text::one_line(&plan.branches.join(", "))));
+    }
+    parts.join("\n")
 }

@@ -10,6 +10,7 @@ mod forget;
 mod key;
 mod project;
 mod records;
+mod retention;
 mod retrieve;
 mod secret;
 mod status;

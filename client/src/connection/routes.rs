@@ -96,6 +96,12 @@ impl Api {
     pub fn forget(&mut self, request: &Forget) -> Result<Forgotten> {
         self.post("/v1/forget", request)
     }
+
+    /// Lists what is older than `time`, in all projects.
+    pub fn older_than(&mut self, time: jiff::Timestamp) -> Result<Forgotten> {
+        let matching = Search { until: Some(time.to_string()), ..Search::default() };
+        self.forget(&Forget { matching, ..Forget::default() })
+    }
 }
 
 fn record_path(id: i64) -> String {

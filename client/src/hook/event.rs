@@ -88,6 +88,10 @@ fn build(agent: &dyn Agent, report: Report, workspace: &Workspace, time: Time) -
         // memward's JSON and its exports have no fence by which they could be known as memory.
         if call.class == ToolClass::Shell && runs_memward(&call.input) {
             call.output.clear();
+            // The command would store again the words that it has just had erased.
+            if call.input.split_whitespace().any(|word| word == "forget") {
+                call.input = "memward forget".into();
+            }
         }
     }
     let (overrides, _) = Layer::from_environment(|spec| spec.key.starts_with("capture.") && spec.write == Write::Api);

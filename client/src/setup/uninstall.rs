@@ -98,6 +98,7 @@ fn purge(home: &Home) -> Result<()> {
     files.extend([home.worker_lock(), home.rotating_database(), home.listener_certificate(), home.listener_key()]);
     files.extend([home.shadow_note(), home.viewer_link(), home.past_pauses()]);
     files.extend(home.logs());
+    files.extend(fs::read_dir(home.bookmarks()).into_iter().flatten().flatten().map(|entry| entry.path()));
     for file in files {
         if let Err(cause) = fs::remove_file(&file)
             && cause.kind() != ErrorKind::NotFound
@@ -105,7 +106,7 @@ fn purge(home: &Home) -> Result<()> {
             return Err(owned::failed("remove", &file)(cause).into());
         }
     }
-    for folder in home.folders().into_iter().chain([home.root().into()]) {
+    for folder in [home.bookmarks()].into_iter().chain(home.folders()).chain([home.root().into()]) {
         // Removal fails for a folder that still holds something, which is then not memward's.
         let _ = fs::remove_dir(folder);
     }

@@ -172,13 +172,24 @@ fn uid_of(stored: &StoredTurn, slot: &str) -> String {
 /// Draws the summary of the turn's session again.
 pub fn summarise(db: &Db, state: &State, stored: &StoredTurn) -> Result<()> {
     let level = state.settings.current().context.trust;
-    let uid = memward_protocol::uid(&[&stored.turn.session_uid, extract::SUMMARY_SLOT]);
+    let uid = extract::summary_uid(&stored.turn.session_uid);
     let speaker = if db.is_scripted(stored.session)? { Speaker::Script } else { Speaker::Agent };
     let Some(piece) = extract::summary(&db.digests(stored.session)?, speaker, stored.turn.exposure, level) else {
         return db.forget_records(db.id_of(&uid)?.as_slice());
     };
     db.put_record(stored.project, &state.redactor.draft(Draft { uid, turn: None, ..draft(stored, piece) }))?;
     Ok(())
+}
+
+/// Takes a record's title out of what its turn adds to the session's summary, and draws that again.
+pub fn leave_out_of_summary(db: &Db, state: &State, head: &Head) -> Result<()> {
+    let Some(stored) = head.turn.map(|turn| db.turn(turn)).transpose()?.flatten() else { return Ok(()) };
+    let Some(mut digest) = stored.turn.digest.clone() else { return Ok(()) };
+    for points in [&mut digest.learned, &mut digest.completed] {
+        points.retain(|point| !point.starts_with(head.title.trim_end_matches('…')));
+    }
+    db.set_digest(stored.id, Some(&state.redactor.digest(digest)))?;
+    summarise(db, state, &stored)
 }
 
 pub fn draft(stored: &StoredTurn, piece: Piece) -> Draft {

@@ -9,5 +9,5 @@ pub async fn finish(state: &State) -> Result<()> {
         return Ok(());
     }
     while !state.store.write(Db::reindex_step).await? {}
-    state.store.read(Db::scour).await
+    state.store.scour().await
 }

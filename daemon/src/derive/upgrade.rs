@@ -20,5 +20,7 @@ pub async fn finish(state: &State) -> Result<()> {
     if state.store.write(begin).await? {
         state.backlog.grew(true);
     }
-    reindex::finish(state).await
+    reindex::finish(state).await?;
+    // A daemon that was killed while it forgot has left this to do.
+    if state.store.read(Db::awaits_scouring).await? { state.store.scour().await } else { Ok(()) }
 }

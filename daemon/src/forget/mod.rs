@@ -1,82 +1,83 @@
 //! Forgetting, on request and by age.
 
+mod erase;
 pub mod retention;
 mod select;
 
-use crate::derive::{drawing, extraction, reindex};
-use crate::state::State;
+use crate::access::audit;
+use crate::derive::{extraction, reindex};
+use crate::state::{Listing, State};
 use crate::store::{Db, ForgetPlan, Reach, Result, StoreError};
 use memward_memory::record::{Head, RecordId};
-use memward_memory::turn::TurnId;
-use memward_protocol::admin::{Forget, Forgotten};
+use memward_protocol::admin::{AuditClass, Forget, Forgotten};
+use memward_protocol::{problem::Problem, text::counted};
 use std::sync::Arc;
 
 const SAMPLE: usize = 30;
-/// Erasing from the index is slow, and hooks wait for the store meanwhile.
-const PER_JOB: usize = 25;
+/// How many of the ids the audit log names.
+const AUDITED_IDS: usize = 50;
 
-pub async fn run(state: &Arc<State>, request: Forget, allowed: Reach) -> Result<Forgotten> {
+/// `actor` is the name of the caller's token.
+pub async fn run(state: &Arc<State>, request: Forget, allowed: Reach, actor: &str) -> Result<Forgotten> {
     extraction::settle_all(state).await?;
     reindex::finish(state).await?;
-    let first_request = request.clone();
-    let list = move |db: &Db| {
-        let plan = select::plan(db, &first_request, allowed)?;
-        let forgotten = describe(db, &plan)?;
-        Ok((plan, forgotten))
+    let listing = match &request.listing {
+        Some(id) => state.listings.take(id, allowed).ok_or_else(|| {
+            Problem::conflict("that list of what would go has expired, so nothing was forgotten: ask for it again")
+        })?,
+        None => list(state, request.clone(), allowed).await?,
     };
-    let (mut plan, forgotten) = state.store.read(list).await?;
     if !request.confirmed {
-        return Ok(forgotten);
+        return Ok(state.listings.keep(listing));
     }
-    // A summary is drawn again without the turns, and goes only if the request still covers it after that.
-    plan.records.retain(|id| !plan.summaries.contains(id));
-    erase(state, plan).await?;
-    match state.store.read(move |db| select::plan(db, &request, allowed)).await {
-        Ok(left) => erase(state, left).await?,
-        // The ids that were named are gone.
-        Err(StoreError::Refused(_)) => {}
-        Err(fault) => return Err(fault),
-    }
-    state.store.read(Db::scour).await?;
+    let Listing { plan, forgotten, .. } = listing;
+    let records = counted(forgotten.records, "record");
+    let turns = counted(forgotten.turns, "turn");
+    let ids = String::from_iter(request.ids.iter().take(AUDITED_IDS).map(|id| format!(" #{id}")));
+    let entry = audit::entry(AuditClass::Admin, actor, format!("forgot {records} and the raw events of {turns}{ids}"));
+    // A task of its own goes on if the client leaves, and the audit log has the entry before anything goes.
+    let state = Arc::clone(state);
+    let finish = async move {
+        audit::flush(&state.audit, &state.store).await;
+        state.store.write(move |db| db.audit(&entry, None)).await?;
+        erase::run(&state, plan).await?;
+        state.store.scour().await
+    };
+    tokio::spawn(finish).await.map_err(|_| StoreError::Closed)??;
     Ok(forgotten)
 }
 
-fn describe(db: &Db, plan: &ForgetPlan) -> Result<Forgotten> {
+async fn list(state: &State, request: Forget, allowed: Reach) -> Result<Listing> {
+    let most = if request.whole_list { usize::MAX } else { SAMPLE };
+    let list = move |db: &Db| {
+        let plan = select::plan(db, &request, allowed)?;
+        Ok(Listing { forgotten: describe(db, &plan, most)?, plan, allowed })
+    };
+    state.store.read_long(list).await
+}
+
+/// Each list has at `most` so many records.
+fn describe(db: &Db, plan: &ForgetPlan, most: usize) -> Result<Forgotten> {
+    let briefs = |ids: &[RecordId]| -> Result<_> {
+        Ok(db.heads_of(&ids[..ids.len().min(most)])?.into_iter().map(Head::into_brief).collect())
+    };
     let records = db.without_passages(&plan.records)?;
     let listed = if records.is_empty() { &Vec::from_iter(plan.records.iter().copied()) } else { &records };
-    let sample = db.heads_of(&listed[..listed.len().min(SAMPLE)])?;
     Ok(Forgotten {
         records: records.len(),
         passages: plan.records.len() - records.len(),
         turns: plan.turns.len(),
-        sample: sample.into_iter().map(Head::into_brief).collect(),
+        sample: briefs(listed)?,
+        rewritten: briefs(&Vec::from_iter(plan.rewritten.keys().copied()))?,
+        revived: briefs(&db.revived_by(plan)?)?,
+        branches: plan.branches.keys().cloned().collect(),
+        listing: None,
     })
 }
 
 /// Removes a project whose records have been forgotten, and ends the tokens that were held to it.
 pub async fn remove_project(state: &State, name: String, allowed: Reach) -> Result<()> {
     state.store.write(move |db| db.remove_project(db.project_named(&name, allowed)?)).await?;
-    state.store.read(Db::scour).await?;
+    state.store.scour().await?;
     Ok(state.tokens.keep_only_for(&state.store.read(Db::project_ids).await?)?)
-}
-
-async fn erase(state: &Arc<State>, plan: ForgetPlan) -> Result<()> {
-    reindex::finish(state).await?;
-    // The turns go first: after a crash their records are still there to be found and forgotten again.
-    for turns in Vec::from_iter(plan.turns).chunks(PER_JOB).map(<[TurnId]>::to_vec) {
-        let shared = Arc::clone(state);
-        state.store.write(move |db| turns.into_iter().try_for_each(|turn| erase_turn(db, &shared, turn))).await?;
-    }
-    for ids in Vec::from_iter(plan.records).chunks(PER_JOB).map(<[RecordId]>::to_vec) {
-        state.store.write(move |db| db.forget_records(&ids)).await?;
-    }
-    Ok(())
-}
-
-fn erase_turn(db: &Db, state: &State, turn: TurnId) -> Result<()> {
-    db.forget_turn(turn)?;
-    match db.turn(turn)? {
-        Some(stored) => drawing::summarise(db, state, &stored),
-        None => Ok(()),
-    }
 }

@@ -35,13 +35,13 @@ pub async fn run(state: &Arc<State>) -> Result<()> {
             let plan = db.forget_plan(&db.oldest(&old, 0, usize::MAX)?, db.turns_matching(&old)?)?;
             Ok((db.without_passages(&plan.records)?.len(), plan))
         };
-        let (records, plan) = state.store.read(select).await?;
-        if !plan.records.is_empty() || !plan.turns.is_empty() {
+        let (records, plan) = state.store.read_long(select).await?;
+        if !plan.is_empty() {
             has_removed = true;
             let action = format!("forgot {} older than {days} days", counted(records, "record"));
             state.audit.note(AuditClass::Admin, "daemon", action);
-            super::erase(state, plan).await?;
+            super::erase::run(state, plan).await?;
         }
     }
-    if has_removed { state.store.read(Db::scour).await } else { Ok(()) }
+    if has_removed { state.store.scour().await } else { Ok(()) }
 }

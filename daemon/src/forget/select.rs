@@ -24,10 +24,16 @@ fn by_ids(db: &Db, request: &Forget, allowed: Reach) -> Result<ForgetPlan> {
     if request.only {
         return db.narrow_forget_plan(&heads);
     }
-    let mut plan = db.forget_plan(&heads, vec![])?;
-    // A summary that was named by its id goes, and is not merely drawn again.
-    plan.summaries.clear();
-    Ok(plan)
+    Ok(with_named_summaries(db.forget_plan(&heads, vec![])?, &heads))
+}
+
+/// A summary that was itself asked for goes, and is not merely drawn again.
+fn with_named_summaries(mut plan: ForgetPlan, named: &[Head]) -> ForgetPlan {
+    for head in named {
+        plan.rewritten.remove(&head.id);
+        plan.records.insert(head.id);
+    }
+    plan
 }
 
 fn by_filter(db: &Db, request: &Forget, allowed: Reach) -> Result<ForgetPlan> {
@@ -70,7 +76,17 @@ fn by_filter(db: &Db, request: &Forget, allowed: Reach) -> Result<ForgetPlan> {
             }
         }
     }
-    db.forget_plan(&heads, turns)
+    let mut plan = db.forget_plan(&heads, turns)?;
+    if asks_about_records {
+        return Ok(with_named_summaries(plan, &heads));
+    }
+    if let Some(query) = &query
+        && [session, agent, since, until].into_iter().all(Option::is_none)
+    {
+        plan.branches = db.branches(filter.reach)?;
+        plan.branches.retain(|name, _| query.is_all_in(name.clone()));
+    }
+    Ok(plan)
 }
 
 /// A search finds any of the words, which here would take far too much.

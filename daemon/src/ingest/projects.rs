@@ -38,5 +38,6 @@ pub async fn change(state: &State, name: String, change: ProjectChange) -> Resul
 async fn merge(state: &State, from: ProjectId, into: ProjectId) -> Result<()> {
     reindex::finish(state).await?;
     while !state.store.write(move |db| db.merge_step(from, into)).await? {}
+    state.store.scour().await?;
     Ok(state.tokens.keep_only_for(&state.store.read(Db::project_ids).await?)?)
 }

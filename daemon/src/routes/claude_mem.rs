@@ -90,8 +90,8 @@ fn reach(db: &Db, project: Option<String>, allowed: Reach) -> Stored<Reach> {
 async fn find(call: &Call, project: Option<String>, wanted: Search) -> Result<Vec<Brief>, Problem> {
     let allowed = call.allowed();
     extraction::catch_up(&call.state).await;
-    let find = move |db: &Db| search::run(db, &Request::new(&wanted, reach(db, project, allowed)?)?);
-    Ok(call.state.store.read(find).await?)
+    let find = move |db: &Db| search::run(db, &Request::new(&wanted, reach(db, project.clone(), allowed)?)?);
+    Ok(call.state.store.read_long(find).await?)
 }
 
 /// Those that exist within the token's reach.

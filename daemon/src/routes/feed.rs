@@ -13,7 +13,7 @@ pub async fn feed(call: Call) -> Result<Feed, Problem> {
     let allowed = call.allowed();
     let level = call.state.settings.current().context.trust;
     let read = move |db: &Db| feed::feed(db, &Request::new(&wanted, db.reach(&within, allowed)?)?, &selection, level);
-    Ok(call.state.store.read(read).await?)
+    Ok(call.state.store.read_long(read).await?)
 }
 
 pub async fn activity(call: Call) -> Result<Activity, Problem> {
@@ -22,7 +22,7 @@ pub async fn activity(call: Call) -> Result<Activity, Problem> {
     let since = since.as_deref().map(when::parse).transpose().map_err(Problem::invalid)?;
     let allowed = call.allowed();
     let read = move |db: &Db| db.activity(db.reach(&within, allowed)?, since.unwrap_or_default(), utc_offset);
-    Ok(Activity { days: call.state.store.read(read).await? })
+    Ok(Activity { days: call.state.store.read_long(read).await? })
 }
 
 pub async fn changes(call: Call) -> Result<Revision, Problem> {

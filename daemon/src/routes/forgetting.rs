@@ -3,25 +3,14 @@
 use super::call::{Call, Done};
 use crate::forget;
 use memward_protocol::admin::{Forget, Forgotten};
-use memward_protocol::{problem::Problem, record::Within, text::counted};
-
-/// How many of the ids the audit log names.
-const AUDITED_IDS: usize = 50;
+use memward_protocol::{problem::Problem, record::Within};
 
 pub async fn matching(call: Call) -> Result<Forgotten, Problem> {
     forget_as(&call, call.json()?).await
 }
 
 async fn forget_as(call: &Call, request: Forget) -> Result<Forgotten, Problem> {
-    let confirmed = request.confirmed;
-    let ids = String::from_iter(request.ids.iter().take(AUDITED_IDS).map(|id| format!(" #{id}")));
-    let forgotten = forget::run(&call.state, request, call.allowed()).await?;
-    if confirmed {
-        let records = counted(forgotten.records, "record");
-        let turns = counted(forgotten.turns, "turn");
-        call.did(format_args!("forgot {records} and the raw events of {turns}{ids}"));
-    }
-    Ok(forgotten)
+    Ok(forget::run(&call.state, request, call.allowed(), &call.grant.name).await?)
 }
 
 pub async fn record(call: Call) -> Result<Forgotten, Problem> {

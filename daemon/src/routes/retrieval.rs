@@ -19,7 +19,7 @@ pub async fn search(call: Call) -> Result<Results, Problem> {
     let allowed = call.allowed();
     extraction::catch_up(&call.state).await;
     let find = move |db: &Db| search::run(db, &search::Request::new(&wanted, db.reach(&within, allowed)?)?);
-    Ok(Results { results: call.state.store.read(find).await? })
+    Ok(Results { results: call.state.store.read_long(find).await? })
 }
 
 pub async fn timeline(call: Call) -> Result<Records<Brief>, Problem> {

@@ -29,7 +29,7 @@ pub async fn export(call: Call) -> Result<ExportPage, Problem> {
         }
         export::page(db, &filter, RecordId(after.unwrap_or(0)))
     };
-    Ok(call.state.store.read(read).await?)
+    Ok(call.state.store.read_long(read).await?)
 }
 
 pub async fn fingerprints(call: Call) -> Result<Fingerprints, Problem> {

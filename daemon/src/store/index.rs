@@ -91,6 +91,10 @@ impl Entry {
         rows.retain(|(_, terms)| !terms.is_empty());
         Self { project, id, kind: content.kind, words, languages, rows }
     }
+
+    pub(super) fn terms(&self) -> impl Iterator<Item = &str> {
+        self.rows.iter().flat_map(|(_, terms)| terms.split_terminator(' '))
+    }
 }
 
 impl Db {

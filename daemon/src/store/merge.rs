@@ -4,7 +4,7 @@ use super::index::Entry;
 use super::{Db, ProjectId, Result};
 
 /// The index keeps a project's postings together, so each record is erased there and written anew.
-const RECORDS_PER_STEP: i64 = 25;
+const RECORDS_PER_STEP: i64 = 100;
 
 impl Db {
     /// Returns whether `from` is gone.
@@ -21,7 +21,7 @@ impl Db {
             self.run("UPDATE records SET project_id = ?2 WHERE id = ?1", (id.0, into))?;
             self.run("UPDATE notable_files SET project_id = ?2 WHERE record_id = ?1", (id.0, into))?;
         }
-        self.unindex(&old)?;
+        self.in_bulk(|db| db.unindex(&old))?;
         self.index(&new)?;
         if !ids.is_empty() {
             return Ok(false);

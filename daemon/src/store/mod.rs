@@ -7,11 +7,13 @@ mod erase;
 mod error;
 mod events;
 mod exposure;
+mod forget_plan;
 mod format;
 mod given;
 mod index;
 mod key;
 mod listing;
+mod long_read;
 mod marks;
 mod merge;
 mod migrate;
@@ -22,14 +24,15 @@ pub mod provider_keys;
 mod records;
 mod reindex;
 mod rules;
+mod scour;
 mod state;
 mod thread;
 mod turns;
 
 pub use conversation::Direction;
-pub use erase::ForgetPlan;
 pub use error::{StoreError, no_such_record};
 pub use events::{Arrival, Filed};
+pub use forget_plan::ForgetPlan;
 pub use given::Held;
 pub use index::{Partition, Range};
 pub use key::{Cipher, DatabaseKey};
@@ -40,14 +43,18 @@ pub use turns::{OpenTurns, SessionId, StoredTurn};
 
 use jiff::Timestamp;
 use memward_memory::{record::RecordId, turn::TurnId};
-use rusqlite::{Connection, OptionalExtension, Params, Row, config::DbConfig, types::Type};
-use std::{path::Path, str::FromStr};
+use rusqlite::{Connection, OpenFlags, OptionalExtension, Params, Row, config::DbConfig, types::Type};
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+use std::sync::{Arc, Mutex};
 
 pub type Result<T> = std::result::Result<T, StoreError>;
 
 /// The connection, as the store's thread lends it to a job.
 pub struct Db {
     connection: Connection,
+    path: PathBuf,
+    limit: Arc<Mutex<long_read::Limit>>,
     key: DatabaseKey,
 }
 
@@ -79,15 +86,20 @@ impl Db {
 
     /// Connects without writing anything.
     fn connect(path: &Path, key: DatabaseKey) -> Result<Self> {
-        let connection = Connection::open(path)?;
+        Self::connect_with(path, key, OpenFlags::default())
+    }
+
+    fn connect_with(path: &Path, key: DatabaseKey, flags: OpenFlags) -> Result<Self> {
+        // This VFS locks other processes out, and lets this one's connections share the WAL's index in memory.
+        let mut connection = Connection::open_with_flags_and_vfs(path, flags, "unix-excl")?;
         // SQLite falls back on reading alone, and would keep to that after the folder is writable again.
         if connection.is_readonly(rusqlite::MAIN_DB)? {
             return Err(StoreError::Unwritable);
         }
         connection.pragma_update(None, "cipher_log_level", "NONE")?;
         connection.key(None::<&str>, key.for_sqlcipher().as_bytes(), false)?;
-        connection.pragma_update(None, "locking_mode", "EXCLUSIVE")?;
-        Ok(Self { connection, key })
+        let limit = long_read::Limit::install(&mut connection)?;
+        Ok(Self { connection, limit, path: path.into(), key })
     }
 
     pub fn key(&self) -> &DatabaseKey {

@@ -129,6 +129,11 @@ impl Db {
 
     /// Removes records without a tombstone. Forgetting is in `erase`.
     pub fn remove_records(&self, ids: &[RecordId]) -> Result<()> {
+        self.take_records(ids).map(drop)
+    }
+
+    /// Returns what left the index.
+    pub(super) fn take_records(&self, ids: &[RecordId]) -> Result<Vec<Entry>> {
         let mut entries = Vec::new();
         for &id in ids {
             let Some(project) = self.project_of(id)? else { continue };
@@ -137,7 +142,8 @@ impl Db {
             self.run("DELETE FROM records WHERE id = ?1", [id.0])?;
             self.tally(project, content.kind, -1)?;
         }
-        self.unindex(&entries)
+        self.unindex(&entries)?;
+        Ok(entries)
     }
 
     pub fn id_of(&self, uid: &str) -> Result<Option<RecordId>> {

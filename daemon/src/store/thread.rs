@@ -1,14 +1,16 @@
 //! The store's thread, and how jobs reach it.
 //!
-//! One thread owns the one connection. A second, reading connection would lose its whole page cache at every
-//! write and decrypt it again, and could hold the WAL open against `forget`.
+//! One thread owns the connection that writes, and serves short reads too. A reading connection that stayed open would
+//! lose its whole page cache at every write and decrypt it again. `long_read` has the exception.
 
 use super::{Db, Result, StoreError};
 use std::sync::{Arc, Mutex, MutexGuard, mpsc};
 use std::thread;
-use tokio::sync::{oneshot, watch};
+use tokio::sync::{RwLock, oneshot, watch};
 
 const WRITES_PER_COMMIT: usize = 64;
+/// Each takes a blocking thread, and hooks need some of those for redaction.
+const LONG_READS_AT_ONCE: u32 = 2;
 
 /// Answers a write's caller once the fate of its commit is known.
 type Answer = Box<dyn FnOnce(Result<()>)>;
@@ -26,13 +28,23 @@ pub struct Store {
     jobs: Mutex<Result<mpsc::Sender<Job>>>,
     failure: Arc<Mutex<Option<StoreError>>>,
     revision: watch::Sender<u64>,
+    /// Reads that may be long are tried one at a time, so that a hook waits for one at most.
+    pub(super) tries: tokio::sync::Mutex<()>,
+    /// Each long read holds a share. Emptying the WAL and closing the file need all of it.
+    pub(super) long_reads: Arc<RwLock<()>>,
 }
 
 impl Default for Store {
     fn default() -> Self {
         // It starts from the time, so that a restart is a change too.
         let revision = watch::Sender::new(jiff::Timestamp::now().as_microsecond().unsigned_abs());
-        Self { jobs: Mutex::new(Err(StoreError::Closed)), failure: Arc::default(), revision }
+        Self {
+            jobs: Mutex::new(Err(StoreError::Closed)),
+            failure: Arc::default(),
+            revision,
+            tries: Default::default(),
+            long_reads: Arc::new(RwLock::with_max_readers((), LONG_READS_AT_ONCE)),
+        }
     }
 }
 
@@ -99,6 +111,7 @@ impl Store {
     /// Finishes the jobs already queued, then closes the file and drops its key. Later jobs fail with `why`.
     pub fn close_blocking(&self, why: StoreError) {
         let jobs = std::mem::replace(&mut *self.jobs(), Err(why));
+        let _no_long_read = self.long_reads.blocking_write();
         let (answer, answered) = oneshot::channel();
         if jobs.is_ok_and(|jobs| jobs.send(Job::Close(answer)).is_ok()) {
             // An error would only say that the thread has ended, which is what is waited for.
@@ -119,7 +132,7 @@ impl Store {
 }
 
 /// A bug in one job must not take the store away from every other.
-fn guarded<T>(job: impl FnOnce() -> Result<T>) -> Result<T> {
+pub(super) fn guarded<T>(job: impl FnOnce() -> Result<T>) -> Result<T> {
     std::panic::catch_unwind(std::panic::AssertUnwindSafe(job)).unwrap_or(Err(StoreError::Other("a bug".into())))
 }
 

@@ -9,7 +9,7 @@ mod title;
 mod work;
 
 pub use note::{corrected, drawn_part, note};
-pub use summary::{SUMMARY_SLOT, summary};
+pub use summary::{summary, summary_uid};
 pub use title::{is_informative, title};
 pub use work::OUTCOME_SLOT;
 

@@ -8,9 +8,13 @@ use memward_config::Trust;
 use memward_protocol::record::{Content, Kind, RecordType, Speaker, Standing, SummaryFields};
 use memward_protocol::text::{one_line, shorten};
 
-pub const SUMMARY_SLOT: &str = "summary";
+const SUMMARY_SLOT: &str = "summary";
 const FIELD_BYTES: usize = 480;
 const POINT_BYTES: usize = 240;
+
+pub fn summary_uid(session_uid: &str) -> String {
+    memward_protocol::uid(&[session_uid, SUMMARY_SLOT])
+}
 
 /// `digests` are oldest first. `speaker` is `Script` for a session in which no person spoke, and otherwise `Agent`.
 pub fn summary(digests: &[Digest], speaker: Speaker, exposure: Exposure, level: Trust) -> Option<Piece> {

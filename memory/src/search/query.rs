@@ -33,6 +33,15 @@ pub struct Query {
     pub pairs: Vec<(usize, usize)>,
     /// In `plain` form.
     phrases: Vec<String>,
+    /// For erasing, the names that were typed in parts.
+    names: Vec<Name>,
+}
+
+/// A name such as `CartTotal`, as bits of the query's terms.
+#[derive(Clone, Debug)]
+struct Name {
+    whole: u64,
+    parts: u64,
 }
 
 impl Query {
@@ -51,7 +60,14 @@ impl Query {
         query.terms.iter_mut().for_each(|term| term.stems = None);
         let numbers = typed.split(|c: char| !c.is_ascii_digit() && c != '.').map(|number| number.trim_matches('.'));
         query.phrases.extend(numbers.filter(|number| number.contains('.') && occurs(number, typed)).map(String::from));
-        query.finish(typed)
+        query = query.finish(typed);
+        for word in typed.split(|c: char| !c.is_alphanumeric() && c != '_' && c != '-') {
+            let own = Self::read(word);
+            let parts = query.bits_of(|term| own.terms.iter().any(|part| part.text == term.text));
+            let whole = parts & query.bits_of(|term| term.role == Role::Whole);
+            query.names.push(Name { whole, parts });
+        }
+        query
     }
 
     fn read(typed: &str) -> Self {
@@ -136,11 +152,17 @@ impl Query {
         !self.phrases.is_empty()
     }
 
-    /// Whether `text` holds every term and every phrase.
+    /// Whether the terms that were `found` are every word. A name counts whether it is spelled whole or in parts.
+    pub fn is_covered_by(&self, found: u64) -> bool {
+        let spelled_whole = self.names.iter().filter(|name| found & name.whole != 0);
+        let found = spelled_whole.fold(found, |found, name| found | name.parts);
+        self.bits_of(|term| term.role != Role::Whole) & !found == 0
+    }
+
+    /// Whether `text` holds every word and every phrase.
     pub fn is_all_in(&self, text: String) -> bool {
-        let mut missing = Vec::from_iter(&self.terms);
-        terms::each(&text, |found, _| missing.retain(|term| !term.matches(found)));
-        missing.is_empty() && self.phrases_occur_in(&Content { narrative: text, ..Content::default() })
+        self.is_covered_by(super::terms_in(&text, self))
+            && (!self.has_phrases() || self.phrases_occur_in(&Content { narrative: text, ..Content::default() }))
     }
 
     pub fn phrases_occur_in(&self, content: &Content) -> bool {

@@ -61,7 +61,7 @@ impl Figures {
         let ratio = |figures: &Self, hook: usize| figures.hooks[hook] / figures.baseline;
         let command = |figures: &Self| figures.command.unwrap() / figures.baseline;
         let mut targets = vec![
-            ("capture hook", ratio(self, 0), 4.0),
+            ("capture hook", ratio(self, 0), 3.5),
             ("session-start hook", ratio(self, 1), 10.0),
             ("prompt hook", ratio(self, 2), 15.0),
             ("search command", command(self), 10.0),
@@ -87,6 +87,7 @@ impl Figures {
                 ("growth of session start", ratio(large, 1) / ratio(self, 1), 1.25),
                 ("growth of the search command", command(large) / command(self), 10.0),
                 ("growth of the common word", large.search[2] / self.search[2], 10.0),
+                ("prompt hook at ten times the size", ratio(large, 2), 25.0),
                 ("peak at ten times the size", large.peak, 128.0),
             ]
         }));

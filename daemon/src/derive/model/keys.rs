@@ -50,5 +50,5 @@ async fn change(state: &State, change: impl FnOnce(&Db) -> store::Result<()> + S
     };
     state.store.write(apply).await?;
     state.model_wake.notify_one();
-    Ok(state.store.read(Db::scour).await?)
+    Ok(state.store.scour().await?)
 }

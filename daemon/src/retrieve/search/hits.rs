@@ -92,10 +92,9 @@ impl Hits {
         self.scored.iter().map(|hit| hit.score).fold(0.0, f32::max)
     }
 
-    /// The ids of the records that hold every word. A name's whole may be spelled in parts.
+    /// The ids of the records that hold every word.
     pub fn holding_all(&self, query: &Query) -> Vec<RecordId> {
-        let all = query.bits_of(|term| term.role != Role::Whole);
-        self.scored.iter().filter(|hit| hit.terms & all == all).map(|hit| hit.id).collect()
+        self.scored.iter().filter(|hit| query.is_covered_by(hit.terms)).map(|hit| hit.id).collect()
     }
 
     pub(super) fn hit(&self, id: RecordId) -> Option<&Scored> {

@@ -1,0 +1,74 @@
+//! Carrying out a plan, in steps so short that hooks are answered in between.
+
+use crate::derive::{drawing, reindex};
+use crate::state::State;
+use crate::store::{Db, ForgetPlan, Result};
+use memward_memory::record::RecordId;
+use memward_memory::turn::TurnId;
+use std::sync::Arc;
+
+const TURNS_PER_STEP: usize = 10;
+const SUMMARIES_PER_STEP: usize = 5;
+const RECORDS_PER_STEP: usize = 8;
+const RECORDS_PER_BULK_STEP: usize = 200;
+const LABELS_PER_STEP: usize = 500;
+
+/// The records go last: after a crash they are still there to be found and forgotten again.
+pub async fn run(state: &Arc<State>, plan: ForgetPlan) -> Result<()> {
+    let ForgetPlan { mut records, turns, rewritten, branches } = plan;
+    reindex::finish(state).await?;
+    let is_narrow = turns.is_empty();
+    let members = in_steps(state, turns, TURNS_PER_STEP, |db, _, turn| db.forget_turn(turn)).await?;
+    records.extend(members.into_iter().flatten());
+    if is_narrow && !rewritten.is_empty() {
+        in_steps(state, records.clone(), SUMMARIES_PER_STEP, leave_out_of_summary).await?;
+    } else {
+        in_steps(state, rewritten.into_values(), SUMMARIES_PER_STEP, summarise).await?;
+    }
+    for labelled in branches.into_values() {
+        in_steps(state, labelled.turns, LABELS_PER_STEP, |db, _, turn| db.forget_branch_of_turn(turn)).await?;
+        in_steps(state, labelled.records, LABELS_PER_STEP, |db, _, id| db.forget_branch_of_record(id)).await?;
+    }
+
+    let records = Vec::from_iter(records);
+    let count = records.len();
+    let is_bulk = state.store.read(move |db| db.is_bulk(count)).await?;
+    let per_step = if is_bulk { RECORDS_PER_BULK_STEP } else { RECORDS_PER_STEP };
+    for ids in records.chunks(per_step).map(<[RecordId]>::to_vec) {
+        let forget = move |db: &Db| db.forget_records(&ids);
+        state.store.write(move |db| if is_bulk { db.in_bulk(forget) } else { forget(db) }).await?;
+    }
+    Ok(())
+}
+
+/// Does `job` for each item, `per_step` of them in one write, and returns what it gave.
+async fn in_steps<Item: Copy + Send + Sync + 'static, T: Send + 'static>(
+    state: &Arc<State>,
+    items: impl IntoIterator<Item = Item>,
+    per_step: usize,
+    job: fn(&Db, &State, Item) -> Result<T>,
+) -> Result<Vec<T>> {
+    let items = Vec::from_iter(items);
+    let mut results = Vec::new();
+    for step in items.chunks(per_step) {
+        let step = step.to_vec();
+        let shared = Arc::clone(state);
+        let write = move |db: &Db| step.into_iter().map(|item| job(db, &shared, item)).collect::<Result<Vec<T>>>();
+        results.extend(state.store.write(write).await?);
+    }
+    Ok(results)
+}
+
+fn summarise(db: &Db, state: &State, turn: TurnId) -> Result<()> {
+    match db.turn(turn)? {
+        Some(stored) => drawing::summarise(db, state, &stored),
+        None => Ok(()),
+    }
+}
+
+fn leave_out_of_summary(db: &Db, state: &State, id: RecordId) -> Result<()> {
+    match db.heads_of(&[id])?.pop() {
+        Some(head) => drawing::leave_out_of_summary(db, state, &head),
+        None => Ok(()),
+    }
+}
