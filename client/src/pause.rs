@@ -27,6 +27,23 @@ pub fn end(home: &Home) -> Result<bool> {
     Ok(true)
 }
 
+/// Adds a pause from a backup, unless it is known here. One with no end goes on.
+pub fn restore(home: &Home, began: Timestamp, ended: Option<Timestamp>) -> Result<()> {
+    let is_known = |known: &Range<Timestamp>| known.start <= began && ended.unwrap_or(began) <= known.end;
+    if all(home)?.iter().any(is_known) {
+        return Ok(());
+    }
+    home.prepare()?;
+    match ended {
+        Some(ended) => writeln!(owned::append(&home.past_pauses())?, "{began} {ended}")?,
+        None => {
+            let since_1970 = began.duration_since(Timestamp::UNIX_EPOCH).unsigned_abs();
+            owned::append(&home.pause_marker())?.set_modified(std::time::UNIX_EPOCH + since_1970)?;
+        }
+    }
+    Ok(())
+}
+
 fn began(home: &Home) -> Option<Timestamp> {
     home.pause_marker().metadata().and_then(|marker| marker.modified()).ok()?.try_into().ok()
 }

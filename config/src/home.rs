@@ -171,6 +171,11 @@ impl Home {
         self.run().join("lost")
     }
 
+    /// Present from the moment that the daemon finds its database gone, until the user has been told.
+    pub fn afresh_note(&self) -> PathBuf {
+        self.run().join("afresh")
+    }
+
     /// Hashes of the notices about an ignored AGENTS.md that the user has had.
     pub fn shadow_note(&self) -> PathBuf {
         self.run().join("told")

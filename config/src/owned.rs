@@ -121,6 +121,12 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<(), FileError> {
     replace().map_err(failed("write", path))
 }
 
+/// Copies a file's bytes. `fs::copy` would also set the copy's mode, which the daemon's sandbox forbids.
+pub fn copy(from: &Path, to: &Path) -> io::Result<()> {
+    let mut copy = OpenOptions::new().write(true).create(true).truncate(true).mode(0o600).open(to)?;
+    io::copy(&mut File::open(from)?, &mut copy).map(drop)
+}
+
 /// An exclusive lock that lasts until the file is dropped or the process ends. `None` if another process has it.
 pub fn try_lock(path: &Path) -> Result<Option<File>, FileError> {
     let file = open_with(OpenOptions::new().write(true).create(true), path)?;

@@ -84,3 +84,17 @@ CREATE INDEX remedies_by_record ON remedies (record_id);
 -- Notes that an agent saved lead a session, however old they are.
 CREATE INDEX records_saved ON records (project_id, created_at)
     WHERE (maker = 'note' AND turn_id IS NULL OR maker = 'backup' AND session IS NULL);
+
+-- The time that retention goes by, in one row: `memory/src/clock.rs` explains it.
+CREATE TABLE belief (first INTEGER NOT NULL, time INTEGER NOT NULL) STRICT;
+-- Format 1 shows how far time had come by its latest event.
+INSERT INTO belief SELECT at, at FROM (SELECT max(last_event_at) AS at FROM projects) WHERE at IS NOT NULL;
+-- Records that were made while the clock was behind, with the time that was believed then.
+CREATE TABLE misdated (
+    record_id INTEGER PRIMARY KEY REFERENCES records ON DELETE CASCADE,
+    made_at INTEGER NOT NULL
+) STRICT;
+CREATE INDEX sessions_by_time ON sessions (last_at);
+
+-- A summary that came from a file. It is never drawn again, even after a correction has changed its maker.
+ALTER TABLE records ADD COLUMN imported INTEGER NOT NULL DEFAULT 0;

@@ -3,6 +3,7 @@
 //! The running daemon never opens a project file, runs a program or talks to a browser.
 
 mod access;
+mod anchors;
 mod claude_mem;
 mod daemon;
 mod derive;

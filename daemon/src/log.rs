@@ -17,7 +17,7 @@ pub fn keep_in(home: &Home) {
 
 /// A log that cannot be written must not stop memory, and whoever started the daemon may be gone.
 pub fn line(text: impl std::fmt::Display) {
-    let _ = writeln!(std::io::stderr(), "{text:#}");
+    line_to_stderr(&text);
     if let Some([current, old]) = FILES.get() {
         if current.metadata().is_ok_and(|file| file.len() > FILE_BYTES) {
             let _ = std::fs::rename(current, old);
@@ -26,4 +26,9 @@ pub fn line(text: impl std::fmt::Display) {
             let _ = writeln!(file, "{:.0} {text:#}", jiff::Timestamp::now());
         }
     }
+}
+
+/// This is for when the home is being deleted, which a new file in it would make fail.
+pub fn line_to_stderr(text: impl std::fmt::Display) {
+    let _ = writeln!(std::io::stderr(), "{text:#}");
 }

@@ -4,6 +4,7 @@ use crate::access::listeners::{self, Inherited, Listeners};
 use crate::access::server::{self, Answering, Responder};
 use crate::access::{audit, service, tokens::Tokens};
 use crate::access::{gate::Gate, peer::Peer};
+use crate::anchors::{Anchors, Changes};
 use crate::derive::{extraction, model, upgrade};
 use crate::forget::retention;
 use crate::store::StoreError;
@@ -124,11 +125,13 @@ fn run(arguments: &Arguments, passed: &Inherited, router: Router) -> anyhow::Res
     let mut listeners = listeners::open(&home, &at_start.listen, passed)?;
     service::announce_ready();
 
+    let anchors = Anchors::of(&home, !listeners.inherited);
     // No thread has started yet, so all of them will be confined.
     let confined = sandbox::confine(&sandbox::Needs::of(&home, &config, &at_start.compression));
     let port = listeners.port.as_ref().and_then(|port| port.local_addr().ok()).map(|address| address.port());
     let state = Arc::new(State {
         home,
+        anchors,
         protections: Protections { port, tls: listeners.tls.is_some(), service, policy: policy.present, ..confined },
         listener_trouble: listeners.trouble.take(),
         tokens: Arc::new(tokens),
@@ -138,7 +141,9 @@ fn run(arguments: &Arguments, passed: &Inherited, router: Router) -> anyhow::Res
         audit: Default::default(),
         backlog: Default::default(),
         listings: Default::default(),
+        stopwatch: Default::default(),
         model_wake: Default::default(),
+        recovery_key_is_unseen: Default::default(),
         shutdown: Default::default(),
     });
     let daemon = Arc::new(Daemon {
@@ -182,16 +187,16 @@ async fn serve(daemon: Arc<Daemon>, listeners: Listeners, router: Router) -> any
     tokio::spawn(retention::keep_up(Arc::clone(&state)));
     let audited = Arc::clone(&state);
     tokio::spawn(async move { audit::keep_up(&audited.audit, &audited.store).await });
-    let own_socket = (!listeners.inherited).then(|| state.home.socket());
     let stop = async {
         tokio::select! {
             _ = terminate.recv() => {}
             _ = interrupt.recv() => {}
             () = state.shutdown.notified() => {}
+            () = displacement(&state) => {}
         }
         // With the name gone, a hook that comes now starts the next daemon instead of waiting for this one.
-        if let Some(socket) = own_socket {
-            let _ = fs::remove_file(socket);
+        if state.anchors.owns_socket() {
+            let _ = fs::remove_file(state.home.socket());
         }
         // A request that waits for a change would hold up the shutdown.
         state.store.announce();
@@ -200,7 +205,19 @@ async fn serve(daemon: Arc<Daemon>, listeners: Listeners, router: Router) -> any
     let responder: Responder = Arc::new(move |peer, request| router(Arc::clone(&daemon), peer, request));
     server::serve(&gate, &responder, listeners, stop).await?;
     audit::flush(&state.audit, &state.store).await;
+    let has_lost_lock = !state.home.daemon_lock().exists();
     tokio::task::spawn_blocking(move || state.store.close_blocking(StoreError::Closed)).await?;
-    log::line("stopped");
+    if !has_lost_lock {
+        log::line("stopped");
+    }
     Ok(())
+}
+
+/// Returns once the home is no longer the one that this daemon started in.
+async fn displacement(state: &State) {
+    let changes = Changes::of(&state.home);
+    while !state.anchors.have_moved() {
+        state.store.look_at_files().await;
+        state.anchors.next_change(&changes).await;
+    }
 }

@@ -1,6 +1,7 @@
 //! What every request and every background task shares.
 
 use crate::access::{audit::Audit, tokens::Tokens};
+use crate::anchors::Anchors;
 use crate::settings::LiveSettings;
 use crate::store::{ForgetPlan, Reach, Store};
 use memward_config::Home;
@@ -10,10 +11,12 @@ use memward_protocol::status::{Protections, Service, Trouble};
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 use tokio::sync::Notify;
 
 pub struct State {
     pub home: Home,
+    pub anchors: Anchors,
     pub protections: Protections,
     pub listener_trouble: Option<Trouble>,
     pub tokens: Arc<Tokens>,
@@ -23,8 +26,12 @@ pub struct State {
     pub store: Store,
     pub backlog: Backlog,
     pub listings: Listings,
+    /// Measures the running time between two rounds of upkeep.
+    pub stopwatch: Stopwatch,
     /// The model may have something new to do: there is a batch, a key or a setting.
     pub model_wake: Notify,
+    /// The key was rotated, and nobody is known to have seen the new recovery key.
+    pub recovery_key_is_unseen: AtomicBool,
     /// Notifying it ends the daemon, as a signal would.
     pub shutdown: Notify,
 }
@@ -37,7 +44,16 @@ impl State {
     /// Everything that stops memory from working. `model` is what holds up the model, if anything does.
     pub fn troubles(&self, model: Option<Trouble>) -> Vec<Trouble> {
         let store = self.store.closed().or_else(|| self.store.failure()).map(Trouble::new);
-        [store, self.settings.trouble(), self.listener_trouble.clone(), model].into_iter().flatten().collect()
+        let recovery_key = self.recovery_key_is_unseen.load(Ordering::SeqCst).then(|| {
+            Trouble::new(
+                "the key was rotated, so your old recovery key is void: run `memward key recovery` for the new one",
+            )
+        });
+        let listener = self.listener_trouble.clone();
+        [store, self.anchors.trouble(), recovery_key, self.settings.trouble(), listener, model]
+            .into_iter()
+            .flatten()
+            .collect()
     }
 }
 
@@ -92,5 +108,21 @@ impl Listings {
         let mut listings = self.0.lock().expect("never held across a panic");
         let position = listings.iter().position(|(known, listing)| known == id && listing.allowed == allowed)?;
         listings.remove(position).map(|(_, listing)| listing)
+    }
+}
+
+/// It runs on the monotonic clock, which nobody sets.
+pub struct Stopwatch(Mutex<Instant>);
+
+impl Default for Stopwatch {
+    fn default() -> Self {
+        Self(Mutex::new(Instant::now()))
+    }
+}
+
+impl Stopwatch {
+    /// The time since the last lap.
+    pub fn lap(&self) -> Duration {
+        std::mem::replace(&mut *self.0.lock().expect("never held across a panic"), Instant::now()).elapsed()
     }
 }

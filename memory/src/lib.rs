@@ -3,6 +3,7 @@
 //! All of it is functions of values. Nothing here knows SQL, files or the clock: the time comes in as an argument.
 
 pub mod capture;
+pub mod clock;
 pub mod conversation;
 mod cues;
 pub mod extract;

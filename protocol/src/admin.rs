@@ -62,6 +62,8 @@ pub enum KeyAction {
     ShowRecoveryKey {
         passphrase: Option<String>,
     },
+    /// The recovery key has been printed, so the user need no longer be told that a rotation has changed it.
+    ConfirmRecoveryKey,
     /// Opens the store, and writes the key file again with the passphrase `new`, or with none.
     Recover {
         recovery_key: String,

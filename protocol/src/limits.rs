@@ -14,7 +14,11 @@ pub const LOOSE_TEXT_BYTES: usize = EVENT_TEXT_BYTES + 8 * KIB;
 pub const EDIT_BYTES: usize = 96 * KIB;
 pub const EVENT_FILES: usize = 100;
 pub const RECORD_BYTES: usize = 256 * KIB;
+/// A stored record as JSON. A title, corrections and redaction can take it past the size at which it came in.
+pub const STORED_RECORD_BYTES: usize = 4 * MIB;
 pub const REQUEST_BYTES: usize = MIB;
+/// An import of one exported record alone.
+pub const LONE_RECORD_REQUEST_BYTES: usize = STORED_RECORD_BYTES + MIB;
 /// An id, a session, a branch, a tool's or a project's name.
 pub const LABEL_BYTES: usize = 256;
 pub const PATH_BYTES: usize = 4 * KIB;

@@ -29,20 +29,21 @@ pub fn is_from_later_version(envelope: &[u8]) -> bool {
     envelope.first().is_some_and(|version| *version > VERSION)
 }
 
-/// Opens envelopes. Deriving the key costs as much as opening one, so it is done once for a batch.
-pub struct Opener(<Kem as hpke::Kem>::PrivateKey);
+/// Opens envelopes. Deriving a key costs as much as opening one, so it is done once for a batch.
+pub struct Opener(Vec<<Kem as hpke::Kem>::PrivateKey>);
 
 impl Opener {
-    pub fn new(seed: &[u8]) -> Self {
-        Self(Kem::derive_keypair(seed).0)
+    pub fn new(seeds: &[Zeroizing<Vec<u8>>]) -> Self {
+        Self(seeds.iter().map(|seed| Kem::derive_keypair(seed).0).collect())
     }
 
     /// `None` if the envelope is damaged, of an unknown version, or sealed to another key.
     pub fn open(&self, envelope: &[u8]) -> Option<Zeroizing<Vec<u8>>> {
         let (encapsulated, sealed) = envelope.strip_prefix(&[VERSION])?.split_at_checked(ENCAPSULATED_BYTES)?;
         let encapsulated = Deserializable::from_bytes(encapsulated).ok()?;
-        hpke::single_shot_open::<Aead, Kdf, Kem>(&OpModeR::Base, &self.0, &encapsulated, INFO, sealed, &[VERSION])
-            .ok()
-            .map(Zeroizing::new)
+        let open = |key| {
+            hpke::single_shot_open::<Aead, Kdf, Kem>(&OpModeR::Base, key, &encapsulated, INFO, sealed, &[VERSION]).ok()
+        };
+        self.0.iter().find_map(open).map(Zeroizing::new)
     }
 }

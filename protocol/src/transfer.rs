@@ -1,6 +1,6 @@
 //! Records on their way out of one store and into another.
 
-use crate::limits::{LABEL_BYTES, RECORD_BYTES, RECORDS_AT_ONCE};
+use crate::limits::{LABEL_BYTES, RECORD_BYTES, RECORDS_AT_ONCE, STORED_RECORD_BYTES};
 use crate::record::{Content, Standing, Within, or_default};
 use jiff::Timestamp;
 use schemars::JsonSchema;
@@ -38,12 +38,17 @@ pub struct Portable {
 }
 
 impl Portable {
+    /// Whether it has what every exported record has. Such a record may have grown since it was first stored.
+    pub fn is_exported(&self) -> bool {
+        self.uid.is_some() && self.project.is_some() && self.created_at.is_some()
+    }
+
     /// The client checks each line so that it can name it; the daemon checks again because it trusts no client.
     pub fn check(&self) -> Result<(), String> {
         let labels = [&self.uid, &self.project, &self.session, &self.agent, &self.branch, &self.replaced_by];
         if self.content.prose().chain([self.content.title.as_str()]).all(|text| text.trim().is_empty()) {
             Err("it has no title and no text: give it a title".into())
-        } else if self.content.bytes() > RECORD_BYTES {
+        } else if self.content.bytes() > if self.is_exported() { STORED_RECORD_BYTES } else { RECORD_BYTES } {
             Err(format!("a record may have {RECORD_BYTES} bytes: split it"))
         } else if labels.into_iter().flatten().chain(&self.replaces).any(|label| label.len() > LABEL_BYTES) {
             Err(format!("a uid, project, session, agent or branch may have {LABEL_BYTES} bytes: shorten it"))

@@ -1,4 +1,4 @@
-//! The full fault run: `cargo bench --bench faults [-- SEED]`.
+//! The full fault run: `cargo bench --bench faults [-- SEED [FAULTS]]`.
 
 #[path = "../blackbox/faults/mod.rs"]
 mod faults;
@@ -6,6 +6,8 @@ mod faults;
 pub mod harness;
 
 fn main() {
-    let seed = std::env::args().find_map(|word| word.parse().ok()).unwrap_or_else(|| fastrand::u64(..1_000_000));
-    faults::run(faults::Plan { seed, kills: 200, events_per_step: 200 });
+    let mut numbers = std::env::args().filter_map(|word| word.parse::<u64>().ok());
+    let seed = numbers.next().unwrap_or_else(|| fastrand::u64(..1_000_000));
+    let faults = numbers.next().unwrap_or(300) as usize;
+    faults::run(faults::Plan { seed, faults, events_per_step: 200 });
 }

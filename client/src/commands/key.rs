@@ -40,6 +40,9 @@ pub fn run(command: Command, whose: &Whose) -> Result<()> {
         }
         Command::Rotate => {
             let passphrase = ask_current_passphrase(api)?;
+            remark(
+                "This ends the old recovery key even if you interrupt it. `memward key recovery` prints the new one.",
+            );
             act(api, KeyAction::Rotate { passphrase })
         }
         Command::Recovery => {
@@ -102,6 +105,8 @@ fn act(api: &mut Api, action: KeyAction) -> Result<()> {
     if let Some(key) = recovery_key {
         remark("Keep this recovery key away from this machine. Whoever has it can read the database:");
         say(key)?;
+        // If this fails, the user is merely reminded once more.
+        let _ = api.act_on_key(&KeyAction::ConfirmRecoveryKey);
     }
     Ok(())
 }

@@ -25,6 +25,7 @@ const LONG_PATIENCE: Duration = Duration::from_secs(3600);
 /// How long a daemon that systemd has just started may take to issue the tokens.
 const TOKEN_PATIENCE: Duration = Duration::from_secs(2);
 const RESTART_POLL: Duration = Duration::from_millis(20);
+const READ_RETRIES: usize = 5;
 
 pub struct Api {
     pub home: Home,
@@ -179,7 +180,15 @@ impl Api {
     }
 
     fn attempt_through_restart(&mut self, call: &Call) -> Result<Answer> {
-        let mut response = self.attempt(call)?;
+        let mut outcome = self.attempt(call);
+        // A daemon whose files were replaced ends without an answer. A read can safely be put to its successor.
+        for _ in 0..READ_RETRIES {
+            if call.method == Method::GET && matches!(outcome, Err(ApiError::HungUp)) {
+                std::thread::sleep(RESTART_POLL);
+                outcome = self.attempt(call);
+            }
+        }
+        let mut response = outcome?;
         while response.headers().contains_key(version::RESTARTING_HEADER) && Instant::now() < call.deadline {
             self.link = None;
             std::thread::sleep(RESTART_POLL);

@@ -19,6 +19,8 @@ const POLL: Duration = Duration::from_millis(2);
 const GRACE: Duration = Duration::from_secs(5);
 /// How long a daemon that has ended gets to be collected by its parent.
 const REAPING: Duration = Duration::from_secs(2);
+/// A daemon whose lock was deleted cannot be found, and ends by itself within this time.
+const LEAVING: Duration = Duration::from_millis(400);
 /// How much is read of what a daemon that cannot start has printed.
 const COMPLAINT_BYTES: u64 = 2_000;
 /// With less time than this left, no passphrase is asked for.
@@ -207,6 +209,9 @@ pub fn ask_to_stop(home: &Home, deadline: Instant) -> Result<()> {
 
 /// Returns once the process is gone, and whether there was one.
 pub fn stop(home: &Home) -> Result<bool> {
+    if !home.daemon_lock().exists() {
+        sleep(LEAVING);
+    }
     let Some(pid) = running(home)? else { return Ok(false) };
     for signal in [Signal::SIGTERM, Signal::SIGKILL] {
         let _ = kill(pid, signal);

@@ -100,7 +100,7 @@ pub fn drain(api: &mut Api, stop_at: Option<Instant>) -> anyhow::Result<()> {
 }
 
 /// Fetches the key to seal to. The user's own daemon writes that file itself.
-fn fetch_key(api: &mut Api) -> anyhow::Result<()> {
+pub fn fetch_key(api: &mut Api) -> anyhow::Result<()> {
     if !api.transport.is_own() {
         let SpoolKey { public_key } = api.spool_key()?;
         api.home.prepare()?;

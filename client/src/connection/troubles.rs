@@ -12,6 +12,11 @@ pub fn local(home: &Home) -> Vec<Trouble> {
         troubles.push(Trouble::new("capture is paused: run `memward resume`"));
     }
     troubles.extend(lost_event(home));
+    if home.afresh_note().exists() {
+        troubles.push(Trouble::new(
+            "the database was gone, so memory has started afresh: if you have a backup, run `memward import --own BACKUP`",
+        ));
+    }
     troubles.extend(memory_set_aside(home));
     troubles.extend(rejected_spool(home));
     troubles.extend(later_spool(home));
@@ -43,7 +48,7 @@ fn rejected_spool(home: &Home) -> Option<Trouble> {
         return None;
     }
     Some(Trouble::new(format_args!(
-        "the daemon cannot open {} (damaged, or sealed for another database): delete {}/*.rejected",
+        "the daemon cannot open {} (damaged, or sealed for another key): put back keys/ and data/ and run `memward flush`, or delete {}/*.rejected",
         counted(count, "spooled event"),
         home.spool().display()
     )))
@@ -74,4 +79,9 @@ pub fn note_loss(home: &Home, reason: &anyhow::Error) {
 
 pub fn forget_loss(home: &Home) {
     let _ = std::fs::remove_file(home.loss_note());
+    forget_fresh_start(home);
+}
+
+pub fn forget_fresh_start(home: &Home) {
+    let _ = std::fs::remove_file(home.afresh_note());
 }

@@ -61,6 +61,10 @@ fn deliver(
     drain_until: Instant,
 ) -> Result<()> {
     spool::drain(api, Some(drain_until))?;
+    if waiting.iter().any(|event| matches!(event.action, Action::SessionStart { .. })) {
+        // A rotation may have renewed the key. The earlier one still works, so a failure costs nothing.
+        let _ = spool::fetch_key(api);
+    }
     for event in waiting.iter_mut() {
         add_turn_files(api, workspace, event)?;
     }

@@ -1,7 +1,8 @@
 //! The lines of a backup that are not records. They come before the records.
 
-use crate::{connection::Api, terminal};
+use crate::{connection::Api, pause, terminal};
 use anyhow::Result;
+use jiff::Timestamp;
 use memward_protocol::project::{Project, Projects};
 use memward_protocol::transfer::{Fingerprints, Part};
 use serde::{Deserialize, Serialize};
@@ -17,6 +18,11 @@ const FINGERPRINTS_PER_LINE: usize = 10_000;
 pub enum Line {
     Project(Project),
     Fingerprints(Fingerprints),
+    /// A pause with no end was still going on.
+    Pause {
+        began: Timestamp,
+        ended: Option<Timestamp>,
+    },
 }
 
 pub fn write_preface(api: &mut Api, out: &mut impl Write) -> Result<()> {
@@ -25,6 +31,9 @@ pub fn write_preface(api: &mut Api, out: &mut impl Write) -> Result<()> {
     // `app-2` comes before `app`, so that it has its name by the time an import needs a suffix for the other.
     for project in projects.into_iter().rev() {
         write(Line::Project(project))?;
+    }
+    for pause in pause::all(&api.home)? {
+        write(Line::Pause { began: pause.start, ended: Some(pause.end).filter(|end| *end != Timestamp::MAX) })?;
     }
     for part in 0..=u8::MAX {
         let Fingerprints { tombstones, events } = api.fingerprints(&Part { part })?;

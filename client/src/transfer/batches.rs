@@ -11,6 +11,8 @@ use memward_protocol::{limits, private, text::counted};
 const RECORDS_PER_BATCH: usize = 500;
 /// What the records of one request may take. The rest is left for the project and the folder.
 const BATCH_BYTES: usize = limits::REQUEST_BYTES - 2 * limits::PATH_BYTES;
+/// A record that outgrows a batch is sent alone.
+const LONE_RECORD_BYTES: usize = limits::LONE_RECORD_REQUEST_BYTES - 2 * limits::PATH_BYTES;
 
 pub struct Batches {
     api: Api,
@@ -40,7 +42,8 @@ impl CheckedRecord {
         }
         // The project's name may yet be changed for another.
         let bytes = serde_json::to_vec(&record)?.len() + limits::LABEL_BYTES;
-        ensure!(bytes <= BATCH_BYTES, "as JSON a record may have {BATCH_BYTES} bytes: split it");
+        let most = if record.is_exported() { LONE_RECORD_BYTES } else { BATCH_BYTES };
+        ensure!(bytes <= most, "as JSON a record may have {most} bytes: split it");
         Ok(Self { record, bytes })
     }
 }

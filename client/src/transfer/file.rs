@@ -3,12 +3,13 @@
 use super::backup;
 use super::batches::{self, Batches, CheckedRecord};
 use super::line::{self, Line};
-use crate::connection::as_admin;
+use crate::connection::{as_admin, spool, troubles};
 use crate::options::Options;
-use crate::terminal;
 use crate::worktree::Workspace;
+use crate::{pause, terminal};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use indicatif::ProgressBar;
+use memward_config::Home;
 use memward_protocol::project::{Project, Projects};
 use memward_protocol::text::counted;
 use memward_protocol::transfer::Import;
@@ -30,6 +31,7 @@ pub fn run(options: &Options, path: &Path, terms: Import) -> Result<()> {
     let mut importer = Importer {
         batches: Batches::new(as_admin()?, Import { within, ..terms }),
         own,
+        dry_run,
         into: options.project.clone(),
         present: as_admin()?.projects()?.projects,
         names: HashMap::new(),
@@ -51,6 +53,9 @@ pub fn run(options: &Options, path: &Path, terms: Import) -> Result<()> {
     let done = importer.batches.finish()?;
     progress.finish_and_clear();
     importer.losses.remark();
+    if own && !dry_run {
+        finish_restore()?;
+    }
 
     let mut lines = vec![batches::outcome(&done, dry_run)];
     // A dry run places nothing, so a namesake here may not be where a backup's records would go.
@@ -60,6 +65,18 @@ pub fn run(options: &Options, path: &Path, terms: Import) -> Result<()> {
         lines.extend(projects.iter().filter(was_named).map(batches::whereabouts));
     }
     options.report(&done, lines.join("\n"))
+}
+
+/// Delivers what waited while there was no database to take it.
+fn finish_restore() -> Result<()> {
+    let mut api = as_admin()?;
+    troubles::forget_fresh_start(&api.home);
+    spool::retry_rejected(&api.home);
+    spool::drain(&mut api, None).context("the records are restored, but the spool still waits: run `memward flush`")?;
+    if pause::is_on(&api.home) {
+        terminal::remark("Capture is paused: run `memward resume` to end that.");
+    }
+    Ok(())
 }
 
 /// The file's plain text, and a progress bar that follows the reading.
@@ -103,6 +120,7 @@ struct Importer {
     batches: Batches,
     /// Whether the user vouches for the file as their own memory.
     own: bool,
+    dry_run: bool,
     /// The project that takes every record, if the user named one.
     into: Option<String>,
     /// The projects that were here before the import.
@@ -122,6 +140,9 @@ impl Importer {
             }
             Line::Backup(backup::Line::Project(theirs)) if self.own && self.into.is_none() => self.place(theirs),
             Line::Backup(backup::Line::Fingerprints(fingerprints)) if self.own => self.batches.restore(&fingerprints),
+            Line::Backup(backup::Line::Pause { began, ended }) if self.own && !self.dry_run => {
+                pause::restore(&Home::locate()?, began, ended)
+            }
             Line::Blank | Line::Backup(_) => Ok(()),
         }
     }

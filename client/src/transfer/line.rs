@@ -9,7 +9,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use std::io::{BufRead, Read};
 
-const LINE_BYTES: usize = 2 * limits::REQUEST_BYTES;
+/// An export spells out control characters, at six bytes each.
+const LINE_BYTES: usize = 6 * limits::LONE_RECORD_REQUEST_BYTES;
 const FIELD_NAME_BYTES: usize = 40;
 
 pub enum Line {
@@ -43,6 +44,8 @@ fn parse(line: &[u8]) -> Result<Line> {
         "each line must be one whole JSON object, as `memward export` and `jq -c` write them \
          (for claude-mem's export, use `memward import claude-mem FILE`)"
     );
+    let has_too_many_values = memward_agents::json::has_too_many_values(line.as_bytes());
+    ensure!(!has_too_many_values, "a record may have {} bytes: split it", limits::RECORD_BYTES);
     let given = memward_agents::json::parse(line.as_bytes()).unwrap_or_default();
     // Only the text gives a fault its column, and only `given` has half an emoji mended.
     let record = match serde_json::from_str(line) {

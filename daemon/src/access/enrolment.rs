@@ -9,7 +9,7 @@ use memward_protocol::admin::{AuditClass, Enrolment};
 use memward_protocol::{problem::Problem, token::Token};
 
 pub async fn enrol(gate: &Gate, uid: u32, body: Incoming) -> Result<(), Problem> {
-    let body = read_body(body).await?;
+    let body = read_body(body, memward_protocol::limits::REQUEST_BYTES).await?;
     let Enrolment { agent, admin } =
         serde_json::from_slice(&body).map_err(|_| Problem::invalid("give the tokens as `agent` and `admin`"))?;
     let parse = |text: &str| Token::parse(text).ok_or_else(|| Problem::invalid("that is not a memward token"));

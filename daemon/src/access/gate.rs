@@ -118,10 +118,11 @@ impl Gate {
         scope: Scope,
         resource: Resource,
         body: Incoming,
+        body_bytes: usize,
     ) -> Result<Admitted, Problem> {
         let WithinRate(grant) = caller;
         self.authorise(grant, peer, scope, resource)?;
-        Ok(Admitted { grant: grant.clone(), body: read_body(body).await? })
+        Ok(Admitted { grant: grant.clone(), body: read_body(body, body_bytes).await? })
     }
 
     fn authorise(&self, grant: &Grant, peer: &Peer, scope: Scope, resource: Resource) -> Result<(), Problem> {
@@ -177,13 +178,15 @@ fn is_local(host: &HeaderValue) -> bool {
     name.eq_ignore_ascii_case("localhost") || name == "127.0.0.1"
 }
 
-pub(super) async fn read_body(body: Incoming) -> Result<Bytes, Problem> {
-    let too_large =
-        || Problem::too_large(format!("a request may have {} bytes: send it in parts", limits::REQUEST_BYTES));
-    if body.size_hint().lower() > limits::REQUEST_BYTES as u64 {
+pub fn too_large() -> Problem {
+    Problem::too_large(format!("a request may have {} bytes: send it in parts", limits::REQUEST_BYTES))
+}
+
+pub(super) async fn read_body(body: Incoming, most_bytes: usize) -> Result<Bytes, Problem> {
+    if body.size_hint().lower() > most_bytes as u64 {
         return Err(too_large());
     }
-    match tokio::time::timeout(limits::BODY_TIMEOUT, Limited::new(body, limits::REQUEST_BYTES).collect()).await {
+    match tokio::time::timeout(limits::BODY_TIMEOUT, Limited::new(body, most_bytes).collect()).await {
         Ok(Ok(collected)) => Ok(collected.to_bytes()),
         Ok(Err(error)) if error.is::<LengthLimitError>() => Err(too_large()),
         Ok(Err(_)) => Err(Problem::invalid("the body broke off: send it again")),

@@ -172,7 +172,7 @@ fn uid_of(stored: &StoredTurn, slot: &str) -> String {
 /// Draws the summary of the turn's session again.
 pub fn summarise(db: &Db, state: &State, stored: &StoredTurn) -> Result<()> {
     let level = state.settings.current().context.trust;
-    let uid = extract::summary_uid(&stored.turn.session_uid);
+    let uid = db.summary_uid(&stored.turn.session_uid)?;
     let speaker = if db.is_scripted(stored.session)? { Speaker::Script } else { Speaker::Agent };
     let Some(piece) = extract::summary(&db.digests(stored.session)?, speaker, stored.turn.exposure, level) else {
         return db.forget_records(db.id_of(&uid)?.as_slice());

@@ -33,7 +33,7 @@ pub async fn opener(state: &State, delivery: &Delivery) -> Result<Option<Opener>
     if delivery.sealed.is_empty() {
         return Ok(None);
     }
-    Ok(Some(Opener::new(&state.store.read(Db::spool_seed).await?)))
+    Ok(Some(Opener::new(&state.store.read(Db::spool_seeds).await?)))
 }
 
 /// This is the part that takes processor time, and it does not touch the store.
@@ -97,6 +97,8 @@ pub async fn store(state: &Arc<State>, prepared: Prepared, allowed: Reach) -> Re
 
 fn add_all(db: &Db, state: &State, prepared: &Prepared, allowed: Reach) -> Result<Receipt> {
     let mut receipt = Receipt::default();
+    // The first call is for a clock that has just been put right, and the others for a hook whose own clock is ahead.
+    db.pull_back_future_dates()?;
     if (prepared.ends_turn || prepared.starts_session)
         && state.settings.current().compression.provider == Provider::Claude
     {
@@ -115,10 +117,14 @@ fn add_all(db: &Db, state: &State, prepared: &Prepared, allowed: Reach) -> Resul
             Spooled::Skipped => {}
         }
     }
+    if !prepared.spooled.is_empty() {
+        db.pull_back_future_dates()?;
+    }
     let arrival = prepared.past.map_or(Arrival::Live, |past| Arrival::Past { compress: past.compress });
     for event in &prepared.events {
         add(db, state, event, arrival, allowed, &mut receipt)?;
     }
+    db.pull_back_future_dates()?;
     Ok(receipt)
 }
 

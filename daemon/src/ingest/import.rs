@@ -150,6 +150,7 @@ pub fn store(db: &Db, batch: &[Prepared], owner: Owner, allowed: Reach) -> Resul
     let arrivals = HashSet::from_iter(ids.iter().flatten().copied());
     for (record, id) in new.iter().zip(ids) {
         let Some(id) = id else { continue };
+        db.note_imported(id)?;
         restore_links(db, record, id, &arrivals, owner)?;
         if let Some(turn) = &record.turn {
             db.restore_turn(id, turn, record.quoted_by.as_deref())?;

@@ -10,7 +10,7 @@ use hyper::body::Incoming;
 use hyper::header::HeaderValue;
 use hyper::{Method, Request, StatusCode};
 use memward_protocol::admin::{AuditClass, MAY_UNLOCK_HEADER};
-use memward_protocol::{problem::Problem, status::Service, version};
+use memward_protocol::{limits, problem::Problem, status::Service, version};
 use std::sync::Arc;
 
 pub fn answer(daemon: Arc<Daemon>, peer: Arc<Peer>, request: Request<Incoming>) -> Answering {
@@ -35,11 +35,10 @@ async fn respond(daemon: &Arc<Daemon>, peer: &Peer, request: Request<Incoming>) 
 
     let caller = daemon.gate.authenticate(peer, request.headers())?;
     if daemon.state.settings.policy_has_changed() {
-        daemon.state.shutdown.notify_one();
-        let mut reply =
-            refusal(&Problem::unavailable("the policy has changed, and the daemon is restarting: try again"));
-        set_flag(&mut reply, version::RESTARTING_HEADER);
-        return Ok(reply);
+        return Ok(restart(daemon, "the policy has changed"));
+    }
+    if daemon.state.anchors.have_moved() {
+        return Ok(restart(daemon, "memward's folders were moved or replaced"));
     }
     let outcome = tokio::select! {
         biased;
@@ -51,6 +50,13 @@ async fn respond(daemon: &Arc<Daemon>, peer: &Peer, request: Request<Incoming>) 
     let mut reply = outcome.unwrap_or_else(|problem| refusal(&problem));
     describe_daemon(daemon, &mut reply);
     Ok(reply)
+}
+
+fn restart(daemon: &Daemon, why: &str) -> Reply {
+    daemon.state.shutdown.notify_one();
+    let mut reply = refusal(&Problem::unavailable(format!("{why}, and the daemon is restarting: try again")));
+    set_flag(&mut reply, version::RESTARTING_HEADER);
+    reply
 }
 
 /// Adds the headers by which a client decides whether to replace or unlock the daemon.
@@ -80,7 +86,7 @@ async fn dispatch(
     let (route, parameter) = super::find(&head.method, head.uri.path())?;
     let query = head.uri.query().unwrap_or_default().to_string();
     let note = AuditNote::default();
-    let outcome = match daemon.gate.admit(counted, peer, route.scope, route.resource, body).await {
+    let outcome = match daemon.gate.admit(counted, peer, route.scope, route.resource, body, body_bytes(route)).await {
         Ok(admitted) => handle(route, Call::new(daemon, admitted, parameter, query, Arc::clone(&note))).await,
         Err(problem) => Err(problem),
     };
@@ -98,6 +104,10 @@ async fn dispatch(
         Err(_) => {}
     }
     outcome
+}
+
+fn body_bytes(route: &Route) -> usize {
+    if route.path == "/v1/import" { limits::LONE_RECORD_REQUEST_BYTES } else { limits::REQUEST_BYTES }
 }
 
 async fn handle(route: &Route, call: Call) -> Result<Reply, Problem> {

@@ -7,10 +7,13 @@ use memward_protocol::problem::Problem;
 
 pub async fn act(call: Call) -> Result<KeyAnswer, Problem> {
     let action = call.json()?;
-    call.did(vault::describe(&action));
+    if let Some(deed) = vault::describe(&action) {
+        call.did(deed);
+    }
+    let actor = call.grant.name.clone();
     audit::flush(&call.state.audit, &call.state.store).await;
     let locks = matches!(action, KeyAction::Lock);
-    let answer = call.blocking(|daemon| daemon.vault.act(action)).await?;
+    let answer = call.blocking(move |daemon| daemon.vault.act(action, &actor)).await?;
     if locks {
         // A leased job holds text of the store that is now locked.
         call.daemon.compressor.end_lease();

@@ -1,6 +1,7 @@
 //! Export and import, a page or a batch at a time.
 
 use super::call::{Call, Done};
+use crate::access::gate;
 use crate::derive::{extraction, rules};
 use crate::ingest::import::{self, Owner};
 use crate::retrieve::{export, search::Request};
@@ -8,7 +9,7 @@ use crate::store::Db;
 use memward_memory::record::RecordId;
 use memward_protocol::record::{Kind, Within};
 use memward_protocol::transfer::{Cursor, ExportPage, Fingerprints, Import, Imported, Part};
-use memward_protocol::{problem::Problem, search::Search};
+use memward_protocol::{limits, problem::Problem, search::Search};
 use std::sync::Arc;
 
 pub async fn export(call: Call) -> Result<ExportPage, Problem> {
@@ -45,7 +46,12 @@ pub async fn add_fingerprints(call: Call) -> Result<Done, Problem> {
 }
 
 pub async fn import(call: Call) -> Result<Imported, Problem> {
-    let Import { within, records, own, dry_run } = call.json()?;
+    let Import { within, records, own, dry_run } = if call.body.len() > limits::REQUEST_BYTES {
+        let is_lone = |import: &Import| matches!(&import.records[..], [record] if record.is_exported());
+        call.json().ok().filter(is_lone).ok_or_else(gate::too_large)?
+    } else {
+        call.json()?
+    };
     let owner = if own { Owner::User } else { Owner::SomebodyElse };
     let allowed = call.allowed();
     let store = &call.state.store;
@@ -59,6 +65,7 @@ pub async fn import(call: Call) -> Result<Imported, Problem> {
     let add = move |db: &Db| {
         let imported = import::store(db, &batch, owner, allowed)?;
         rules::judge_guessed(db)?;
+        db.pull_back_future_dates()?;
         Ok(imported)
     };
     Ok(store.write(add).await?)

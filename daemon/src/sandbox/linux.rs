@@ -41,6 +41,36 @@ const DENIED: &[libc::c_long] = &[
     libc::SYS_listen,
 ];
 
+/// Landlock does not govern a file's mode, owner, times or attributes. The daemon changes none, even in its own home.
+const CHANGE_METADATA: &[libc::c_long] = &[
+    libc::SYS_fchmod,
+    libc::SYS_fchmodat,
+    libc::SYS_fchown,
+    libc::SYS_fchownat,
+    libc::SYS_utimensat,
+    libc::SYS_setxattr,
+    libc::SYS_lsetxattr,
+    libc::SYS_fsetxattr,
+    libc::SYS_removexattr,
+    libc::SYS_lremovexattr,
+    libc::SYS_fremovexattr,
+    // These are fchmodat2, setxattrat, removexattrat and file_setattr, which have one number on every architecture.
+    452,
+    463,
+    466,
+    469,
+];
+/// Later architectures never had these.
+#[cfg(target_arch = "x86_64")]
+const OLDER_CHANGE_METADATA: &[libc::c_long] =
+    &[libc::SYS_chmod, libc::SYS_chown, libc::SYS_lchown, libc::SYS_utime, libc::SYS_utimes, libc::SYS_futimesat];
+#[cfg(not(target_arch = "x86_64"))]
+const OLDER_CHANGE_METADATA: &[libc::c_long] = &[];
+/// FS_IOC_SETFLAGS in both its widths and FS_IOC_FSSETXATTR, with which `chattr` works on a file that is open for reading.
+const SET_ATTRIBUTES: [u64; 3] = [0x4008_6602, 0x4004_6602, 0x401c_5820];
+/// The bits of a socket's type that are not flags.
+const SOCKET_TYPE_MASK: u64 = 0xf;
+
 /// On a kernel that lacks either, the daemon runs without it, and `doctor` says so.
 pub fn confine(needs: &Needs) {
     let _ = restrict_files_and_ports(needs);
@@ -72,14 +102,33 @@ fn other_socket_families() -> anyhow::Result<SeccompRule> {
     Ok(SeccompRule::new(conditions)?)
 }
 
+/// Rules that match a call whose second argument is one of `values`.
+fn second_argument_among(values: &[u64], comparison: &SeccompCmpOp) -> anyhow::Result<Vec<SeccompRule>> {
+    let mut rules = Vec::new();
+    for value in values {
+        rules.push(SeccompRule::new(vec![SeccompCondition::new(
+            1,
+            SeccompCmpArgLen::Dword,
+            comparison.clone(),
+            *value,
+        )?])?);
+    }
+    Ok(rules)
+}
+
 fn filter_calls(needs: &Needs) -> anyhow::Result<()> {
     // A call with no rules is denied whatever its arguments.
-    let mut rules = BTreeMap::from_iter(DENIED.iter().map(|call| (*call, vec![])));
+    let denied = [DENIED, CHANGE_METADATA, OLDER_CHANGE_METADATA].concat();
+    let mut rules = BTreeMap::from_iter(denied.into_iter().map(|call| (call, vec![])));
+    rules.insert(libc::SYS_ioctl, second_argument_among(&SET_ATTRIBUTES, &SeccompCmpOp::Eq)?);
+    // One end of a datagram pair can send to any socket with a path. A raw Unix socket is a datagram socket too.
+    let datagrams = [libc::SOCK_DGRAM as u64, libc::SOCK_RAW as u64];
+    rules.insert(libc::SYS_socketpair, second_argument_among(&datagrams, &SeccompCmpOp::MaskedEq(SOCKET_TYPE_MASK))?);
     let socket_rules = if needs.ports.is_empty() { vec![] } else { vec![other_socket_families()?] };
     rules.insert(libc::SYS_socket, socket_rules);
-    // The x32 ABI has the same calls under other numbers, 520 and 545 being its two for starting a program.
+    // The x32 ABI has the same calls under other numbers: 514 is its ioctl, and 520 and 545 start a program.
     #[cfg(target_arch = "x86_64")]
-    rules.extend(Vec::from_iter(rules.keys().chain(&[520, 545]).map(|call| (call | 0x4000_0000, vec![]))));
+    rules.extend(Vec::from_iter(rules.keys().chain(&[514, 520, 545]).map(|call| (call | 0x4000_0000, vec![]))));
     let filter = SeccompFilter::new(
         rules,
         SeccompAction::Allow,
@@ -130,6 +179,37 @@ mod tests {
         });
         use landlock::Compatible;
         confined.join().unwrap()
+    }
+
+    /// Returns whether each attempt got through: on a file's mode, owner and time, and at a datagram socket.
+    fn side_attempts(is_confined: bool) -> [bool; 4] {
+        use std::os::unix::fs::{MetadataExt, PermissionsExt};
+        let own = tempfile::tempdir().unwrap();
+        let other = tempfile::tempdir().unwrap();
+        let home = memward_config::Home::at(own.path().into());
+        home.prepare().unwrap();
+        let path = other.path().join("file");
+        let file = fs::File::create(&path).unwrap();
+        let journal = other.path().join("journal");
+        let _journal = net::UnixDatagram::bind(&journal).unwrap();
+        let attempts = std::thread::spawn(move || {
+            if is_confined {
+                confine(&Needs::of(&home, &home.config(), &memward_config::Layers::default().settings().compression));
+            }
+            [
+                fs::set_permissions(&path, PermissionsExt::from_mode(0o666)).is_ok(),
+                std::os::unix::fs::chown(&path, Some(file.metadata().unwrap().uid()), None).is_ok(),
+                file.set_modified(std::time::UNIX_EPOCH).is_ok(),
+                net::UnixDatagram::pair().and_then(|(end, _other_end)| end.send_to(b"x", &journal)).is_ok(),
+            ]
+        });
+        attempts.join().unwrap()
+    }
+
+    #[test]
+    fn the_sandbox_denies_changing_a_files_metadata_and_sending_through_a_datagram_pair() {
+        assert_eq!(side_attempts(false), [true; 4]);
+        assert_eq!(side_attempts(true), [false; 4]);
     }
 
     #[test]

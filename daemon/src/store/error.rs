@@ -13,8 +13,8 @@ pub enum StoreError {
     #[error("the database cannot be written: check that its folder is writable and its disk has space")]
     Unwritable,
     #[error(
-        "the database is damaged, or its key is the wrong one: restore data/ and keys/ from a backup, or move both \
-         aside to start afresh"
+        "the database is damaged, or its key is the wrong one: run `memward daemon stop`, move data/ aside and \
+         keep keys/; then run `memward import --own BACKUP`, or put back data/ and keys/ from a file backup"
     )]
     Damaged,
     #[error(

@@ -2,7 +2,6 @@
 
 use super::{Db, Filter, ProjectId, Reach, Result, json};
 use jiff::Timestamp;
-use memward_memory::extract;
 use memward_memory::record::{Head, Maker, RecordId};
 use memward_memory::turn::TurnId;
 use memward_protocol::record::Kind;
@@ -81,7 +80,7 @@ impl Db {
             for summary in self.summaries_of(project, &name)? {
                 if has_turns_left
                     && summary.maker == Maker::Extractor
-                    && summary.uid == extract::summary_uid(&session_uid)
+                    && summary.uid == self.summary_uid(&session_uid)?
                 {
                     plan.records.remove(&summary.id);
                     plan.rewritten.insert(summary.id, TurnId(turn));

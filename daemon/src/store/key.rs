@@ -40,6 +40,16 @@ impl DatabaseKey {
         Cipher(LessSafeKey::new(secret.expand(&[purpose.as_bytes()], &AES_256_GCM).expect("32 bytes fit").into()))
     }
 
+    /// 32 secret bytes for another `purpose`, by HKDF-SHA256.
+    pub fn derive_bytes(&self, purpose: &str) -> Zeroizing<Vec<u8>> {
+        use ring::hkdf::{HKDF_SHA256, Salt};
+        let secret = Salt::new(HKDF_SHA256, &[]).extract(self.0.as_slice());
+        let mut bytes = Zeroizing::new(vec![0; 32]);
+        let purpose = [purpose.as_bytes()];
+        secret.expand(&purpose, HKDF_SHA256).and_then(|output| output.fill(&mut bytes)).expect("32 bytes fit");
+        bytes
+    }
+
     /// SQLCipher's form for a raw key, which skips its slow key derivation.
     pub fn for_sqlcipher(&self) -> Zeroizing<String> {
         Zeroizing::new(["x'", &self.to_hex(), "'"].concat())

@@ -5,6 +5,7 @@
 //! whatever steps are left. The store serves nothing until the copy is gone, so no copy outlives a `forget`.
 
 use super::{Db, Result, StoreError};
+use memward_config::owned;
 use memward_protocol::version;
 use rusqlite::config::DbConfig;
 use rusqlite_migration::{M, Migrations};
@@ -87,7 +88,10 @@ impl Db {
             return Err(StoreError::UpgradeUndone);
         }
         fs::remove_file(&copy).and_then(|()| sync_folder_of(path)).map_err(file_fault)?;
-        Ok(self)
+        // Reading the file for its copy has ended SQLite's lock on it, which only a new connection takes again.
+        let key = self.key.clone();
+        drop(self);
+        Self::open(path, key)
     }
 
     fn has_all_rows_of(&self, earlier: &Self) -> Result<bool> {
@@ -103,7 +107,7 @@ impl Db {
 
 /// It runs only while the database still has its old format, so a copy that a kill cut short is simply made again.
 fn make_copy(database: &Path, copy: &Path) -> std::io::Result<()> {
-    let written = fs::copy(database, copy).and_then(|_| fs::File::open(copy)?.sync_all());
+    let written = owned::copy(database, copy).and_then(|()| fs::File::open(copy)?.sync_all());
     if written.is_err() {
         // Half a copy would only take up the space that is short.
         let _ = fs::remove_file(copy);

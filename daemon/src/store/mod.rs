@@ -2,11 +2,13 @@
 
 mod audit;
 mod batches;
+mod clock;
 mod conversation;
 mod erase;
 mod error;
 mod events;
 mod exposure;
+mod files;
 mod forget_plan;
 mod format;
 mod given;
@@ -25,6 +27,7 @@ mod records;
 mod reindex;
 mod rules;
 mod scour;
+mod spool;
 mod state;
 mod thread;
 mod turns;
@@ -81,6 +84,7 @@ impl Db {
         db.connection.set_prepared_statement_cache_capacity(160);
         let db = db.migrate(path)?;
         db.connection.pragma_update(None, "foreign_keys", "ON")?;
+        let _ = std::fs::remove_file(files::displaced_wal(path));
         Ok(db)
     }
 

@@ -1,6 +1,7 @@
 //! Records as they leave for another store, and as they arrive from one.
 
 use super::{Db, Result, SessionId, json, sql_count};
+use memward_memory::extract;
 use memward_memory::record::{EXTRACTOR_VERSION, Head, Maker, RecordId};
 use memward_protocol::limits;
 use memward_protocol::record::Standing;
@@ -56,6 +57,22 @@ impl Db {
         let sql = "UPDATE records SET turn_id = ?2, quoted_by = ?3, version = ?4 WHERE id = ?1";
         self.run(sql, (id.0, turn, quoted_by, EXTRACTOR_VERSION))?;
         Ok(())
+    }
+
+    /// The uid of the summary that the extractor keeps up for a session. A restored one tells of turns whose digests
+    /// are gone, so it stays as it is, and what the session does after the restore gets a summary of its own.
+    pub fn summary_uid(&self, session_uid: &str) -> Result<String> {
+        let sql = "SELECT 1 FROM records WHERE uid = ?1 AND (imported OR maker IN ('import', 'backup'))";
+        let mut uid = extract::summary_uid(session_uid);
+        while self.exists(sql, [&uid])? {
+            uid = extract::summary_uid(&uid);
+        }
+        Ok(uid)
+    }
+
+    /// Notes that the record came from a file, which its maker no longer shows once it is corrected.
+    pub fn note_imported(&self, id: RecordId) -> Result<()> {
+        self.run("UPDATE records SET imported = 1 WHERE id = ?1 AND kind = 'summary'", [id.0]).map(drop)
     }
 
     pub fn fingerprints(&self, first_byte: u8) -> Result<Fingerprints> {

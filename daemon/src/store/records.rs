@@ -8,7 +8,7 @@ use memward_memory::record::{Draft, EXTRACTOR_VERSION, Head, Maker, RecordId};
 use memward_memory::redact::Redacted;
 use memward_memory::turn::TurnId;
 use memward_protocol::record::{Content, Kind, Record, Speaker, Standing};
-use memward_protocol::{fingerprint, text};
+use memward_protocol::{fingerprint, limits, problem::Problem, text};
 
 /// The part of a title that lists show.
 const HEADLINE_BYTES: usize = 160;
@@ -67,7 +67,10 @@ impl Db {
             ],
         )?;
         let id = RecordId(self.connection.last_insert_rowid());
-        self.run("INSERT INTO bodies VALUES (?1, ?2)", (id.0, json(&StoredContent(content.clone()))))?;
+        self.run("INSERT INTO bodies VALUES (?1, ?2)", (id.0, body_of(content)?))?;
+        if !matches!(draft.maker, Maker::Import | Maker::Backup) {
+            self.note_if_misdated(id)?;
+        }
         self.file_under_paths(project, id, content)?;
         self.file_remedy(id, content)?;
         self.count_redactions(draft.redactions())?;
@@ -119,7 +122,7 @@ impl Db {
             ),
         )?;
         let Some(project) = self.project_of(head.id)? else { return Ok(()) };
-        let body = json(&StoredContent(content.clone()));
+        let body = body_of(content)?;
         self.run("UPDATE bodies SET content = ?2 WHERE record_id = ?1", (head.id.0, body))?;
         self.run("DELETE FROM notable_files WHERE record_id = ?1", [head.id.0])?;
         self.file_under_paths(project, head.id, content)?;
@@ -186,6 +189,16 @@ impl Db {
         self.run(&format!("UPDATE projects SET {column} = {column} + ?2 WHERE id = ?1"), (project, change))?;
         Ok(())
     }
+}
+
+/// Refuses a record that an import could not take back once it was exported.
+fn body_of(content: &Content) -> Result<String> {
+    let body = json(&StoredContent(content.clone()));
+    if body.len() > limits::STORED_RECORD_BYTES {
+        let why = format!("once redacted, a record may have {} bytes as JSON: split it", limits::STORED_RECORD_BYTES);
+        return Err(Problem::too_large(why).into());
+    }
+    Ok(body)
 }
 
 /// A passage has no title, and is listed by its first words.

@@ -4,7 +4,6 @@ use super::{Db, Reach, Result, json, json_at, time_at};
 use memward_config::Layer;
 use memward_protocol::settings::Overrides;
 use memward_protocol::status::{EventCounts, Status};
-use zeroize::Zeroizing;
 
 impl Db {
     pub(super) fn state<T: rusqlite::types::FromSql>(&self, name: &str) -> Result<Option<T>> {
@@ -22,14 +21,13 @@ impl Db {
         Ok(())
     }
 
-    /// The secret from which the spool's key pair is derived. It is made on first use.
-    pub fn spool_seed(&self) -> Result<Zeroizing<Vec<u8>>> {
-        if let Some(seed) = self.state("spool_seed")? {
-            return Ok(Zeroizing::new(seed));
-        }
-        let seed = Zeroizing::new(memward_protocol::random::<32>().to_vec());
-        self.set_state("spool_seed", seed.as_slice())?;
-        Ok(seed)
+    /// Whether the key was rotated, and nobody is known to have seen the new recovery key.
+    pub fn is_recovery_key_unseen(&self) -> Result<bool> {
+        Ok(self.state("recovery_key_unseen")?.unwrap_or(false))
+    }
+
+    pub fn set_recovery_key_unseen(&self, is_unseen: bool) -> Result<()> {
+        self.set_state("recovery_key_unseen", is_unseen)
     }
 
     pub fn saved_settings(&self) -> Result<Overrides> {

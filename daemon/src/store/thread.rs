@@ -3,6 +3,7 @@
 //! One thread owns the connection that writes, and serves short reads too. A reading connection that stayed open would
 //! lose its whole page cache at every write and decrypt it again. `long_read` has the exception.
 
+use super::files::Files;
 use super::{Db, Result, StoreError};
 use std::sync::{Arc, Mutex, MutexGuard, mpsc};
 use std::thread;
@@ -108,6 +109,11 @@ impl Store {
         self.ask(Job::Write(write), answered).await?
     }
 
+    /// Has the thread check that its files are in place, as it does before every job.
+    pub async fn look_at_files(&self) {
+        let _ = self.read(|_| Ok(())).await;
+    }
+
     /// Finishes the jobs already queued, then closes the file and drops its key. Later jobs fail with `why`.
     pub fn close_blocking(&self, why: StoreError) {
         let jobs = std::mem::replace(&mut *self.jobs(), Err(why));
@@ -150,8 +156,10 @@ fn note(failure: &Mutex<Option<StoreError>>, error: StoreError) -> StoreError {
 }
 
 fn serve(db: Db, queue: &mpsc::Receiver<Job>, failure: &Mutex<Option<StoreError>>, revision: &watch::Sender<u64>) {
+    let Some(mut files) = Files::of(&db) else { std::process::exit(0) };
     let mut next = None;
     while let Some(job) = next.take().or_else(|| queue.recv().ok()) {
+        files.exit_if_changed(&db);
         match job {
             Job::Alone(job) => job(&db),
             Job::Write(first) => {
@@ -163,21 +171,28 @@ fn serve(db: Db, queue: &mpsc::Receiver<Job>, failure: &Mutex<Option<StoreError>
                     }
                 });
                 let changes = db.connection.total_changes();
-                commit_together(&db, [first].into_iter().chain(waiting).take(WRITES_PER_COMMIT), failure);
+                commit_together(&db, &mut files, [first].into_iter().chain(waiting).take(WRITES_PER_COMMIT), failure);
                 if db.connection.total_changes() > changes {
                     revision.send_modify(|revision| *revision += 1);
                 }
             }
             Job::Close(answer) => {
                 drop(db);
+                drop(files);
                 let _ = answer.send(());
                 return;
             }
         }
+        files.note();
     }
 }
 
-fn commit_together(db: &Db, writes: impl Iterator<Item = Write>, failure: &Mutex<Option<StoreError>>) {
+fn commit_together(
+    db: &Db,
+    files: &mut Files,
+    writes: impl Iterator<Item = Write>,
+    failure: &Mutex<Option<StoreError>>,
+) {
     let changes_before = db.connection.total_changes();
     let mut answers = Vec::new();
     let group = || {
@@ -205,6 +220,7 @@ fn commit_together(db: &Db, writes: impl Iterator<Item = Write>, failure: &Mutex
         // It fails only where the transaction is gone already.
         Err(_) => drop(db.run("ROLLBACK", [])),
     }
+    files.exit_if_moved(db);
     for answer in answers {
         answer(committed.clone());
     }

@@ -15,21 +15,21 @@ struct Unlocked {
     passphrase: Option<Passphrase>,
 }
 
-/// The action as the audit log records it.
-pub fn describe(action: &KeyAction) -> &'static str {
-    match action {
+/// The action as the audit log records it. A rotation writes its own entry.
+pub fn describe(action: &KeyAction) -> Option<&'static str> {
+    Some(match action {
         KeyAction::Lock => "locked the store",
         KeyAction::Unlock { .. } => "unlocked the store",
         KeyAction::SetPassphrase { new: Some(_), .. } => "set the passphrase",
         KeyAction::SetPassphrase { new: None, .. } => "removed the passphrase",
-        KeyAction::Rotate { .. } => "rotated the database key",
         KeyAction::ShowRecoveryKey { .. } => "was shown the recovery key",
         KeyAction::Recover { .. } => "used the recovery key",
-    }
+        KeyAction::Rotate { .. } | KeyAction::ConfirmRecoveryKey => return None,
+    })
 }
 
 impl Vault {
-    pub fn act(&self, action: KeyAction) -> Result<KeyAnswer, Problem> {
+    pub fn act(&self, action: KeyAction, actor: &str) -> Result<KeyAnswer, Problem> {
         let _busy = self.busy.lock();
         // Recovery replaces a key file that it cannot read, and a later release's file must not pass for a damaged one.
         key_file::refuse_later_version(&self.state.home.database_key()).map_err(failed)?;
@@ -45,8 +45,13 @@ impl Vault {
             }
             KeyAction::Rotate { passphrase } => {
                 let old = self.unlock(passphrase)?;
-                let new = self.rotate(&old.key, as_text(&old.passphrase))?;
+                let new = self.rotate(&old.key, as_text(&old.passphrase), actor)?;
                 answer.recovery_key = Some(new.to_recovery_key());
+            }
+            KeyAction::ConfirmRecoveryKey => {
+                let seen = self.state.store.write(|db| db.set_recovery_key_unseen(false));
+                tokio::runtime::Handle::current().block_on(seen)?;
+                self.state.recovery_key_is_unseen.store(false, SeqCst);
             }
             KeyAction::Recover { recovery_key, new } => {
                 self.recover(&Zeroizing::new(recovery_key), new.map(Zeroizing::new))?;

@@ -83,6 +83,7 @@ impl Vault {
 
     pub(super) fn save_key(&self, key: &DatabaseKey, passphrase: Option<&str>) -> Result<(), Problem> {
         KeyFile::write(&self.state.home.database_key(), key, None, passphrase).map_err(failed)?;
+        self.state.anchors.note_key_file();
         self.has_passphrase.store(passphrase.is_some(), SeqCst);
         Ok(())
     }
@@ -118,6 +119,10 @@ impl Vault {
         let is_empty = file.is_some_and(|file| file.metadata().is_ok_and(|metadata| metadata.len() == 0));
         // SQLite takes an empty file for a new database, and deletes its WAL. The spool's key shows that there was one.
         let was_emptied = is_empty && self.state.home.spool_key().exists();
+        if !path.exists() && self.state.home.spool_key().exists() {
+            // Memory works without the note, which only keeps the loss from being silent.
+            let _ = owned::append(&self.state.home.afresh_note());
+        }
         let opened = if was_emptied { Err(StoreError::Damaged) } else { Db::open(&path, key) };
         opened.map_err(|cause| failed(format_args!("cannot open {}: {cause}", path.display())))
     }
@@ -128,6 +133,8 @@ impl Vault {
         state.tokens.keep_only_for(&db.project_ids()?)?;
         state.settings.set_saved(Layer::new(db.saved_settings()?).map_err(failed)?);
         self.publish_spool_key(&db)?;
+        state.anchors.note_key_file();
+        state.recovery_key_is_unseen.store(db.is_recovery_key_unseen()?, SeqCst);
         if self.passphrase_required && !self.has_passphrase() {
             // The spool has its key by now, so hooks lose nothing meanwhile.
             state.store.close_blocking(StoreError::NeedsPassphrase);
@@ -141,7 +148,7 @@ impl Vault {
     }
 
     fn publish_spool_key(&self, db: &Db) -> Result<(), Problem> {
-        let key = seal::public_key(&db.spool_seed()?);
+        let key = seal::public_key(&db.spool_seed());
         let path = self.state.home.spool_key();
         if owned::read(&path).map_err(failed)?.as_ref() != Some(&key) {
             owned::write(&path, &key).map_err(failed)?;

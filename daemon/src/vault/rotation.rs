@@ -1,20 +1,26 @@
 //! Changing the database key, in steps after each of which the power may fail.
 
 use super::{KeyFile, Vault, failed};
+use crate::access::audit;
 use crate::store::{DatabaseKey, Db, StoreError, provider_keys};
 use anyhow::ensure;
 use memward_config::{Home, owned};
-use memward_protocol::problem::Problem;
+use memward_protocol::{admin::AuditClass, problem::Problem};
 use std::fs::{self, File};
 
 impl Vault {
     /// Returns the new key.
-    pub(super) fn rotate(&self, old: &DatabaseKey, passphrase: Option<&str>) -> Result<DatabaseKey, Problem> {
+    pub(super) fn rotate(
+        &self,
+        old: &DatabaseKey,
+        passphrase: Option<&str>,
+        actor: &str,
+    ) -> Result<DatabaseKey, Problem> {
         let new = DatabaseKey::generate();
         // With the WAL emptied and the connection closed, the one file is the whole database.
         self.state.store.read_blocking(Db::scour)?;
         self.state.store.close_blocking(StoreError::Rotating);
-        let replaced = replace_database(&self.state.home, old, &new, passphrase);
+        let replaced = replace_database(&self.state.home, old, &new, passphrase, actor);
         // Whatever happened, the store opens as it would after a crash at that point.
         let file = KeyFile::read(&self.state.home.database_key()).map_err(failed)?;
         let file = file.ok_or_else(|| failed("the key file has gone"))?;
@@ -25,13 +31,23 @@ impl Vault {
 }
 
 /// Encrypts a copy under the new key, and moves it into place while the key file holds both keys.
-fn replace_database(home: &Home, old: &DatabaseKey, new: &DatabaseKey, passphrase: Option<&str>) -> anyhow::Result<()> {
+fn replace_database(
+    home: &Home,
+    old: &DatabaseKey,
+    new: &DatabaseKey,
+    passphrase: Option<&str>,
+    actor: &str,
+) -> anyhow::Result<()> {
     let database = home.database();
     let copy = home.rotating_database();
     ensure!(!database.with_extension("db-wal").exists(), "the database did not close cleanly: try again");
-    fs::copy(&database, &copy).map_err(owned::failed("copy", &database))?;
+    owned::copy(&database, &copy).map_err(owned::failed("copy", &database))?;
     let db = Db::open(&copy, old.clone())?;
     provider_keys::reseal(&db, new)?;
+    // These are written into the copy, so they hold exactly if the rotation does.
+    db.retire_spool_seed()?;
+    db.set_recovery_key_unseen(true)?;
+    db.audit(&audit::entry(AuditClass::Admin, actor, "rotated the database key"), None)?;
     db.rekey(new)?;
     Db::open(&copy, new.clone())?.check_pages()?;
     File::open(&copy)?.sync_all()?;

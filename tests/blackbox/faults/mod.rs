@@ -2,8 +2,8 @@
 //!
 //! The test below is the short form. `cargo bench --bench faults` is the full one.
 
-mod clock;
 mod crowd;
+mod interrupted;
 mod ledger;
 mod trouble;
 
@@ -19,8 +19,8 @@ use trouble::{FAULTS, Stage};
 pub struct Plan {
     /// Decides the order of the faults, the delay before each kill, and what the sessions do.
     pub seed: u64,
-    /// The other faults add a few of their own.
-    pub kills: usize,
+    /// How many times the faults that repeat strike in all. The others add a few of their own.
+    pub faults: usize,
     /// How many hooks run in each state that a fault goes through.
     pub events_per_step: usize,
 }
@@ -35,28 +35,33 @@ pub fn run(plan: Plan) {
 
     let (mut random, mut faults, crowd) = (Rng::with_seed(plan.seed), FAULTS, Crowd::new(&sandbox));
     random.shuffle(&mut faults);
-    println!("{:<22}{:>8}{:>14}{:>8}{:>7}{:>9}", "fault", "sent", "acknowledged", "stored", "kills", "seconds");
+    println!("{:<24}{:>8}{:>14}{:>8}{:>8}{:>9}", "fault", "sent", "acknowledged", "stored", "faults", "seconds");
+    let mut total = 0;
     for (name, fault) in faults {
         let started = Instant::now();
-        print!("{name:<22}");
+        print!("{name:<24}");
         let mut stage =
-            Stage { sandbox: &sandbox, crowd: &crowd, disks: &disks, plan, random: random.fork(), kills: 0 };
+            Stage { sandbox: &sandbox, crowd: &crowd, disks: &disks, plan, random: random.fork(), struck: 0 };
         match fault(&mut stage) {
             Err(lacking) => println!("skipped: it needs {lacking}"),
             Ok(()) => {
                 let [sent, acknowledged, stored] = crowd.ledger().audit(&sandbox, name);
-                let (kills, seconds) = (stage.kills, started.elapsed().as_secs());
-                println!("{sent:>8}{acknowledged:>14}{stored:>8}{kills:>7}{seconds:>9}");
+                let seconds = started.elapsed().as_secs();
+                let struck = stage.struck;
+                total += struck;
+                println!("{sent:>8}{acknowledged:>14}{stored:>8}{struck:>8}{seconds:>9}");
             }
         }
     }
     crowd.ledger().audit_records(&sandbox);
     sandbox.assert_intact();
     eventually("no process is left", || sandbox.processes().next().is_none());
-    println!("every acknowledged event is stored once, the database is intact, and no process is left");
+    println!(
+        "after {total} faults every acknowledged event is stored once, the database is intact, and no process is left"
+    );
 }
 
 #[test]
 fn twenty_sessions_lose_nothing_through_every_fault() {
-    run(Plan { seed: 1, kills: 10, events_per_step: 20 });
+    run(Plan { seed: 1, faults: 20, events_per_step: 20 });
 }

@@ -8,16 +8,22 @@ use std::time::Duration;
 use fastrand::Rng;
 use jiff::Timestamp;
 use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+use serde_json::Value;
 
-use super::{Plan, clock::Clock, crowd::Crowd};
+use super::{Plan, crowd::Crowd, interrupted};
 use crate::harness::provider::{chat, finding};
-use crate::harness::{Reply, Sandbox, Volume, assert_has, eventually};
+use crate::harness::{Clock, Reply, Sandbox, Volume, assert_has, eventually};
 
 /// Fails with what this machine lacks for it.
 type Fault = fn(&mut Stage) -> Result<(), &'static str>;
 
-pub const FAULTS: [(&str, Fault); 7] = [
+pub const FAULTS: [(&str, Fault); 11] = [
     ("kills", kills),
+    ("vanishing files", vanishing_files),
+    ("replaced files", replaced_files),
+    ("kills during restore", interrupted::restore),
+    ("kills during migration", interrupted::migration),
     ("full data disk", full_data_disk),
     ("full home disk", full_home_disk),
     ("read-only data folder", read_only_folder),
@@ -33,7 +39,8 @@ pub struct Stage<'a> {
     pub disks: &'a Option<[Volume<'a>; 2]>,
     pub plan: Plan,
     pub random: Rng,
-    pub kills: usize,
+    /// How many kills, deletions and replacements there have been.
+    pub struck: usize,
 }
 
 impl<'a> Stage<'a> {
@@ -69,7 +76,28 @@ impl<'a> Stage<'a> {
                 killed
             })
         });
-        self.kills += 1;
+        self.struck += 1;
+    }
+
+    /// This many of each hundred of the plan's faults.
+    pub fn share(&self, percent: usize) -> usize {
+        (self.plan.faults * percent).div_ceil(100)
+    }
+
+    /// Harms the files of a daemon that is serving, and waits until it has given way.
+    fn displace(&mut self, harm: impl FnOnce(&Sandbox, Pid)) {
+        let mut daemon = None;
+        eventually("one daemon serves", || {
+            let status = self.sandbox.memward(&["status", "--json"]).outcome().stdout;
+            let pid = serde_json::from_str::<Value>(&status).ok().and_then(|status| status["pid"].as_i64());
+            daemon = pid.map(|pid| Pid::from_raw(pid as i32));
+            daemon.is_some()
+        });
+        let daemon = daemon.unwrap();
+        std::thread::sleep(Duration::from_millis(self.random.u64(..200)));
+        harm(self.sandbox, daemon);
+        eventually("the daemon has given way", || !self.sandbox.daemons().contains(&daemon));
+        self.struck += 1;
     }
 
     /// The WAL is written over in place, so a full disk takes a while to show.
@@ -80,7 +108,46 @@ impl<'a> Stage<'a> {
 }
 
 fn kills(stage: &mut Stage) -> Result<(), &'static str> {
-    stage.with_sessions(|stage| (0..stage.plan.kills).for_each(|_| stage.kill()));
+    stage.with_sessions(|stage| (0..stage.share(60)).for_each(|_| stage.kill()));
+    Ok(())
+}
+
+/// Nothing that goes here is the only copy of an event, except the WAL, which the daemon still has open.
+fn vanishing_files(stage: &mut Stage) -> Result<(), &'static str> {
+    stage.with_sessions(|stage| {
+        for round in 0..stage.share(15) {
+            stage.displace(|sandbox, _| {
+                match ["data/memward.db-wal", "run/daemon.sock", "run/daemon.lock", "run"][round % 4] {
+                    "run" => {
+                        let aside = sandbox.state(&format!("run.{round}"));
+                        fs::rename(sandbox.state("run"), &aside).unwrap();
+                        // A hook may be writing its bookmark there just now.
+                        eventually("the folder is gone", || fs::remove_dir_all(&aside).is_ok());
+                    }
+                    file => fs::remove_file(sandbox.state(file)).unwrap(),
+                }
+            });
+        }
+    });
+    Ok(())
+}
+
+/// The files are replaced by their copies, as a sync tool would do it. The daemon is suspended meanwhile, since nothing
+/// could save what it acknowledged between the copying and the replacing.
+fn replaced_files(stage: &mut Stage) -> Result<(), &'static str> {
+    stage.with_sessions(|stage| {
+        for _ in 0..stage.share(10) {
+            stage.displace(|sandbox, daemon| {
+                kill(daemon, Signal::SIGSTOP).unwrap();
+                std::thread::sleep(Duration::from_millis(50));
+                for name in ["data/memward.db", "data/memward.db-wal"] {
+                    fs::copy(sandbox.state(name), sandbox.state("data/copy")).unwrap();
+                    fs::rename(sandbox.state("data/copy"), sandbox.state(name)).unwrap();
+                }
+                kill(daemon, Signal::SIGCONT).unwrap();
+            });
+        }
+    });
     Ok(())
 }
 
@@ -132,7 +199,6 @@ fn jumping_clock(stage: &mut Stage) -> Result<(), &'static str> {
     let (sandbox, clock) = (stage.sandbox, Clock::of(stage.sandbox).ok_or("libfaketime")?);
     clock.start_daemon(sandbox);
     stage.crowd.between_hooks(|conditions| conditions.env = clock.env());
-    // The audit reads raw events, which expire after two days. So the clock ends where it was furthest back.
     let mut jumps = [10 * YEAR, 1, 25, -1, 0];
     stage.random.shuffle(&mut jumps);
     stage.with_sessions(|stage| {

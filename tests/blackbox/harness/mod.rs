@@ -2,6 +2,7 @@
 
 mod api;
 mod claude;
+mod clock;
 mod database;
 mod machine;
 mod mcp;
@@ -20,6 +21,7 @@ mod volume;
 
 pub use api::{Request, Response};
 pub use claude::Claude;
+pub use clock::Clock;
 pub use machine::OTHER_USER;
 pub use mcp::Mcp;
 pub use model::{Model, Step};

@@ -34,6 +34,20 @@ impl Sandbox {
         sandbox
     }
 
+    /// Adds copies of one record to the released database, so that each step of the upgrade takes a while.
+    pub fn pad_released(&self) {
+        let rule = id("rule");
+        let copies = format!(
+            "WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < 3000)
+             INSERT INTO records (uid, project_id, created_at, maker, kind, type, headline, origin, exposed, approved,
+                                  pinned, dead_end, unfinished, file_hashes)
+             SELECT 'copy' || n, project_id, created_at, maker, kind, type, headline, origin, 0, 0, 0, 0, 0, file_hashes
+             FROM records, numbers WHERE id = {rule};
+             INSERT INTO bodies SELECT id, content FROM records, bodies WHERE uid GLOB 'copy*' AND record_id = {rule};"
+        );
+        self.database().execute_batch(&copies).unwrap();
+    }
+
     /// Gives the sandbox's project the memory of the released `shop`, whose own folder is gone. This starts the
     /// daemon and delivers the spool.
     pub fn link_released_project(&self) {

@@ -11,6 +11,7 @@ use super::Run;
 
 /// What an installation consists of.
 pub const PROGRAMS: [&str; 3] = ["memward", "memwardd", "memward-code"];
+const BACKUP_PASSPHRASE: &str = "several unrelated words\n";
 
 pub struct Sandbox {
     pub root: PathBuf,
@@ -163,6 +164,17 @@ impl Sandbox {
     #[track_caller]
     pub fn id_of(&self, query: &str) -> u64 {
         self.search(query).first().unwrap_or_else(|| panic!("nothing matches {query:?}"))["id"].as_u64().unwrap()
+    }
+
+    /// Writes a protected backup of everything.
+    pub fn back_up(&self) -> PathBuf {
+        let file = self.root.join("memory.age");
+        self.memward(&["export", "--all-projects", "--protect", "--output"]).arg(&file).stdin(BACKUP_PASSPHRASE).text();
+        file
+    }
+
+    pub fn restore(&self, backup: &Path) {
+        self.memward(&["import", "--own"]).arg(backup).stdin(BACKUP_PASSPHRASE).text();
     }
 
     pub fn import(&self, records: impl IntoIterator<Item = Value>) {

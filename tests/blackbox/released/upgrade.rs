@@ -21,25 +21,11 @@ fn assert_upgraded(sandbox: &Sandbox) {
     sandbox.assert_intact();
 }
 
-/// Adds copies of one record to the released database, so that each step of the upgrade takes a while.
-fn pad(sandbox: &Sandbox) {
-    let rule = id("rule");
-    let copies = format!(
-        "WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < 3000)
-         INSERT INTO records (uid, project_id, created_at, maker, kind, type, headline, origin, exposed, approved,
-                              pinned, dead_end, unfinished, file_hashes)
-         SELECT 'copy' || n, project_id, created_at, maker, kind, type, headline, origin, 0, 0, 0, 0, 0, file_hashes
-         FROM records, numbers WHERE id = {rule};
-         INSERT INTO bodies SELECT id, content FROM records, bodies WHERE uid GLOB 'copy*' AND record_id = {rule};"
-    );
-    sandbox.database().execute_batch(&copies).unwrap();
-}
-
 #[test]
 fn a_kill_at_any_moment_of_the_upgrade_loses_nothing() {
     for milliseconds in [0, 2, 4, 8, 12, 16, 24, 32, 48, 64, 96] {
         let sandbox = Sandbox::released();
-        pad(&sandbox);
+        sandbox.pad_released();
         let mut daemon =
             sandbox.run(sandbox.bin.join("memwardd")).into_command().stderr(Stdio::null()).spawn().unwrap();
         // The delay counts from the copy's appearance. On a busy machine it may come and go unseen.
@@ -81,7 +67,7 @@ fn what_is_forgotten_right_after_an_upgrade_is_in_no_copy_and_no_old_index() {
     // The index leaves out the letters that a term shares with the one before it.
     const END_OF_WORD: &str = "kapi";
     let sandbox = Sandbox::released();
-    pad(&sandbox);
+    sandbox.pad_released();
     let in_index = "SELECT count(*) > 0 FROM postings_data WHERE instr(block, CAST(?1 AS BLOB))";
     assert!(sandbox.database().query_row(in_index, [END_OF_WORD], |row| row.get::<_, bool>(0)).unwrap());
 

@@ -1,9 +1,10 @@
 //! A wall clock for the sandbox's processes alone, through libfaketime.
 
 use std::fs;
+use std::os::unix::fs::DirBuilderExt;
 use std::path::PathBuf;
 
-use crate::harness::Sandbox;
+use super::{Sandbox, eventually};
 
 pub struct Clock {
     library: PathBuf,
@@ -18,6 +19,7 @@ impl Clock {
         let mut places = folders.iter().map(|folder| PathBuf::from(folder).join("faketime/libfaketimeMT.so.1"));
         // The confined daemon can read only its own folders.
         let clock = Self { library: places.find(|place| place.exists())?, offset: sandbox.state("data/clock") };
+        fs::DirBuilder::new().recursive(true).mode(0o700).create(sandbox.state("data")).unwrap();
         clock.set(0);
         Some(clock)
     }
@@ -46,7 +48,7 @@ impl Clock {
         let mut daemon = daemon.into_command().stderr(std::process::Stdio::null()).spawn().unwrap();
         let pid = daemon.id();
         std::thread::spawn(move || daemon.wait());
-        crate::harness::eventually("the daemon listens", || sandbox.is_listening());
+        eventually("the daemon listens", || sandbox.is_listening());
         // The confined daemon cannot remove these, and they would fail the next process that has its number.
         for name in ["faketime_shm", "sem.faketime_sem"] {
             let _ = fs::remove_file(format!("/dev/shm/{name}_{pid}"));
