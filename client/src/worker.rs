@@ -4,7 +4,7 @@
 use crate::connection::{Api, launch};
 use anyhow::{Context, Result, bail};
 use hyper::StatusCode;
-use memward_agents::claude_code::headless::{Batches, Connection, Destination};
+use memward_agents::claude_code::headless::{self, Batches, Connection, Destination};
 use memward_config::provider::default_url;
 use memward_config::{Home, Policy, TokenName, owned};
 use memward_protocol::compression::{Lease, LeaseRequest, Provider, Question, WorkerReport};
@@ -152,7 +152,8 @@ fn collect(mut pipe: impl Read + Send + 'static) -> mpsc::Receiver<String> {
         let mut bytes = Vec::new();
         pipe.by_ref().take(PRINTED_BYTES as u64).read_to_end(&mut bytes)?;
         io::copy(&mut pipe, &mut io::sink())?;
-        let _ = sender.send(text::head(&String::from_utf8_lossy(&bytes), PRINTED_BYTES).into());
+        let printed = headless::without_credentials(&String::from_utf8_lossy(&bytes));
+        let _ = sender.send(text::head(&printed, PRINTED_BYTES).into());
         Ok(())
     });
     collected

@@ -25,6 +25,11 @@ const SESSION_VARIABLES: &[&str] = &[
     "CLAUDE_CODE_SSE_PORT",
 ];
 
+const CREDENTIALS: &[&str] =
+    &["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_FOUNDRY_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN"];
+/// A shorter value is a placeholder for a gateway that wants none, and could be any word of an answer.
+const SHORTEST_CREDENTIAL: usize = 8;
+
 const BASE_URL: &str = "ANTHROPIC_BASE_URL";
 /// Each variable that turns Claude Code to a cloud, with the one that names its address there.
 const CLOUDS: &[(&str, &str)] = &[
@@ -139,13 +144,30 @@ impl Connection {
     }
 }
 
+/// A gateway's error may quote the key, in a form that no rule of redaction knows.
+pub fn without_credentials(printed: &str) -> String {
+    let settings = ClaudeFiles::locate().map(|files| read_settings(&files.settings)).unwrap_or_default();
+    let mut printed = printed.to_string();
+    for name in CREDENTIALS {
+        let values = [env::var(name).ok(), settings["env"][name].as_str().map(String::from)];
+        for value in values.iter().flatten().filter(|value| value.len() >= SHORTEST_CREDENTIAL) {
+            printed = printed.replace(value, "[redacted]");
+        }
+    }
+    printed
+}
+
+fn read_settings(file: &Path) -> Value {
+    let text = fs::read_to_string(file).unwrap_or_default();
+    serde_json::from_str(text.trim_start_matches('\u{feff}')).unwrap_or_default()
+}
+
 fn routing_names() -> impl Iterator<Item = &'static str> {
     CLOUDS.iter().flat_map(|(switch, url)| [*switch, *url]).chain([BASE_URL])
 }
 
 fn routing_in(file: &Path) -> Routing {
-    let text = fs::read_to_string(file).unwrap_or_default();
-    let settings: Value = serde_json::from_str(text.trim_start_matches('\u{feff}')).unwrap_or_default();
+    let settings = read_settings(file);
     let value_of = |name: &str| match settings["env"].get(name)? {
         Value::String(text) => Some(text.clone()),
         other => Some(other.to_string()),

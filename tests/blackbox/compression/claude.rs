@@ -107,10 +107,11 @@ fn enter_at_setups_question_keeps_offline_though_claude_is_installed() {
 #[test]
 fn what_claude_says_on_standard_error_reaches_the_user() {
     let sandbox = Sandbox::new();
-    stand_in(&sandbox, "echo 'Your organisation requires release 9' >&2; exit 1");
+    stand_in(&sandbox, "echo \"The owner of $ANTHROPIC_AUTH_TOKEN requires release 9\" >&2; exit 1");
     enable(&sandbox);
     one_turn(&sandbox);
-    assert_has(sandbox.memward(&["flush"]).fails(), "requires release 9");
+    let flush = sandbox.memward(&["flush"]).env("ANTHROPIC_AUTH_TOKEN", "okapimarmalade");
+    assert_has(flush.fails(), "The owner of [redacted] requires release 9");
     assert_has(sandbox.session("next").start().message, "requires release 9");
 }
 

@@ -15,7 +15,9 @@ const NO_CREDIT: &[&str] =
 const BAD_KEY: &[&str] = &["api_key_invalid", "api key not valid", "api key expired"];
 const MODERATED: &[&str] = &["moderation", "flagged", "content_filter", "content management policy"];
 const TOO_LONG: &[&str] = &[
-    "too long",
+    "is too long",
+    "too long for",
+    "string too long",
     "context length",
     "context_length",
     "context window",
