@@ -22,7 +22,7 @@ const CONVENTIONAL_VARIABLES: [(&str, &[&str]); 3] = [
     ("compression.ca_file", &["SSL_CERT_FILE"]),
 ];
 /// Measured on a real history: see docs/figures.md.
-const USUAL_COST: &str = "A typical session takes about 4 requests and 15,000 tokens.";
+const USUAL_COST: &str = "A typical session takes about 6 requests and 17,000 tokens.";
 
 /// Who answers setup's questions.
 #[derive(Clone, Copy, PartialEq)]

@@ -14,7 +14,7 @@ use memward_protocol::text;
 const BATCH_BYTES: usize = 48_000;
 const LEAST_BATCH_BYTES: usize = 4_000;
 /// An order to commit or push that has more words than this says something else too.
-const WORDS_OF_A_CHORE: usize = 8;
+const WORDS_OF_A_CHORE: usize = 5;
 /// With no work behind it, an exchange of fewer words is small talk.
 const WORDS_OF_SMALL_TALK: usize = 6;
 
