@@ -2,7 +2,7 @@
 
 use std::env;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use memward_config::{Compression, Home, Layer, Spec};
 use memward_protocol::compression::Provider;
 use serde_json::Value;
@@ -66,7 +66,9 @@ pub fn choose(options: &super::Options) -> Result<()> {
     // Another provider that the user had chosen before goes on.
     settings::apply(KEY, chosen_before.filter(|before| before != provider.as_str()).unwrap_or_default())?;
     entered.take_back(provider)?;
-    Err(fault.context(format!("{provider} is not switched on (`memward setup --provider {provider}` tries again)")))
+    let outcome = format!("{provider} is not switched on (`memward setup --provider {provider}` tries again)");
+    // A person has been told the cause already.
+    Err(if answers == Answers::Person { anyhow!(outcome) } else { fault.context(outcome) })
 }
 
 /// What the person typed for the provider. After a failure it goes, so that the next attempt asks again.

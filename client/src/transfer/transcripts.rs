@@ -113,7 +113,7 @@ pub fn run(options: &Options, path: Option<PathBuf>, dry_run: bool, compress: bo
     let events = counted(counts.added, "event");
     let transcripts = counted(counts.transcripts, "transcript");
     let skipped = counts.skipped;
-    let next = if compress && !dry_run {
+    let next = if compress && !dry_run && counts.added > 0 {
         " The model works through them in the background: `memward status` shows how far it is."
     } else {
         ""
