@@ -88,7 +88,7 @@ pub fn replacements<'a>(original: &str, edits: impl IntoIterator<Item = (&'a str
                 let before = text::tail(&file[..at], BYTES_BEFORE);
                 add_side(&mut diff, &file, REMOVED, &[place]);
                 let added = [before, text::head(&public_new, COMPARED_BYTES)].concat();
-                add_side(&mut diff, &added, ADDED, &[before.len()..added.len()]);
+                add_side(&mut diff, &added, ADDED, std::slice::from_ref(&(before.len()..added.len())));
                 continue;
             }
             // The new text may have opened a private block, in which the rest of the file now lies.

@@ -25,7 +25,8 @@ pub struct Plan {
     pub events_per_step: usize,
 }
 
-pub fn run(plan: Plan) {
+/// Returns how many faults struck.
+pub fn run(plan: Plan) -> usize {
     println!("seed {}", plan.seed);
     let own_machine = Sandbox::on_own_machine();
     let may_mount = own_machine.is_some();
@@ -59,6 +60,7 @@ pub fn run(plan: Plan) {
     println!(
         "after {total} faults every acknowledged event is stored once, the database is intact, and no process is left"
     );
+    total
 }
 
 #[test]
