@@ -6,6 +6,7 @@ mod clock;
 mod commands;
 mod connection;
 mod doctor;
+mod embeddings;
 mod hook;
 mod instructions;
 mod mcp;

@@ -5,7 +5,8 @@ use crate::{Layer, Shape, is_cloud_model, layers::read_toml};
 use memward_protocol::{compression::Provider, settings::Overrides};
 use serde::Deserialize;
 use serde_json::Value;
-use std::{io::ErrorKind, os::unix::fs::MetadataExt, path::Path};
+use std::path::{Path, PathBuf};
+use std::{io::ErrorKind, os::unix::fs::MetadataExt};
 
 /// The one list to which the policy adds instead of pinning it: a user may always exclude more.
 const EXCLUDE: &str = "capture.exclude";
@@ -29,6 +30,9 @@ pub struct Rules {
     longest_retention_days: Option<u32>,
     /// Regular expressions.
     pub redact: Vec<String>,
+    no_embeddings: bool,
+    /// The embedding model is taken from here, and never downloaded.
+    pub embeddings_folder: Option<PathBuf>,
 }
 
 /// The default is that of a machine without one, and allows everything.
@@ -67,6 +71,9 @@ impl Policy {
         }
         if rules.longest_retention_days.is_some_and(|days| !(1..=36_500).contains(&days)) {
             return Err("rules.longest_retention_days must be from 1 to 36500".into());
+        }
+        if rules.embeddings_folder.as_ref().is_some_and(|folder| folder.is_relative()) {
+            return Err("rules.embeddings_folder must be an absolute path".into());
         }
         let pinned = Layer::new(crate::flatten(tree)).map_err(|cause| cause.to_string())?;
         Ok(Self { present: true, pinned, rules })
@@ -119,6 +126,11 @@ impl Policy {
         let refused = urls.into_iter().flatten().find(|url| provider.is_remote() && !self.allows_url(provider, url))?;
         let allowed = self.rules.urls.as_ref().map_or("each provider's own".into(), |urls| urls.join(", "));
         Some(format!("the administrator's policy does not allow the address {refused}, only: {allowed}"))
+    }
+
+    /// Why search by meaning may not be used.
+    pub fn objection_to_embeddings(&self) -> Option<String> {
+        self.rules.no_embeddings.then(|| format!("the administrator's policy in {} forbids embeddings", Self::PATH))
     }
 
     /// Brings `values`, which has every setting, within the policy.

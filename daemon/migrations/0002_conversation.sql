@@ -98,3 +98,17 @@ CREATE INDEX sessions_by_time ON sessions (last_at);
 
 -- A summary that came from a file. It is never drawn again, even after a correction has changed its maker.
 ALTER TABLE records ADD COLUMN imported INTEGER NOT NULL DEFAULT 0;
+
+-- Search by meaning. `store/vectors.rs` explains the rows.
+CREATE TABLE vectors (
+    record_id INTEGER PRIMARY KEY REFERENCES records ON DELETE CASCADE,
+    project_id INTEGER NOT NULL,
+    sketch BLOB NOT NULL,
+    vector BLOB NOT NULL
+) STRICT;
+CREATE INDEX vector_sketches ON vectors (project_id, record_id, sketch);
+CREATE TABLE unembedded (
+    record_id INTEGER PRIMARY KEY REFERENCES records ON DELETE CASCADE,
+    created_at INTEGER NOT NULL
+) STRICT;
+CREATE INDEX unembedded_by_time ON unembedded (created_at);

@@ -7,6 +7,8 @@ mod anchors;
 mod claude_mem;
 mod daemon;
 mod derive;
+mod download;
+mod embedder;
 mod forget;
 mod ingest;
 mod log;

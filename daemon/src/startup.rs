@@ -5,7 +5,7 @@ use crate::access::server::{self, Answering, Responder};
 use crate::access::{audit, service, tokens::Tokens};
 use crate::access::{gate::Gate, peer::Peer};
 use crate::anchors::{Anchors, Changes};
-use crate::derive::{extraction, model, upgrade};
+use crate::derive::{extraction, model, upgrade, vectors};
 use crate::forget::retention;
 use crate::store::StoreError;
 use crate::{daemon::Daemon, log, sandbox, settings::LiveSettings, state::State, vault};
@@ -39,6 +39,8 @@ pub struct Arguments {
 enum Command {
     /// Print the rows of claude-mem's database and end; `memward import claude-mem` runs it
     ReadClaudeMem { database: std::path::PathBuf },
+    /// Print what is at the address on standard input, and end; `memward embeddings on` runs it
+    Download,
 }
 
 /// Takes a request to its route.
@@ -52,6 +54,7 @@ pub fn main(router: Router) -> ExitCode {
     let arguments = Arguments::parse();
     let outcome = match &arguments.command {
         Some(Command::ReadClaudeMem { database }) => crate::claude_mem::print_rows(database),
+        Some(Command::Download) => crate::download::print(),
         None => run_or_explain(&arguments, router),
     };
     match outcome {
@@ -142,6 +145,7 @@ fn run(arguments: &Arguments, passed: &Inherited, router: Router) -> anyhow::Res
         backlog: Default::default(),
         listings: Default::default(),
         stopwatch: Default::default(),
+        embedder: Default::default(),
         model_wake: Default::default(),
         recovery_key_is_unseen: Default::default(),
         shutdown: Default::default(),
@@ -184,6 +188,7 @@ async fn serve(daemon: Arc<Daemon>, listeners: Listeners, router: Router) -> any
     tokio::spawn(upgrade::run(Arc::clone(&state)));
     tokio::spawn(extraction::keep_up(Arc::clone(&state)));
     tokio::spawn(model::keep_up(Arc::clone(&daemon.compressor)));
+    tokio::spawn(vectors::keep_up(Arc::clone(&state)));
     tokio::spawn(retention::keep_up(Arc::clone(&state)));
     let audited = Arc::clone(&state);
     tokio::spawn(async move { audit::keep_up(&audited.audit, &audited.store).await });

@@ -2,6 +2,7 @@
 
 use crate::access::{audit::Audit, tokens::Tokens};
 use crate::anchors::Anchors;
+use crate::embedder::Embedder;
 use crate::settings::LiveSettings;
 use crate::store::{ForgetPlan, Reach, Store};
 use memward_config::Home;
@@ -28,6 +29,7 @@ pub struct State {
     pub listings: Listings,
     /// Measures the running time between two rounds of upkeep.
     pub stopwatch: Stopwatch,
+    pub embedder: Embedder,
     /// The model may have something new to do: there is a batch, a key or a setting.
     pub model_wake: Notify,
     /// The key was rotated, and nobody is known to have seen the new recovery key.
@@ -50,7 +52,7 @@ impl State {
             )
         });
         let listener = self.listener_trouble.clone();
-        [store, self.anchors.trouble(), recovery_key, self.settings.trouble(), listener, model]
+        [store, self.anchors.trouble(), recovery_key, self.settings.trouble(), listener, model, self.embedder.trouble()]
             .into_iter()
             .flatten()
             .collect()

@@ -3,6 +3,7 @@
 pub mod admin;
 pub mod compression;
 pub mod diff;
+pub mod embeddings;
 pub mod event;
 pub mod feed;
 pub mod layout;

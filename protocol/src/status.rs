@@ -23,6 +23,8 @@ pub struct Status {
     #[schemars(with = "Option<crate::when::Rfc3339>")]
     pub last_injection_at: Option<Timestamp>,
     pub compression: crate::compression::CompressionStatus,
+    #[serde(default)]
+    pub embeddings: crate::embeddings::EmbeddingStatus,
     /// While it is, the counts are not known and read as zero.
     pub locked: bool,
     pub protections: Protections,

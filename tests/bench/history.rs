@@ -4,6 +4,7 @@
 //! developers' Claude Code sessions. They are imported with no model, and asked the questions of `sets/history.json`.
 //! `--misses` also lists the questions that were not answered both ways. Last, they are imported with
 //! `--compress`, to count what a stand-in for the model is sent.
+//! `--embeddings` adds search by meaning.
 
 #[path = "../blackbox/harness/mod.rs"]
 pub mod harness;
@@ -137,6 +138,9 @@ fn unpack(sandbox: &Sandbox, transcripts: &[Transcript]) -> PathBuf {
 
 /// These two commands may take longer than the harness waits for one.
 fn import(sandbox: &Sandbox, folder: &Path, flags: &[&str]) {
+    if flags.is_empty() && std::env::args().any(|argument| argument == "--embeddings") {
+        sandbox.switch_embeddings_on();
+    }
     for run in [sandbox.memward(&["import", "transcripts"]).arg(folder).args(flags), sandbox.memward(&["flush"])] {
         let output = run.into_command().output().unwrap();
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));

@@ -15,6 +15,7 @@ mod displacement;
 mod durability;
 mod edits;
 mod exclusions;
+mod embeddings;
 mod faults;
 mod forgetting;
 mod gate;

@@ -180,7 +180,7 @@ fn nothing_is_written_without_a_yes() {
     assert_has(sandbox.memward(&["setup"]).stdin_left_open().fails(), "--yes");
     sandbox.memward(&["setup"]).terminal("n\n").fails();
     assert_eq!(files_under(&sandbox.root), before);
-    assert_has(sandbox.memward(&["setup"]).terminal("y\noffline\n").text(), PROOF);
+    assert_has(sandbox.memward(&["setup"]).terminal("y\noffline\n\n").text(), PROOF);
 }
 
 #[test]

@@ -180,7 +180,7 @@ fn setup_offers_the_import_and_warns_while_both_capture() {
     assert_has(&told, "claude plugin disable");
     assert_has(sandbox.memward(&["doctor"]).outcome().stdout, "claude-mem is capturing too");
     assert!(sandbox.records().is_empty());
-    assert_has(sandbox.memward(&["setup"]).terminal("y\noffline\n").text(), "Added 4 records");
+    assert_has(sandbox.memward(&["setup"]).terminal("y\noffline\n\n").text(), "Added 4 records");
 }
 
 #[test]

@@ -52,6 +52,20 @@ fn hooks_that_come_at_once_find_the_service_and_enrol_with_no_setup() {
 }
 
 #[test]
+fn real_model_reaches_the_service_from_a_folder_that_only_the_user_can_read() {
+    let model = crate::harness::embeddings::model_folder();
+    let Some(sandbox) = served() else { return };
+    let folder = sandbox.root.join("model");
+    sandbox.run("cp").arg("-r").arg(model).arg(&folder).text();
+    chown(&folder, Some(USER), None).unwrap();
+    fs::set_permissions(&folder, Permissions::from_mode(0o700)).unwrap();
+    alice(&sandbox, "remember puppies").text();
+    alice(&sandbox, "embeddings on --from").arg(folder).text();
+    alice(&sandbox, "flush").text();
+    assert_has(alice(&sandbox, "search dog").text(), "puppies");
+}
+
+#[test]
 fn another_user_can_neither_enrol_nor_use_the_token() {
     let Some(sandbox) = served() else { return };
     let curl = |uid, path: &str, more: &[&str]| {

@@ -3,7 +3,7 @@
 use crate::connection::{as_agent, spool, troubles};
 use crate::options::Options;
 use crate::terminal::say;
-use crate::{pause, worker};
+use crate::{embeddings, pause, worker};
 use anyhow::{Result, bail, ensure};
 use memward_config::Home;
 use memward_protocol::compression::Dropped;
@@ -22,6 +22,7 @@ pub fn flush(options: &Options) -> Result<()> {
         worker::run_and_wait(false)?;
         flushed = api.flush()?;
     }
+    embeddings::wait_for_vectors(&mut api)?;
     let newly_rejected = spool::rejected(&api.home).len().saturating_sub(rejected_before);
     ensure!(
         newly_rejected == 0,

@@ -4,7 +4,7 @@ use super::{
     Whose, audit, capture, config, daemon, demo, forget, key, project, records, retrieve, secret, status, token,
 };
 use crate::options::Options;
-use crate::{doctor, hook, instructions, mcp, service, setup, terminal, transfer, viewer, worker};
+use crate::{doctor, embeddings, hook, instructions, mcp, service, setup, terminal, transfer, viewer, worker};
 use clap::{Parser, Subcommand};
 use memward_protocol::version;
 use std::io;
@@ -74,6 +74,9 @@ enum Command {
     /// Read and change settings
     #[command(subcommand)]
     Config(config::Command),
+    /// Switch search by meaning on or off
+    #[command(subcommand)]
+    Embeddings(embeddings::Command),
     /// Set, remove and list provider keys
     #[command(subcommand)]
     Secret(secret::Command),
@@ -172,6 +175,7 @@ fn run(options: &Options, command: Command) -> anyhow::Result<()> {
         Command::Project(command) => project::run(options, command),
         Command::Import(arguments) => transfer::import(options, arguments),
         Command::Config(command) => config::run(options, command),
+        Command::Embeddings(command) => embeddings::run(command),
         Command::Daemon(command) => daemon::run(command),
         Command::Hook { agent } => {
             hook::main(agent.id());

@@ -6,6 +6,7 @@ use crate::{clock, pause};
 use anyhow::{Context, Result};
 use jiff::Timestamp;
 use memward_protocol::compression::{CompressionStatus, Provider};
+use memward_protocol::embeddings::{EmbeddingState, EmbeddingStatus, MODEL};
 use memward_protocol::status::Status;
 use memward_protocol::text::counted;
 
@@ -30,6 +31,7 @@ pub fn run(options: &Options) -> Result<()> {
     if !status.locked {
         rows.extend(store_rows(&status, spooled));
         rows.extend(compression_rows(&status.compression));
+        rows.push(("Embeddings", describe_embeddings(&status.embeddings)));
     }
     rows.extend(status.troubles.iter().map(|trouble| ("Attention", trouble.message.clone())));
     let lines: Vec<_> = rows.iter().map(|(label, value)| format!("{label:<13}{value}")).collect();
@@ -73,6 +75,13 @@ fn compression_rows(compression: &CompressionStatus) -> Vec<Row> {
         ("Last success", moment_or_never(compression.last_success_at)),
         ("Batches", format!("{} waiting{oldest}", compression.waiting)),
     ]
+}
+
+fn describe_embeddings(&EmbeddingStatus { state, embedded, waiting }: &EmbeddingStatus) -> String {
+    if state == EmbeddingState::Off {
+        return state.to_string();
+    }
+    format!("{state}, {MODEL}, {embedded} of {} read", counted(embedded + waiting, "text"))
 }
 
 fn moment_or_never(at: Option<Timestamp>) -> String {

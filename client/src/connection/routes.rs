@@ -6,6 +6,7 @@ use memward_protocol::admin::{
     AuditLog, AuditQuery, Forget, Forgotten, Issued, KeyAction, KeyAnswer, SpoolKey, TokenList, TokenTerms,
 };
 use memward_protocol::compression::{Lease, LeaseRequest, NewSecret, Provider, Secret, Secrets, WorkerReport};
+use memward_protocol::embeddings::ModelPart;
 use memward_protocol::event::{Delivery, Flushed, Receipt, SessionAddress, TurnFiles};
 use memward_protocol::feed::{Activity, Feed, Period, Revision, Seen, Selection};
 use memward_protocol::project::{Placement, Project, ProjectChange, Projects};
@@ -198,6 +199,19 @@ impl Api {
 
     pub fn return_lease(&mut self, id: i64, report: &WorkerReport) -> Result<()> {
         self.post::<IgnoredAny>(&format!("{LEASES}/{id}"), report).map(drop)
+    }
+}
+
+const EMBEDDINGS: &str = "/v1/embeddings";
+
+/// Search by meaning.
+impl Api {
+    pub fn send_model_part(&mut self, part: &ModelPart) -> Result<()> {
+        self.send::<IgnoredAny>(Method::PUT, EMBEDDINGS, part).map(drop)
+    }
+
+    pub fn switch_embeddings_off(&mut self) -> Result<()> {
+        self.delete(EMBEDDINGS)
     }
 }
 

@@ -9,13 +9,14 @@ use anyhow::Result;
 use memward_agents::claude_code::ClaudeFiles;
 use memward_agents::setup::{Entries, Invocation};
 use memward_agents::{AGENTS, Agent, SettingsFile};
+use memward_config::{Home, Layer};
 use memward_protocol::compression::Provider;
 
 pub use rehearsal::Rehearsal;
 
-use crate::mcp;
-use crate::terminal::{agrees, confirm, say};
+use crate::terminal::{agrees, confirm, has_person, say};
 use crate::transfer::claude_mem;
+use crate::{embeddings, mcp};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -62,7 +63,10 @@ pub fn run(options: &Options) -> Result<()> {
     }
     proof::run(invocation)?;
     offer_import(options)?;
-    provider::choose(options)
+    // The first run settles the provider. A later one asks nothing that was answered then.
+    let is_first_run = !Layer::from_file(&Home::locate()?.config())?.values().contains_key("compression.provider");
+    provider::choose(options)?;
+    embeddings::offer(is_first_run && has_person() && !options.yes && options.provider.is_none())
 }
 
 /// What an agent's settings should hold for it to run `invocation`, or with none, to be rid of memward.

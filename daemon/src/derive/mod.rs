@@ -7,3 +7,4 @@ pub mod reindex;
 mod related;
 pub mod rules;
 pub mod upgrade;
+pub mod vectors;

@@ -90,7 +90,8 @@ fn reach(db: &Db, project: Option<String>, allowed: Reach) -> Stored<Reach> {
 async fn find(call: &Call, project: Option<String>, wanted: Search) -> Result<Vec<Brief>, Problem> {
     let allowed = call.allowed();
     extraction::catch_up(&call.state).await;
-    let find = move |db: &Db| search::run(db, &Request::new(&wanted, reach(db, project.clone(), allowed)?)?);
+    let meaning = call.state.embedder.for_search(wanted.query.as_deref()).await;
+    let find = move |db: &Db| search::run(db, &Request::new(&wanted, meaning.clone(), reach(db, project.clone(), allowed)?)?);
     Ok(call.state.store.read_long(find).await?)
 }
 
@@ -214,8 +215,14 @@ pub async fn context(call: Call) -> Result<PlainText, Problem> {
             overrides: Default::default(),
         };
         for name in projects.split(',').map(str::trim).filter(|name| !name.is_empty()) {
-            let recall =
-                recall::run(db, &ask, reach(db, Some(name.into()), allowed)?, &settings.context, Timestamp::now())?;
+            let recall = recall::run(
+                db,
+                &ask,
+                None,
+                reach(db, Some(name.into()), allowed)?,
+                &settings.context,
+                Timestamp::now(),
+            )?;
             let layout = layout::lay_out(&recall, &ask.moment, &TimeZone::UTC);
             if !layout.text.is_empty() {
                 return Ok(layout);

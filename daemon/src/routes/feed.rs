@@ -12,7 +12,8 @@ pub async fn feed(call: Call) -> Result<Feed, Problem> {
     let selection: Selection = call.query()?;
     let allowed = call.allowed();
     let level = call.state.settings.current().context.trust;
-    let read = move |db: &Db| feed::feed(db, &Request::new(&wanted, db.reach(&within, allowed)?)?, &selection, level);
+    let meaning = call.state.embedder.for_search(wanted.query.as_deref()).await;
+    let read = move |db: &Db| feed::feed(db, &Request::new(&wanted, meaning.clone(), db.reach(&within, allowed)?)?, &selection, level);
     Ok(call.state.store.read_long(read).await?)
 }
 

@@ -4,6 +4,7 @@ mod call;
 mod claude_mem;
 mod compression;
 mod dispatch;
+mod embeddings;
 mod events;
 mod feed;
 mod forgetting;
@@ -126,6 +127,10 @@ routes! {
     POST "/v1/leases", Admin, Store, compression::lease, body LeaseRequest;
     /// Hand back what came of a lease
     POST "/v1/leases/{id}", Admin, Store, compression::hand_back, body WorkerReport;
+    /// Send a piece of the embedding model; the last one switches search by meaning on
+    PUT "/v1/embeddings", Admin, Store, embeddings::receive, body ModelPart;
+    /// Switch search by meaning off, and remove the model and the vectors
+    DELETE "/v1/embeddings", Admin, Store, embeddings::switch_off;
     /// Fetch the public key that spooled events are sealed to
     GET "/v1/spool-key", Capture, Project, events::spool_key;
     /// Forget records by id or by search, or list what would go

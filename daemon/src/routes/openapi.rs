@@ -11,7 +11,8 @@ use serde_json::{Map, Value, json};
 pub mod inputs {
     pub use super::super::claude_mem::{Around, Batch, Injected, Listing, Memory};
     pub use memward_protocol::{
-        admin::*, compression::*, event::*, feed::*, project::*, recall::*, record::*, search::*, transfer::*,
+        admin::*, compression::*, embeddings::ModelPart, event::*, feed::*, project::*, recall::*, record::*,
+        search::*, transfer::*,
     };
 
     use memward_protocol::settings::Form;

@@ -2,13 +2,14 @@
 
 use super::call::{Call, Done};
 use crate::derive::{extraction, model::queue};
+use crate::embedder::HOOK_PATIENCE;
 use crate::ingest::injections;
 use crate::retrieve::{feed, recall, record, search};
 use crate::store::{Db, no_such_record};
 use jiff::Timestamp;
 use memward_memory::record::RecordId;
 use memward_protocol::problem::Problem;
-use memward_protocol::recall::{Ask, Injection, MomentName, Recall};
+use memward_protocol::recall::{Ask, Injection, Moment, MomentName, Recall};
 use memward_protocol::record::{Record, Records, Within};
 use memward_protocol::search::{Brief, Results, Search, Timeline};
 use std::sync::Arc;
@@ -18,7 +19,8 @@ pub async fn search(call: Call) -> Result<Results, Problem> {
     let wanted: Search = call.query()?;
     let allowed = call.allowed();
     extraction::catch_up(&call.state).await;
-    let find = move |db: &Db| search::run(db, &search::Request::new(&wanted, db.reach(&within, allowed)?)?);
+    let meaning = call.state.embedder.for_search(wanted.query.as_deref()).await;
+    let find = move |db: &Db| search::run(db, &search::Request::new(&wanted, meaning.clone(), db.reach(&within, allowed)?)?);
     Ok(Results { results: call.state.store.read_long(find).await? })
 }
 
@@ -52,9 +54,26 @@ pub async fn recall(call: Call) -> Result<Recall, Problem> {
     if is_start || ask.session.is_none() {
         extraction::catch_up(&call.state).await;
     }
+    let embedder = &call.state.embedder;
+    if is_start {
+        // A daemon that this very hook has started has yet to find out whether the model is damaged.
+        embedder.wait_while_loading(HOOK_PATIENCE).await;
+    }
+    let meaning = match &ask.moment {
+        Moment::Prompt(prompt) if ask.session.is_none() => embedder.for_search(Some(prompt)).await,
+        Moment::Prompt(prompt) if settings.context.on_prompt => embedder.for_hook(prompt).await,
+        _ => None,
+    };
     let state = Arc::clone(&call.state);
     let read = move |db: &Db| {
-        let mut recall = recall::run(db, &ask, db.reach(&ask.within, allowed)?, &settings.context, Timestamp::now())?;
+        let mut recall = recall::run(
+            db,
+            &ask,
+            meaning.as_ref(),
+            db.reach(&ask.within, allowed)?,
+            &settings.context,
+            Timestamp::now(),
+        )?;
         if is_start {
             let (_, model_trouble) = queue::report(db, &state, allowed)?;
             recall.troubles = state.troubles(model_trouble);

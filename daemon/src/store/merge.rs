@@ -20,6 +20,7 @@ impl Db {
             self.tally(into, content.kind, 1)?;
             self.run("UPDATE records SET project_id = ?2 WHERE id = ?1", (id.0, into))?;
             self.run("UPDATE notable_files SET project_id = ?2 WHERE record_id = ?1", (id.0, into))?;
+            self.run("UPDATE vectors SET project_id = ?2 WHERE record_id = ?1", (id.0, into))?;
         }
         self.in_bulk(|db| db.unindex(&old))?;
         self.index(&new)?;

@@ -31,6 +31,7 @@ mod spool;
 mod state;
 mod thread;
 mod turns;
+mod vectors;
 
 pub use conversation::Direction;
 pub use error::{StoreError, no_such_record};

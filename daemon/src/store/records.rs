@@ -73,6 +73,7 @@ impl Db {
         }
         self.file_under_paths(project, id, content)?;
         self.file_remedy(id, content)?;
+        self.await_vector(id)?;
         self.count_redactions(draft.redactions())?;
         self.tally(project, content.kind, 1)?;
         Ok(Some(id))
@@ -126,6 +127,7 @@ impl Db {
         self.run("UPDATE bodies SET content = ?2 WHERE record_id = ?1", (head.id.0, body))?;
         self.run("DELETE FROM notable_files WHERE record_id = ?1", [head.id.0])?;
         self.file_under_paths(project, head.id, content)?;
+        self.await_vector(head.id)?;
         self.unindex(&[Entry::of(project, head.id, &old)])?;
         self.index(&[Entry::of(project, head.id, content)])
     }

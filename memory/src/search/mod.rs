@@ -2,8 +2,10 @@
 
 pub mod excerpt;
 pub mod fragment;
+pub mod fusion;
 mod query;
 pub mod rank;
+pub mod vector;
 pub mod vocabulary;
 
 pub use fragment::{body, gist, terms_in, weight_of};

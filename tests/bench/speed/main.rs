@@ -1,4 +1,4 @@
-//! What memward costs an agent, on Linux: `cargo bench --bench speed [-- SIZE… --claude-mem]`. It fails if a target
+//! What memward costs an agent, on Linux: `cargo bench --bench speed [-- SIZE… --claude-mem --embeddings]`. It fails if a target
 //! is missed.
 
 #[path = "../../blackbox/harness/mod.rs"]
@@ -6,6 +6,7 @@ pub mod harness;
 
 mod claude_mem;
 mod corpus;
+mod embeddings;
 mod measure;
 mod memward;
 
@@ -56,6 +57,15 @@ impl Figures {
         ]
     }
 
+    fn targets_with_embeddings(&self, [own, reference]: [f64; 2]) -> Vec<(&'static str, f64, f64)> {
+        vec![
+            ("embedding against onnxruntime", own / reference, 1.5),
+            ("prompt hook", self.hooks[2] / self.baseline, 40.0),
+            ("peak", self.peak, 160.0),
+            ("idle CPU", self.idle.unwrap(), 0.5),
+        ]
+    }
+
     /// Each figure with the most that it may be.
     fn targets(&self, rival: Option<&Self>, tenfold: Option<&Self>) -> Vec<(&'static str, f64, f64)> {
         let ratio = |figures: &Self, hook: usize| figures.hooks[hook] / figures.baseline;
@@ -100,8 +110,13 @@ fn main() -> ExitCode {
     let sizes = if named.is_empty() { SIZES.into() } else { named };
     let modules = std::env::args().any(|word| word == "--claude-mem").then(claude_mem::prepare);
     let (now, mut columns) = (jiff::Timestamp::now().as_millisecond(), Vec::new());
+    let with_embeddings = std::env::args().any(|word| word == "--embeddings");
+    let engines = with_embeddings.then(embeddings::engines);
+    if let Some([own, reference]) = engines {
+        println!("A passage takes {own:.1} ms to embed, and {reference:.1} ms under onnxruntime.\n");
+    }
     for size in sizes {
-        columns.push(("memward", size, memward::measure(size, now)));
+        columns.push(("memward", size, memward::measure(size, now, with_embeddings)));
         columns.extend(
             modules
                 .iter()
@@ -120,8 +135,10 @@ fn main() -> ExitCode {
     }
 
     let column = |wanted| columns.iter().find(|(tool, size, _)| (*tool, *size) == wanted).map(|(.., figures)| figures);
-    let targets = column(("memward", TARGETED))
-        .map(|own| own.targets(column(("claude-mem", TARGETED)), column(("memward", 10 * TARGETED))));
+    let targets = column(("memward", TARGETED)).map(|own| match engines {
+        Some(engines) => own.targets_with_embeddings(engines),
+        None => own.targets(column(("claude-mem", TARGETED)), column(("memward", 10 * TARGETED))),
+    });
     let missed = Vec::from_iter(targets.into_iter().flatten().filter(|(_, figure, most)| figure > most));
     missed.iter().for_each(|(name, figure, most)| println!("Missed: {name} is {figure:.2}, and may be {most:.2}"));
     if missed.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE }

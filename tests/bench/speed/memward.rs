@@ -15,13 +15,16 @@ use crate::{CLIENTS, Figures};
 const ROUNDS: usize = 300;
 const EVENTS_EACH: usize = 600;
 
-pub fn measure(size: usize, now: i64) -> Figures {
+pub fn measure(size: usize, now: i64, with_embeddings: bool) -> Figures {
     let sandbox = Sandbox::new();
     sandbox.session("first").start();
     let mut figures = Figures { import: Some(import(&sandbox, size, now)), ..Figures::default() };
     let pid = || sandbox.status()["pid"].as_u64().unwrap() as u32;
     let peak_of_import = memory(pid(), "VmHWM");
     assert_eq!(sandbox.status()["protections"]["programs_denied"], true);
+    if with_embeddings {
+        crate::embeddings::fill(&sandbox);
+    }
 
     figures.start = median((0..9).map(|_| {
         sandbox.stop_daemon();
@@ -48,6 +51,8 @@ pub fn measure(size: usize, now: i64) -> Figures {
             client.send("POST /v1/events", &json!({"events": [event]}).to_string()).unwrap();
         }
     });
+    // It also waits for the vectors, which may take longer than the harness would.
+    whole_process(sandbox.memward(&["flush"]), "");
     assert_eq!(sandbox.captured() - before, (CLIENTS * EVENTS_EACH) as u64);
 
     let mut mcp = sandbox.mcp();

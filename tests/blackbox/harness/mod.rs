@@ -4,6 +4,7 @@ mod api;
 mod claude;
 mod clock;
 mod database;
+pub mod embeddings;
 mod machine;
 mod mcp;
 mod model;

@@ -33,6 +33,8 @@ pub enum Reply {
         headers: Vec<(String, String)>,
         body: String,
     },
+    /// The whole response, byte for byte.
+    Raw(Vec<u8>),
     /// Says nothing until the caller gives up.
     Hang,
 }
@@ -122,8 +124,10 @@ pub(super) fn read_request(stream: impl Read) -> Option<Received> {
 }
 
 fn write_reply(mut stream: &TcpStream, reply: Reply) -> io::Result<()> {
-    let Reply::Answer { status, headers, body } = reply else {
-        return io::copy(&mut stream, &mut io::sink()).map(drop);
+    let (status, headers, body) = match reply {
+        Reply::Answer { status, headers, body } => (status, headers, body),
+        Reply::Raw(response) => return stream.write_all(&response),
+        Reply::Hang => return io::copy(&mut stream, &mut io::sink()).map(drop),
     };
     let headers: String = headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
     let length = body.len();

@@ -9,10 +9,18 @@ mod start;
 use crate::store::{Db, Reach, Result};
 use jiff::Timestamp;
 use memward_config::Context;
+use memward_memory::search::vector::Vector;
 use memward_protocol::recall::{Ask, Moment, Recall};
 use reader::{Reader, silence};
 
-pub fn run(db: &Db, ask: &Ask, reach: Reach, settings: &Context, now: Timestamp) -> Result<Recall> {
+pub fn run(
+    db: &Db,
+    ask: &Ask,
+    meaning: Option<&Vector>,
+    reach: Reach,
+    settings: &Context,
+    now: Timestamp,
+) -> Result<Recall> {
     let Reach::One(project) = reach else { return Ok(silence("nothing has been recorded in this project")) };
     let held = db.held_by(project, ask.session.as_deref().unwrap_or_default(), ask.subagent.as_deref())?;
     let reader = Reader { db, project, ask, settings, held, now };
@@ -21,7 +29,7 @@ pub fn run(db: &Db, ask: &Ask, reach: Reach, settings: &Context, now: Timestamp)
         Moment::Subagent if !settings.on_subagent => silence("context.on_subagent is off"),
         Moment::Subagent => start::briefing(&reader)?,
         Moment::Prompt(_) | Moment::Failure(_) if !settings.on_prompt => silence("context.on_prompt is off"),
-        Moment::Prompt(text) => prompt::recall(&reader, text)?,
+        Moment::Prompt(text) => prompt::recall(&reader, text, meaning)?,
         Moment::Failure(output) => call::after_failure(&reader, output)?,
         Moment::File(_) if !settings.on_read => silence("context.on_read is off"),
         Moment::File(path) => call::after_read(&reader, path)?,

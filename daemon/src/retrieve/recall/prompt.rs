@@ -6,7 +6,7 @@ use crate::retrieve::search::Hits;
 use crate::store::{Filter, Reach, Result};
 use memward_memory::recall::{gate, pack};
 use memward_memory::record::RecordId;
-use memward_memory::search::Query;
+use memward_memory::search::{Query, fusion::Purpose, vector::Vector};
 use memward_protocol::recall::Recall;
 use memward_protocol::record::Kind;
 use memward_protocol::{limits, text};
@@ -16,7 +16,7 @@ const MOST_GAIN: f32 = 2.6;
 /// What the fence and the introduction take.
 const FRAME_BYTES: usize = 170;
 
-pub fn recall(reader: &Reader, prompt: &str) -> Result<Recall> {
+pub fn recall(reader: &Reader, prompt: &str, meaning: Option<&Vector>) -> Result<Recall> {
     let prompt = text::both_ends(prompt, limits::QUERY_BYTES);
     let query = Query::of_prose(&prompt);
     if query.terms.is_empty() || gate::is_small_talk(&prompt) {
@@ -26,12 +26,16 @@ pub fn recall(reader: &Reader, prompt: &str) -> Result<Recall> {
         return Ok(silence("the prompt only orders a chore"));
     }
     let filter = Filter::new(Reach::One(reader.project), &[Kind::Observation, Kind::Passage]);
-    let hits = Hits::find_quickly(reader.db, &query, &filter)?;
+    let mut hits = Hits::find_quickly(reader.db, &query, &filter)?;
     let mut bar = gate::bar(&prompt, hits.weights.iter().sum::<f32>() / hits.rare_word);
     if MOST_GAIN * hits.top_score() / hits.rare_word < bar {
         return Ok(silence(format!("no match comes near the score of {bar:.1} that this prompt needs")));
     }
 
+    if let Some(meaning) = meaning {
+        hits.add_meaning(reader.db, meaning, &filter, Purpose::Recall)?;
+        bar += memward_memory::search::fusion::knob("bar", 0.0);
+    }
     let source = Leads { reader, query: &query, weights: &hits.weights };
     let mut leads: Vec<pack::Lead> = Vec::new();
     for found in hits.best(reader.db, &query, &filter, 1)? {

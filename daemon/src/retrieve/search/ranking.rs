@@ -107,7 +107,7 @@ impl Hits {
         passing: impl Fn(&[RecordId]) -> Result<Vec<Match>>,
     ) -> Result<()> {
         let mut gains = BTreeMap::<RecordId, [f32; NEIGHBOUR_SHARES.len()]>::new();
-        for giver in matches.iter().take(GIVERS).filter(|giver| giver.head.turn.is_none()) {
+        for giver in matches.iter().take(GIVERS).filter(|giver| giver.head.turn.is_none() && giver.terms != 0) {
             for (id, distance) in db.neighbours(&giver.head)? {
                 let Some(taker) = self.hit(id) else { continue };
                 let new = weight_of(giver.terms & !taker.terms, &self.weights) / weight_of(giver.terms, &self.weights);

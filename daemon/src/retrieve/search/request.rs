@@ -1,7 +1,7 @@
 //! A search as the API takes it, checked.
 
 use crate::store::{Filter, Reach};
-use memward_memory::search::Query;
+use memward_memory::search::{Query, vector::Vector};
 use memward_protocol::record::Kind;
 use memward_protocol::search::{Order, Search};
 use memward_protocol::{UnknownName, limits, problem::Problem, text, when};
@@ -10,6 +10,8 @@ use std::str::FromStr;
 pub struct Request {
     /// `None` lists records by time.
     pub query: Option<Query>,
+    /// The query's vector, if search by meaning is on.
+    pub meaning: Option<Vector>,
     pub filter: Filter,
     pub order: Order,
     pub offset: usize,
@@ -17,7 +19,7 @@ pub struct Request {
 }
 
 impl Request {
-    pub fn new(search: &Search, reach: Reach) -> Result<Self, Problem> {
+    pub fn new(search: &Search, meaning: Option<Vector>, reach: Reach) -> Result<Self, Problem> {
         let limit = search.limit.unwrap_or(20);
         if !(1..=limits::SEARCH_RESULTS).contains(&limit) {
             return Err(Problem::invalid(format!(
@@ -36,6 +38,7 @@ impl Request {
         }
         Ok(Self {
             query: typed.map(|typed| Query::parse(text::head(typed, limits::QUERY_BYTES))),
+            meaning,
             filter,
             order: search.order.unwrap_or(Order::Relevance),
             offset: search.offset.unwrap_or(0),
