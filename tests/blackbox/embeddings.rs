@@ -131,7 +131,7 @@ fn real_model_gives_a_prompt_nothing_for_similarity_alone() {
     let sandbox = switched_on();
     let given = |prompt: &str| sandbox.memward(&["context", "--prompt", prompt]).text();
     for prompt in
-        [PARAPHRASE, "disputed bills stay on hold until a client's grievance is resolved", "a disputed invoice"]
+        [PARAPHRASE, "disputed bills stay on hold until a client's grievance is resolved", "challenging an invoice"]
     {
         assert_eq!(titles(&sandbox, prompt)[0], DISPUTE);
         assert_lacks(given(prompt), "frozen");

@@ -180,5 +180,5 @@ async fn clear(state: &State) -> Result<()> {
     while state.store.read(Db::has_vector_rows).await? {
         state.store.write(Db::clear_some_vectors).await?;
     }
-    state.store.read(Db::scour).await
+    state.store.scour().await
 }

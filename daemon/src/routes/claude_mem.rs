@@ -91,7 +91,8 @@ async fn find(call: &Call, project: Option<String>, wanted: Search) -> Result<Ve
     let allowed = call.allowed();
     extraction::catch_up(&call.state).await;
     let meaning = call.state.embedder.for_search(wanted.query.as_deref()).await;
-    let find = move |db: &Db| search::run(db, &Request::new(&wanted, meaning.clone(), reach(db, project.clone(), allowed)?)?);
+    let find =
+        move |db: &Db| search::run(db, &Request::new(&wanted, meaning.clone(), reach(db, project.clone(), allowed)?)?);
     Ok(call.state.store.read_long(find).await?)
 }
 

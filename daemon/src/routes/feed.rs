@@ -13,7 +13,9 @@ pub async fn feed(call: Call) -> Result<Feed, Problem> {
     let allowed = call.allowed();
     let level = call.state.settings.current().context.trust;
     let meaning = call.state.embedder.for_search(wanted.query.as_deref()).await;
-    let read = move |db: &Db| feed::feed(db, &Request::new(&wanted, meaning.clone(), db.reach(&within, allowed)?)?, &selection, level);
+    let read = move |db: &Db| {
+        feed::feed(db, &Request::new(&wanted, meaning.clone(), db.reach(&within, allowed)?)?, &selection, level)
+    };
     Ok(call.state.store.read_long(read).await?)
 }
 

@@ -20,7 +20,8 @@ pub async fn search(call: Call) -> Result<Results, Problem> {
     let allowed = call.allowed();
     extraction::catch_up(&call.state).await;
     let meaning = call.state.embedder.for_search(wanted.query.as_deref()).await;
-    let find = move |db: &Db| search::run(db, &search::Request::new(&wanted, meaning.clone(), db.reach(&within, allowed)?)?);
+    let find =
+        move |db: &Db| search::run(db, &search::Request::new(&wanted, meaning.clone(), db.reach(&within, allowed)?)?);
     Ok(Results { results: call.state.store.read_long(find).await? })
 }
 

@@ -1,54 +1,72 @@
-//! Joining the ranking by words with the similarity of meanings.
+//! Joins the ranking by words with the similarity of meanings, by score.
+//!
+//! What counts is how far a record's similarity stands above that of the query's other near records. A chore is very
+//! similar to every earlier chore, and so gains little from any of them.
 
 use super::rank::Scored;
 use crate::record::RecordId;
 use std::collections::BTreeMap;
 
-pub fn knob(name: &str, default: f32) -> f32 {
-    let Ok(home) = std::env::var("HOME") else { return default };
-    let text = std::fs::read_to_string(format!("{home}/.memward/knobs")).unwrap_or_default();
-    text.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix('=')?.parse().ok()).unwrap_or(default)
+/// How much similarity counts, for one use of the ranking.
+pub struct Fusion {
+    /// Unrelated texts reach this similarity by chance.
+    chance: f32,
+    /// The similarity at this rank neither gains nor loses, if it is above chance.
+    neutral_rank: usize,
+    /// A whole unit of similarity is worth so many times the best score by words, and so many rare words.
+    best_scores: f32,
+    rare_words: f32,
+    /// A record loses at most this share of its score by words.
+    most_loss: f32,
+    /// It gains at most this share of that score. With no such limit, it needs no word in common.
+    most_gain: Option<f32>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Purpose {
-    Search,
-    Recall,
-}
+pub const SEARCH: Fusion =
+    Fusion { chance: 0.25, neutral_rank: 50, best_scores: 1.5, rare_words: 1.0, most_loss: 0.3, most_gain: None };
 
-/// A record that was compared with the query. It has no similarity if it has no vector yet.
-pub type Compared = BTreeMap<RecordId, Option<f32>>;
+/// The limit on the gain keeps similarity from opening the gate by itself.
+pub const RECALL: Fusion =
+    Fusion { chance: 0.3, neutral_rank: 20, best_scores: 1.0, rare_words: 0.0, most_loss: 0.2, most_gain: Some(0.4) };
 
-/// `by_words` and the result are in order of id. `rare_word` is the weight of a word that only one record holds.
-pub fn fuse(by_words: &[Scored], compared: &Compared, rare_word: f32, purpose: Purpose) -> Vec<Scored> {
-    let k = |name: &str, search: f32, recall: f32| {
-        if purpose == Purpose::Search { knob(&format!("s_{name}"), search) } else { knob(&format!("r_{name}"), recall) }
-    };
-    let mut similarities = Vec::from_iter(compared.values().flatten().copied());
-    similarities.sort_by(|a, b| b.total_cmp(a));
-    let floor = k("floor", 0.25, 0.3);
-    let usual = similarities.get(k("nth", 50.0, 20.0) as usize).map_or(floor, |similarity| similarity.max(floor));
-    let top = by_words.iter().map(|hit| hit.score).fold(0.0, f32::max);
-    let unit = k("top", 1.5, 1.0) * top + k("rare", 1.0, 0.0) * rare_word;
-    let down = k("down", 0.3, 0.2);
-    let up = k("up", 1000.0, 0.4);
-    let mut fused = Vec::with_capacity(by_words.len() + compared.len());
-    for hit in by_words {
-        let change = match compared.get(&hit.id) {
-            Some(Some(similarity)) => (unit * (similarity - usual)).clamp(-down * hit.score, up * hit.score),
-            Some(None) => 0.0,
-            None => -down * hit.score,
-        };
-        fused.push(Scored { score: hit.score + change, ..*hit });
-    }
-    if purpose == Purpose::Search {
-        for (&id, similarity) in compared {
-            let score = unit * (similarity.unwrap_or(0.0) - usual);
+/// The records that were compared with the query. One that has no vector yet has no similarity, and keeps its score.
+pub type Similarities = BTreeMap<RecordId, Option<f32>>;
+
+impl Fusion {
+    /// `by_words` and the result are in order of id. `rare_word` is the weight of a word that only one record holds.
+    pub fn fuse(&self, by_words: &[Scored], similarities: &Similarities, rare_word: f32) -> Vec<Scored> {
+        let neutral = self.neutral(similarities);
+        let best_score = by_words.iter().map(|hit| hit.score).fold(0.0, f32::max);
+        let unit = self.best_scores * best_score + self.rare_words * rare_word;
+
+        let mut fused = Vec::with_capacity(by_words.len() + similarities.len());
+        for hit in by_words {
+            let least = -self.most_loss * hit.score;
+            let most = self.most_gain.map_or(f32::INFINITY, |share| share * hit.score);
+            let change = match similarities.get(&hit.id) {
+                Some(Some(similarity)) => (unit * (similarity - neutral)).clamp(least, most),
+                Some(None) => 0.0,
+                // It is neither near nor among the best by words, and must not overtake those that were compared.
+                None => least,
+            };
+            fused.push(Scored { score: hit.score + change, ..*hit });
+        }
+        if self.most_gain.is_some() {
+            return fused;
+        }
+        for (&id, similarity) in similarities {
+            let score = unit * (similarity.unwrap_or(neutral) - neutral);
             if score > 0.0 && by_words.binary_search_by_key(&id, |hit| hit.id).is_err() {
                 fused.push(Scored { id, score, terms: 0 });
             }
         }
         fused.sort_by_key(|hit| hit.id);
+        fused
     }
-    fused
+
+    fn neutral(&self, similarities: &Similarities) -> f32 {
+        let mut sorted = Vec::from_iter(similarities.values().flatten().copied());
+        sorted.sort_by(|a, b| b.total_cmp(a));
+        sorted.get(self.neutral_rank).map_or(self.chance, |similarity| similarity.max(self.chance))
+    }
 }

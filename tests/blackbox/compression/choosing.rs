@@ -12,7 +12,7 @@ fn setup_says_where_text_goes_and_what_it_costs_and_tests_the_choice_with_one_ca
     let sandbox = Sandbox::new();
     let server =
         StandIn::new(|request| refusal("openai-compatible", request).unwrap_or_else(|| chat(&finding("Sample"))));
-    let typed = format!("openai-compatible\n{}/v1\nsmall\n{KEY}\n", server.url());
+    let typed = format!("openai-compatible\n{}/v1\nsmall\n{KEY}\n\n", server.url());
     let said = sandbox.memward(&["setup"]).terminal(&typed).text();
     assert_has(&said, &format!("go, redacted, to {}/v1", server.url()));
     assert_has(&said, "A typical session takes about");
@@ -26,7 +26,7 @@ fn setup_says_where_text_goes_and_what_it_costs_and_tests_the_choice_with_one_ca
 fn after_a_failed_test_call_nothing_stays_on_unless_the_person_says_so() {
     let sandbox = Sandbox::new();
     let server = StandIn::new(|_| Reply::new(401, "application/json", "{}"));
-    let typed = |keep| format!("openai-compatible\n{}/v1\nsmall\n{KEY}\n{keep}\n", server.url());
+    let typed = |keep| format!("openai-compatible\n{}/v1\nsmall\n{KEY}\n{keep}\n\n", server.url());
     sandbox.memward(&["setup"]).terminal(&typed("")).fails();
     assert_eq!(setting(&sandbox, "provider"), "offline");
     assert_lacks(sandbox.read("~/.memward/config.toml"), "base_url");

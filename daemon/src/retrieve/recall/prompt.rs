@@ -6,7 +6,7 @@ use crate::retrieve::search::Hits;
 use crate::store::{Filter, Reach, Result};
 use memward_memory::recall::{gate, pack};
 use memward_memory::record::RecordId;
-use memward_memory::search::{Query, fusion::Purpose, vector::Vector};
+use memward_memory::search::{Query, vector::Vector};
 use memward_protocol::recall::Recall;
 use memward_protocol::record::Kind;
 use memward_protocol::{limits, text};
@@ -33,8 +33,7 @@ pub fn recall(reader: &Reader, prompt: &str, meaning: Option<&Vector>) -> Result
     }
 
     if let Some(meaning) = meaning {
-        hits.add_meaning(reader.db, meaning, &filter, Purpose::Recall)?;
-        bar += memward_memory::search::fusion::knob("bar", 0.0);
+        hits.weigh_by_meaning(reader.db, meaning, filter.reach)?;
     }
     let source = Leads { reader, query: &query, weights: &hits.weights };
     let mut leads: Vec<pack::Lead> = Vec::new();

@@ -1,39 +1,50 @@
 //! Comparing a query's vector with those of its best hits and of its nearest records.
 
 use super::hits::Hits;
-use crate::store::{Db, Filter, Result};
-use memward_memory::search::fusion::{self, Compared, Purpose};
+use crate::store::{Db, Filter, Reach, Result};
+use memward_memory::record::RecordId;
+use memward_memory::search::fusion::{self, Similarities};
 use memward_memory::search::vector::{Probe, Vector};
 use memward_protocol::record::Kind;
-use std::cmp::Reverse;
 
 /// How many sketches of a project are read, the latest stored. An older record is compared only if its words match.
 const SKETCHES_OF_A_SEARCH: usize = 200_000;
 const SKETCHES_OF_A_PROMPT: usize = 50_000;
+/// How many whole vectors are read: of the nearest sketches, and of the best hits.
+const NEAREST: usize = 150;
+const BEST_BY_WORDS: usize = 100;
 
 impl Hits {
-    /// Scores the hits again by their meaning. For a search, it also adds records that have none of the words.
-    pub fn add_meaning(&mut self, db: &Db, meaning: &Vector, filter: &Filter, purpose: Purpose) -> Result<()> {
-        if filter.kinds == [Kind::Prompt] {
-            return Ok(());
+    /// Scores the hits again by their meaning, and adds the near records that have none of the words.
+    pub fn widen_by_meaning(&mut self, db: &Db, meaning: &Vector, filter: &Filter) -> Result<()> {
+        if filter.kinds != [Kind::Prompt] {
+            let similarities = self.compare(db, meaning, filter.reach, SKETCHES_OF_A_SEARCH)?;
+            self.scored = fusion::SEARCH.fuse(&self.scored, &similarities, self.rare_word);
         }
-        let latest = if purpose == Purpose::Search { SKETCHES_OF_A_SEARCH } else { SKETCHES_OF_A_PROMPT };
-        let mut ids = db.nearest(&Probe::of(meaning), filter.reach, latest, fusion::knob("nearest", 150.0) as usize)?;
-        // The bits of a positive float sort as the float does.
-        let mut best = Vec::from_iter(self.scored.iter().map(|hit| Reverse((hit.score.to_bits(), hit.id))));
-        let most = fusion::knob("best", 100.0) as usize;
-        if best.len() > most {
-            best.select_nth_unstable(most);
-            best.truncate(most);
-        }
-        ids.extend(best.into_iter().map(|Reverse((_, id))| id));
+        Ok(())
+    }
+
+    /// Scores the hits again by their meaning, within limits, and adds none.
+    pub fn weigh_by_meaning(&mut self, db: &Db, meaning: &Vector, reach: Reach) -> Result<()> {
+        let similarities = self.compare(db, meaning, reach, SKETCHES_OF_A_PROMPT)?;
+        self.scored = fusion::RECALL.fuse(&self.scored, &similarities, self.rare_word);
+        Ok(())
+    }
+
+    fn compare(&self, db: &Db, meaning: &Vector, reach: Reach, sketches: usize) -> Result<Similarities> {
+        let mut ids = db.nearest(&Probe::of(meaning), reach, sketches, NEAREST)?;
+        ids.extend(self.best_by_words());
         ids.sort_unstable();
         ids.dedup();
-        let mut compared = Compared::new();
-        for id in ids {
-            compared.insert(id, db.vector(id)?.map(|vector| vector.similarity(meaning)));
+        let with_similarity = |id| Ok((id, db.vector(id)?.map(|vector| vector.similarity(meaning))));
+        ids.into_iter().map(with_similarity).collect()
+    }
+
+    fn best_by_words(&self) -> impl Iterator<Item = RecordId> {
+        let mut best = self.scored.clone();
+        if best.len() > BEST_BY_WORDS {
+            best.select_nth_unstable_by(BEST_BY_WORDS, |a, b| b.score.total_cmp(&a.score).then(b.id.cmp(&a.id)));
         }
-        self.scored = fusion::fuse(&self.scored, &compared, self.rare_word, purpose);
-        Ok(())
+        best.into_iter().take(BEST_BY_WORDS).map(|hit| hit.id)
     }
 }

@@ -12,7 +12,7 @@ pub use request::Request;
 use crate::store::{Db, Filter, Result};
 use memward_memory::extract::files;
 use memward_memory::record::Head;
-use memward_memory::search::{Query, fragment, fusion::Purpose};
+use memward_memory::search::{Query, fragment};
 use memward_memory::turn::TurnId;
 use memward_protocol::search::{Brief, Order};
 use std::collections::HashMap;
@@ -33,7 +33,7 @@ pub fn run(db: &Db, request: &Request) -> Result<Vec<Brief>> {
     let mut hits = Hits::find(db, query, filter)?;
     // A list by time has no ranking to put what is merely similar last.
     if let (Some(meaning), Order::Relevance) = (&request.meaning, order) {
-        hits.add_meaning(db, meaning, filter, Purpose::Search)?;
+        hits.widen_by_meaning(db, meaning, filter)?;
     }
     // Some matches will be folded into others, so more are read than are wanted.
     let wanted = if *order == Order::Relevance { offset.saturating_add(*limit).saturating_mul(2) } else { usize::MAX };
