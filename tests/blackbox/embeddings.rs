@@ -61,6 +61,8 @@ fn real_model_finds_a_paraphrase_from_inside_the_sandbox_until_it_is_switched_of
     assert_eq!(titles(&sandbox, "giraffe migration in the Serengeti"), [""; 0]);
     assert_eq!(titles(&sandbox, "\"disputed charges\""), [""; 0]);
 
+    assert_eq!(titles(&sandbox, "what happens to a bill with \"disputed charges\""), [DISPUTE]);
+
     let vectors = stored_vectors(&sandbox);
     assert_eq!(titles(&sandbox, PARAPHRASE), [DISPUTE]);
     assert_eq!(sandbox.status()["protections"], protections);

@@ -23,11 +23,11 @@ pub struct Fusion {
 }
 
 pub const SEARCH: Fusion =
-    Fusion { chance: 0.25, neutral_rank: 50, best_scores: 1.5, rare_words: 1.0, most_loss: 0.3, most_gain: None };
+    Fusion { chance: 0.25, neutral_rank: 50, best_scores: 1.0, rare_words: 1.0, most_loss: 0.3, most_gain: None };
 
 /// The limit on the gain keeps similarity from opening the gate by itself.
 pub const RECALL: Fusion =
-    Fusion { chance: 0.3, neutral_rank: 20, best_scores: 1.0, rare_words: 0.0, most_loss: 0.2, most_gain: Some(0.4) };
+    Fusion { chance: 0.3, neutral_rank: 50, best_scores: 1.0, rare_words: 0.0, most_loss: 0.2, most_gain: Some(0.25) };
 
 /// The records that were compared with the query. One that has no vector yet has no similarity, and keeps its score.
 pub type Similarities = BTreeMap<RecordId, Option<f32>>;

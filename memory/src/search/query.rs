@@ -53,6 +53,14 @@ impl Query {
         query.finish(typed)
     }
 
+    /// For a search by meaning. A sentence quotes a message as its writer recalls it, so there quotes require nothing.
+    pub fn parse_loosely(typed: &str) -> Self {
+        const SENTENCE_WORDS: usize = 5;
+        const QUOTES: [char; 3] = ['"', '“', '”'];
+        let unquoted_words = typed.split(QUOTES).step_by(2).flat_map(str::split_whitespace).count();
+        if unquoted_words < SENTENCE_WORDS { Self::parse(typed) } else { Self::parse(&typed.replace(QUOTES, " ")) }
+    }
+
     /// For erasing, where each word that is left out takes more. A version or an address is its numbers in order.
     pub fn of_every_word(typed: &str) -> Self {
         let mut query = Self::read(typed);

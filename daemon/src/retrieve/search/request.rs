@@ -36,8 +36,9 @@ impl Request {
                 filter.kinds.push(Kind::Passage);
             }
         }
+        let parse = if meaning.is_some() { Query::parse_loosely } else { Query::parse };
         Ok(Self {
-            query: typed.map(|typed| Query::parse(text::head(typed, limits::QUERY_BYTES))),
+            query: typed.map(|typed| parse(text::head(typed, limits::QUERY_BYTES))),
             meaning,
             filter,
             order: search.order.unwrap_or(Order::Relevance),
