@@ -110,8 +110,9 @@ fn run(arguments: &Arguments, passed: &Inherited, router: Router) -> anyhow::Res
         log::line(format_args!("a daemon is already running for {}", home.root().display()));
         return Ok(());
     };
-    // A draft that a killed daemon left may hold the key, with no passphrase around it.
+    // A draft that a killed daemon left may hold the key, with no passphrase around it, or half a model.
     owned::remove_drafts(&home.keys());
+    owned::remove_drafts(&home.data());
     if std::env::var_os("JOURNAL_STREAM").is_none() {
         log::keep_in(&home);
     }
