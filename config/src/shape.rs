@@ -18,6 +18,7 @@ pub enum Shape {
     File,
     Command,
     Names,
+    Tools,
     Folders,
 }
 
@@ -27,7 +28,7 @@ impl Shape {
             Self::Number(least, most) => Form::Number { least, most },
             Self::Choice(names) => Form::Choice { names: names.iter().map(|name| name.to_string()).collect() },
             Self::Switch => Form::Switch,
-            Self::Names | Self::Folders => Form::List,
+            Self::Names | Self::Tools | Self::Folders => Form::List,
             Self::Name | Self::ProviderUrl | Self::ProxyUrl | Self::File | Self::Command => Form::Text,
         }
     }
@@ -43,6 +44,7 @@ impl Shape {
             Self::Command => "a shell command".into(),
             Self::File => "an absolute path".into(),
             Self::Names => "a list of names".into(),
+            Self::Tools => "a list of tools' names with commas between them, such as Bash, Edit".into(),
             Self::Folders => "a list of folders, each starting with / or ~/".into(),
         }
     }
@@ -76,6 +78,9 @@ impl Shape {
             Self::Command => text.filter(|command| !command.is_empty()).map(Value::from),
             Self::File => text.filter(|path| path.starts_with('/')).map(Value::from),
             Self::Names => list(value).map(Value::from),
+            Self::Tools => list(value)
+                .filter(|names| !names.iter().any(|name| name.contains(|c: char| c.is_whitespace() || c == ';')))
+                .map(Value::from),
             Self::Folders => list(value)
                 .filter(|folders| folders.iter().all(|folder| folder.starts_with('/') || folder.starts_with("~/")))
                 .map(Value::from),

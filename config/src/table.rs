@@ -76,7 +76,7 @@ pub const TABLE: &[Spec] = &[
     },
     Spec {
         key: "capture.skip_tools",
-        shape: Shape::Names,
+        shape: Shape::Tools,
         default: r#"["TodoWrite", "AskUserQuestion", "ToolSearch", "Skill", "SlashCommand", "ListMcpResourcesTool",
             "update_plan", "request_user_input", "tool_search", "write_todos", "ask_user", "activate_skill"]"#,
         write: Write::Api,

@@ -112,3 +112,29 @@ CREATE TABLE unembedded (
     created_at INTEGER NOT NULL
 ) STRICT;
 CREATE INDEX unembedded_by_time ON unembedded (created_at);
+
+-- Kept, but never injected, offered for review or found by a default search.
+ALTER TABLE records ADD COLUMN hidden INTEGER NOT NULL DEFAULT 0;
+-- The record's own time when it was last corrected. A summary goes on with what its session did later.
+ALTER TABLE records ADD COLUMN corrected_through INTEGER;
+CREATE INDEX records_curated ON records (turn_id) WHERE hidden OR corrected_through IS NOT NULL;
+
+CREATE INDEX audit_by_project ON audit (project_id, class, position) WHERE project_id IS NOT NULL;
+-- The words of the latest injections, by their position in the audit log.
+CREATE TABLE given_texts (
+    position INTEGER PRIMARY KEY,
+    project_id INTEGER NOT NULL REFERENCES projects ON DELETE CASCADE,
+    text TEXT NOT NULL
+) STRICT;
+CREATE INDEX given_texts_by_project ON given_texts (project_id);
+
+-- What agents were given and what they asked for, by the quarter of an hour, which every time zone's days are made of.
+CREATE TABLE usage (
+    project_id INTEGER NOT NULL REFERENCES projects ON DELETE CASCADE,
+    at INTEGER NOT NULL,
+    injections INTEGER NOT NULL,
+    bytes INTEGER NOT NULL,
+    searches INTEGER NOT NULL,
+    opens INTEGER NOT NULL,
+    PRIMARY KEY (project_id, at)
+) STRICT, WITHOUT ROWID;

@@ -6,15 +6,16 @@ use crate::embedder::SEARCH_PATIENCE;
 use crate::store::{Db, Reach, StoreError};
 use memward_protocol::embeddings::{EmbeddingState, EmbeddingStatus};
 use memward_protocol::status::{Protections, Status};
-use memward_protocol::{problem::Problem, version};
+use memward_protocol::{problem::Problem, record::Within, version};
 use std::sync::Arc;
 
 /// A locked store has no counts to give, and the rest is reported all the same.
-pub async fn report(daemon: &Daemon, reach: Reach) -> Result<Status, Problem> {
+pub async fn report(daemon: &Daemon, within: Within, allowed: Reach) -> Result<Status, Problem> {
     let state = Arc::clone(&daemon.state);
     state.embedder.wait_while_loading(SEARCH_PATIENCE).await;
     let read = move |db: &Db| {
-        let (compression, trouble) = queue::report(db, &state, reach)?;
+        let reach = db.reach(&within, allowed)?;
+        let (compression, trouble) = queue::report(db, &state, allowed)?;
         let counts = db.counts(reach)?;
         let embeddings = embeddings(db, state.embedder.state(), &counts, reach)?;
         Ok((Status { compression, embeddings, ..counts }, trouble))

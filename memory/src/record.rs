@@ -4,7 +4,7 @@ use crate::trust::Claim;
 use crate::turn::TurnId;
 use jiff::Timestamp;
 use memward_protocol::named_enum;
-use memward_protocol::record::{Content, Kind, Origin, Record, RecordType, Standing};
+use memward_protocol::record::{Content, Kind, Origin, Record, RecordType, Speaker, Standing};
 use memward_protocol::search::Brief;
 use std::collections::BTreeMap;
 
@@ -71,6 +71,8 @@ pub struct Head {
     pub version: i64,
     /// For a passage, the uid of the record that quotes it whole.
     pub quoted_by: Option<String>,
+    /// If it was corrected, its own time then. A summary goes on with what its session did later.
+    pub corrected_through: Option<Timestamp>,
 }
 
 impl Head {
@@ -88,6 +90,22 @@ impl Head {
     /// Whether the person stated or pinned it.
     pub fn is_the_users_note(&self) -> bool {
         self.standing.pinned || (self.standing.origin == Origin::User && self.kind == Kind::Observation)
+    }
+
+    /// Whether it was hidden, or something has taken its place.
+    pub fn is_set_aside(&self) -> bool {
+        self.standing.hidden || self.superseded_by.is_some()
+    }
+
+    /// Whether it is a request, or a passage of one.
+    pub fn is_request(&self) -> bool {
+        let is_asked = matches!(self.standing.said_by(), Speaker::User | Speaker::Script);
+        self.kind == Kind::Prompt || (self.kind == Kind::Passage && is_asked)
+    }
+
+    /// Nothing of its turn may then quote the request to an agent.
+    pub fn is_request_set_aside(&self) -> bool {
+        self.is_request() && self.is_set_aside()
     }
 
     pub fn claim(&self) -> Claim<'_> {
@@ -133,6 +151,7 @@ impl Head {
         }
         Record {
             passage: self.kind == Kind::Passage,
+            version: content.version(),
             said_before: vec![],
             said_after: vec![],
             id: self.id.0,

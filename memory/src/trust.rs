@@ -122,6 +122,7 @@ pub fn imported_standing(claimed: &Standing) -> Standing {
         speaker: claimed.speaker,
         exposed: claimed.exposed,
         exposed_earlier: claimed.exposed_earlier,
+        hidden: claimed.hidden,
         ..Standing::default()
     }
 }
@@ -158,6 +159,7 @@ pub fn standing_as_adopted(standing: &Standing) -> Option<Standing> {
         origin: Origin::User,
         approved: true,
         pinned: standing.pinned,
+        hidden: standing.hidden,
         ..Standing::default()
     })
 }
@@ -203,10 +205,15 @@ pub fn is_held_back(standing: &Standing, level: Trust) -> bool {
     }
 }
 
+/// Whether an agent may be given the record unasked.
+pub fn may_be_given(standing: &Standing, level: Trust) -> bool {
+    !standing.hidden && !is_held_back(standing, level)
+}
+
 /// Whether the record may be given with no prompt to bear on, as at a session's start.
 pub fn may_lead(standing: &Standing, level: Trust) -> bool {
     let needs_a_prompt = Source::of(standing, level).row().injected == Injected::WhenRelevant;
-    !is_held_back(standing, level) && (standing.pinned || !needs_a_prompt)
+    may_be_given(standing, level) && (standing.pinned || !needs_a_prompt)
 }
 
 #[derive(Clone, Copy)]
@@ -226,7 +233,9 @@ pub enum Edited {
 pub fn standing_after_edit(old: &Standing, editor: Editor, edited: Edited, level: Trust) -> Standing {
     match (editor, edited) {
         (_, Edited::Type) | (Editor::Person, Edited::Title) => *old,
-        (Editor::Person, Edited::Text) => Standing { origin: Origin::User, pinned: old.pinned, ..Standing::default() },
+        (Editor::Person, Edited::Text) => {
+            Standing { origin: Origin::User, pinned: old.pinned, hidden: old.hidden, ..Standing::default() }
+        }
         // A title is injected too. So an agent's new words never gain trust, and never keep what a person vouched for.
         (Editor::Agent(exposure), Edited::Title | Edited::Text) => {
             let own = standing_of(Speaker::Agent, exposure, level);
@@ -237,6 +246,7 @@ pub fn standing_after_edit(old: &Standing, editor: Editor, edited: Edited, level
                 exposed_earlier: old.exposed_earlier || own.exposed_earlier,
                 approved: false,
                 pinned: false,
+                hidden: old.hidden,
             }
         }
     }

@@ -3,6 +3,7 @@
 use crate::trust::Exposure;
 use jiff::Timestamp;
 use memward_protocol::event::{Action, ToolCall};
+use memward_protocol::record::Content;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -64,6 +65,18 @@ pub struct Digest {
 impl Digest {
     pub fn new(at: Timestamp, exposed: bool) -> Self {
         Self { at, exposed, ..Self::default() }
+    }
+
+    /// Tells the turn by `records` alone, which are those of its observations that still stand.
+    pub fn retell(&mut self, records: &[Content]) {
+        let titles = |has_edits: bool| {
+            let records = records.iter().filter(|record| record.files_modified.is_empty() != has_edits);
+            records.map(|record| format!("{}.", record.title)).collect()
+        };
+        self.title.clear();
+        self.completed = titles(true);
+        self.learned = titles(false);
+        self.next_steps.retain(|step| records.iter().any(|record| record.narrative.contains(step)));
     }
 
     /// What stands when the extractor has read the turn again. A model's account of the finished turn outlasts that.

@@ -105,6 +105,9 @@ pub struct Forgotten {
     pub passages: usize,
     /// The turns whose raw events go too.
     pub turns: usize,
+    /// Past injections whose kept words hold the query's, even if no record does any longer.
+    #[serde(default)]
+    pub injections: usize,
     /// The first few of the records.
     pub sample: Vec<Brief>,
     /// Summaries that stay, and are drawn again without what goes.
@@ -127,7 +130,7 @@ crate::named_enum! {
     AuditClass, "class" { Admin = "admin", Refusal = "refusal", Injection = "injection", Provider = "provider" }
 }
 
-/// It never holds captured or stored text.
+/// It holds no captured or stored text, unless `given.text` was asked for.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct AuditEntry {
     #[schemars(with = "crate::when::Rfc3339")]
@@ -153,6 +156,9 @@ pub struct Given {
     pub bytes: usize,
     pub shown: Vec<i64>,
     pub listed: Vec<i64>,
+    /// The words as they were then. They are kept for a project's latest injections, until anything there is forgotten.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub text: Option<String>,
 }
 
 /// The query string of `GET /v1/audit`.
@@ -160,6 +166,13 @@ pub struct Given {
 pub struct AuditQuery {
     pub class: Option<AuditClass>,
     pub limit: Option<usize>,
+    /// Only what was given to this project's sessions, or done to its records.
+    pub project: Option<String>,
+    /// The `at` of the last entry of the page before.
+    pub before: Option<String>,
+    /// Include `given.text`.
+    #[serde(default)]
+    pub text: bool,
 }
 
 /// Newest first.

@@ -5,7 +5,7 @@ use crate::search::Brief;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// The query string of `GET /v1/feed`, beside a `Within` and a `Search`. Each field takes the search's place.
+/// The query string of `GET /v1/feed`, beside a `Within` and a `Search`. A choice of records takes the search's place.
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Selection {
@@ -13,6 +13,22 @@ pub struct Selection {
     pub ids: Option<String>,
     /// The records that wait for approval.
     pub held_back: bool,
+    /// One part of those, in the order in which to review them.
+    pub review: Option<Review>,
+    /// The passages of this session with their text, oldest first. Hidden ones are among them.
+    pub conversation: Option<String>,
+    /// The `next` of the page before.
+    pub after: Option<String>,
+}
+
+crate::named_enum! {
+    #[derive(JsonSchema)]
+    Review, "review" {
+        /// Proposed rules, then the agent's records, then imported ones.
+        Decisions = "decisions",
+        /// What was read from outside.
+        Pages = "pages",
+    }
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -21,6 +37,9 @@ pub struct Feed {
     /// How many records a `Selection` has, on all its pages.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub total: Option<usize>,
+    /// Where the next page begins. The last page has none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub next: Option<String>,
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
@@ -29,6 +48,9 @@ pub struct Entry {
     pub brief: Brief,
     pub session: Option<String>,
     pub agent: Option<String>,
+    /// In a conversation, the whole passage.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub text: Option<String>,
 }
 
 /// The query string of `GET /v1/activity`, beside a `Within`.
@@ -43,6 +65,20 @@ pub struct Period {
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Activity {
     pub days: Vec<DayCount>,
+    #[serde(default)]
+    pub usage: Vec<DayUsage>,
+}
+
+/// What agents were given on one day, and what they asked for.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct DayUsage {
+    pub day: String,
+    pub injections: u64,
+    /// The size of those, estimated at four bytes a token.
+    pub tokens: u64,
+    pub searches: u64,
+    /// Records that were fetched in full.
+    pub opens: u64,
 }
 
 /// The observations of one type on one day.

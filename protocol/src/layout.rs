@@ -43,7 +43,7 @@ fn short(recall: &Recall, zone: &TimeZone, introduction: &str, bytes: usize) -> 
     for candidate in &recall.candidates {
         let line = line(candidate, zone);
         let text = render::indent(&candidate.text);
-        if body.len() + line.len() + text.len() <= room {
+        if body.len() + line.len() + text.len() <= room && !candidate.title_only {
             body = body + &line + &text;
             layout.shown.push(candidate.brief.id);
             layout.shown.extend(&candidate.continued_in);
@@ -149,6 +149,11 @@ fn start(recall: &Recall, zone: &TimeZone) -> Layout {
         if !item.text.is_empty() && item.text.len() <= room {
             room -= item.text.len();
             layout.shown.push(item.candidate.brief.id);
+            continue;
+        }
+        let Candidate { brief, note, text, title_only, .. } = item.candidate;
+        if *note && text.is_empty() && !title_only {
+            layout.shown.push(brief.id);
             continue;
         }
         item.text.clear();

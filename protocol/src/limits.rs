@@ -63,5 +63,7 @@ pub const FAILED_AUTHENTICATION_RATE: (u32, u32) = (5, 50);
 pub const TOKENS: usize = 200;
 /// In characters.
 pub const SHORTEST_PASSPHRASE: usize = 8;
-/// Of each class.
+/// Of each class, and for injections of each project.
 pub const AUDIT_ENTRIES: usize = 5_000;
+/// The latest injections of a project whose words are kept.
+pub const GIVEN_TEXTS: usize = 200;

@@ -66,6 +66,9 @@ pub struct Candidate {
     /// Empty if the title says all, or if it can only be a line of the index.
     #[serde(default)]
     pub text: String,
+    /// The record says more than its title, and `text` has none of that.
+    #[serde(default, skip_serializing_if = "crate::is_false")]
+    pub title_only: bool,
     /// Further passages of the same message that `text` holds.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub continued_in: Vec<i64>,
@@ -90,6 +93,9 @@ pub struct Injection {
     /// Records given as a line of the index.
     pub listed: Vec<i64>,
     pub bytes: usize,
+    /// The words, without their fence.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub text: Option<String>,
 }
 
 crate::named_enum! {

@@ -174,6 +174,12 @@ impl Content {
         self.concepts.iter().any(|name| name == concept.as_str())
     }
 
+    /// It differs whenever the title, the text or the type does.
+    pub fn version(&self) -> String {
+        let labels = [self.title.as_str(), self.record_type.as_str()];
+        crate::uid(&Vec::from_iter(labels.into_iter().chain(self.prose())))
+    }
+
     /// What counts against `limits::RECORD_BYTES`.
     pub fn bytes(&self) -> usize {
         let lists =
@@ -202,6 +208,9 @@ pub struct Standing {
     pub approved: bool,
     #[serde(default, deserialize_with = "or_default", skip_serializing_if = "is_false")]
     pub pinned: bool,
+    /// It is kept, but never injected, offered for review or found by a default search.
+    #[serde(default, deserialize_with = "or_default", skip_serializing_if = "is_false")]
+    pub hidden: bool,
 }
 
 impl Standing {
@@ -215,6 +224,9 @@ impl Standing {
 pub struct Record {
     pub id: i64,
     pub uid: String,
+    /// It changes with the title, the text and the type. An edit may name it, so as not to overwrite a newer one.
+    #[serde(default)]
+    pub version: String,
     #[serde(flatten)]
     pub content: Content,
     #[serde(flatten)]
@@ -306,6 +318,11 @@ pub struct Amendment {
     pub record_type: Option<RecordType>,
     pub pinned: Option<bool>,
     pub approved: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hidden: Option<bool>,
+    /// The `version` that was edited. If the record has another by now, nothing is changed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub version: Option<String>,
     /// Undoes `superseded_by`.
     pub current: bool,
     /// A person made the change. Without it, new words have the origin `agent`.

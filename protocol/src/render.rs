@@ -17,6 +17,12 @@ pub fn fence(recalled: &str) -> String {
     format!("<{FENCE}>\n{LABEL}\n{}\n</{FENCE}>", defuse(recalled))
 }
 
+/// What stands inside a fence, below its label.
+pub fn unfenced(fenced: &str) -> &str {
+    let inside = fenced.strip_prefix(&format!("<{FENCE}>\n{LABEL}\n")).unwrap_or(fenced);
+    inside.strip_suffix(&format!("\n</{FENCE}>")).unwrap_or(inside).trim()
+}
+
 /// Visible text in which no reserved tag opens or closes. It is never longer than `recalled`.
 fn defuse(recalled: &str) -> String {
     let mut visible = text::visible(recalled);
@@ -39,6 +45,7 @@ pub fn labels(brief: &Brief) -> String {
         [path, more @ ..] => Some(format!("changed since: {} and {} more", file_name(path), more.len())),
     };
     let flags = [
+        (standing.hidden, "hidden"),
         (standing.pinned, "pinned"),
         (standing.origin == Origin::User && brief.kind != Kind::Prompt && !brief.passage, "from the user"),
         (standing.speaker == Some(Speaker::Script) && !brief.passage, "from a script, not the user"),

@@ -36,6 +36,17 @@ pub struct Search {
     pub since: Option<String>,
     /// As `since`. A bare date includes its whole day.
     pub until: Option<String>,
+    /// Only the hidden records. A search or a feed otherwise leaves those out.
+    #[serde(skip_serializing_if = "is_false")]
+    pub hidden: bool,
+}
+
+/// Part of the query string of `GET /v1/search` and `GET /v1/records/{id}`.
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Asker {
+    /// An agent asks through a tool, so `GET /v1/activity` counts it.
+    pub by_agent: bool,
 }
 
 /// The query string of `GET /v1/timeline`, beside a `Within`.

@@ -185,3 +185,20 @@ fn a_hooks_variable_cannot_record_what_a_saved_setting_keeps_out() {
     assert_has(&stored, "gazelle");
     assert_lacks(&stored, "okapi");
 }
+
+#[test]
+fn a_value_that_only_looks_right_is_refused_with_what_is_allowed() {
+    let sandbox = Sandbox::running();
+    let before = sandbox.admin("GET /v1/settings").send().body;
+    for (section, name, value, remedy) in [
+        ("compression", "daily_tokens", "off", "a whole number from 0"),
+        ("context", "observations", "all", "a whole number from"),
+        ("capture", "skip_tools", "Bash Edit", "with commas between them"),
+    ] {
+        assert_has(sandbox.memward(&["config", "set", &format!("{section}.{name}"), value]).fails(), remedy);
+        let refusal = sandbox.admin("PATCH /v1/settings").body(json!({section: {name: value}})).send();
+        assert_eq!(refusal.status, 400);
+        assert_has(refusal.body, remedy);
+    }
+    assert_eq!(sandbox.admin("GET /v1/settings").send().body, before);
+}

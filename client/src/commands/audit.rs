@@ -19,7 +19,8 @@ pub struct Arguments {
 }
 
 pub fn run(options: &Options, Arguments { class, limit, whose }: Arguments) -> Result<()> {
-    let log = whose.api()?.audit(&AuditQuery { class, limit: Some(limit) })?;
+    let query = AuditQuery { class, limit: Some(limit), project: options.project.clone(), ..AuditQuery::default() };
+    let log = whose.api()?.audit(&query)?;
     let lines: Vec<_> = log.entries.iter().rev().map(describe).collect();
     options.report(&log, lines.join("\n"))
 }

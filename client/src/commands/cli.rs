@@ -52,6 +52,10 @@ enum Command {
     Pin(records::Target),
     /// Undo `pin`
     Unpin(records::Target),
+    /// Keep records, but never inject them, offer them for review or find them by a default search
+    Hide(records::Targets),
+    /// Undo `hide`
+    Unhide(records::Targets),
     /// Vouch for a record drawn from external text, or for a proposed rule, so that sessions may be given it
     Approve(records::Target),
     /// Erase records and the raw events behind them, for good
@@ -166,6 +170,8 @@ fn run(options: &Options, command: Command) -> anyhow::Result<()> {
         Command::Edit(arguments) => records::edit(options, arguments),
         Command::Pin(target) => records::pin(options, target),
         Command::Unpin(target) => records::unpin(options, target),
+        Command::Hide(targets) => records::hide(options, targets),
+        Command::Unhide(targets) => records::unhide(options, targets),
         Command::Approve(target) => records::approve(options, target),
         Command::Status => status::run(options),
         Command::Flush => capture::flush(options),

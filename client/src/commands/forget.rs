@@ -51,7 +51,8 @@ pub fn run(options: &Options, Arguments { mut ids, query, only, dry_run, yes, fi
     let is_unfiltered = request.ids.is_empty() && json!(request.matching) == json!(Search::default());
     let whole_project = if is_unfiltered { options.project.as_deref() } else { None };
     ensure!(
-        plan.records + plan.passages + plan.turns + plan.branches.len() > 0 || whole_project.is_some(),
+        plan.records + plan.passages + plan.turns + plan.branches.len() + plan.injections > 0
+            || whole_project.is_some(),
         "nothing matches, so nothing was forgotten"
     );
 
@@ -89,6 +90,10 @@ fn list(plan: &Forgotten) -> String {
     }
     if !plan.branches.is_empty() {
         parts.push(format!("The names of these branches go too: {}", text::one_line(&plan.branches.join(", "))));
+    }
+    if plan.injections > 0 {
+        let injections = counted(plan.injections, "past injection");
+        parts.push(format!("The words stand in {injections}, so the text of that project's past injections goes too."));
     }
     parts.join("\n")
 }

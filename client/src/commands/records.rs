@@ -1,4 +1,4 @@
-//! Commands that write records: `remember`, `edit`, `pin`, `unpin` and `approve`.
+//! Commands that write records: `remember`, `edit`, `pin`, `unpin`, `hide`, `unhide` and `approve`.
 
 use super::parse_id;
 use crate::clock;
@@ -7,8 +7,8 @@ use crate::options::Options;
 use crate::records::notes;
 use crate::terminal::{self, has_person};
 use crate::worktree::Workspace;
-use anyhow::{Result, ensure};
-use memward_protocol::record::{Amendment, Note, RecordType};
+use anyhow::{Context, Result, ensure};
+use memward_protocol::record::{Amendment, Note, Record, RecordType, Records};
 use memward_protocol::{limits, render, text};
 use std::io::{self, Read};
 
@@ -79,9 +79,12 @@ pub fn edit(options: &Options, arguments: EditArguments) -> Result<()> {
     let mut api = as_admin()?;
     let here = Workspace::here()?;
     let has_no_flag = title.is_none() && text.is_none() && record_type.is_none() && !current;
+    let mut version = None;
     if has_no_flag {
         if has_person() {
-            terminal::remark(render::record(&api.record(id)?, 0, limits::SHOWN_RECORD_BYTES, &clock::zone()));
+            let shown = api.record(id)?;
+            terminal::remark(render::record(&shown, 0, limits::SHOWN_RECORD_BYTES, &clock::zone()));
+            version = Some(shown.version);
             title = unless_blank(terminal::ask("New title (Enter keeps it):")?);
             text = unless_blank(terminal::ask("New text (Enter keeps it):")?);
         } else {
@@ -89,7 +92,7 @@ pub fn edit(options: &Options, arguments: EditArguments) -> Result<()> {
         }
         ensure!(title.is_some() || text.is_some(), "nothing was changed: give --title, --text, --type or --current");
     }
-    let change = Amendment { title, text, record_type, current, ..Amendment::default() };
+    let change = Amendment { title, text, record_type, current, version, ..Amendment::default() };
     let change = notes::reword(change, Some(&here))?;
     amend(options, &mut api, id, change, "Changed")
 }
@@ -124,8 +127,41 @@ pub fn approve(options: &Options, Target { id }: Target) -> Result<()> {
     amend(options, &mut as_admin()?, id, Amendment { approved: Some(true), ..Amendment::default() }, "Approved")
 }
 
+#[derive(clap::Args)]
+pub struct Targets {
+    /// Ids, as `memward search` lists them
+    #[arg(required = true, value_name = "ID", value_parser = parse_id)]
+    ids: Vec<i64>,
+}
+
+pub fn hide(options: &Options, Targets { ids }: Targets) -> Result<()> {
+    set_hidden(options, &ids, true, "Hid")
+}
+
+pub fn unhide(options: &Options, Targets { ids }: Targets) -> Result<()> {
+    set_hidden(options, &ids, false, "Unhid")
+}
+
+fn set_hidden(options: &Options, ids: &[i64], hidden: bool, done: &str) -> Result<()> {
+    let mut api = as_admin()?;
+    for &id in ids {
+        api.record(id).with_context(|| format!("nothing was changed: #{id}"))?;
+    }
+    let change = Amendment { hidden: Some(hidden), by_user: has_person(), ..Amendment::default() };
+    let mut records = Vec::new();
+    for &id in ids {
+        records.push(api.amend(id, &change).with_context(|| format!("#{id}"))?);
+    }
+    let lines = Vec::from_iter(records.iter().map(|record| confirmation(record, done)));
+    options.report(&Records { records }, lines.join("\n"))
+}
+
 fn amend(options: &Options, api: &mut Api, id: i64, amendment: Amendment, done: &str) -> Result<()> {
     let record = api.amend(id, &Amendment { by_user: has_person(), ..amendment })?;
+    options.report(&record, confirmation(&record, done))
+}
+
+fn confirmation(record: &Record, done: &str) -> String {
     let title = text::one_line(&record.content.title);
-    options.report(&record, format_args!("{done} #{id}: {}", text::shorten(&title, QUOTED_TITLE_BYTES)))
+    format!("{done} #{}: {}", record.id, text::shorten(&title, QUOTED_TITLE_BYTES))
 }

@@ -27,16 +27,19 @@ pub struct SearchArguments {
     /// relevance, newest or oldest
     #[arg(long)]
     order: Option<Order>,
+    /// Search what `hide` has hidden, and nothing else
+    #[arg(long)]
+    hidden: bool,
     #[command(flatten)]
     filters: Filters,
 }
 
 pub fn search(options: &Options, arguments: SearchArguments) -> Result<()> {
-    let SearchArguments { query, limit, offset, order, filters } = arguments;
+    let SearchArguments { query, limit, offset, order, hidden, filters } = arguments;
     let query = text::head(&private::strip(&query.join(" ")), limits::QUERY_BYTES).into();
     let mut api = as_agent()?;
     let here = Workspace::here()?;
-    let search = Search { query: Some(query), limit: Some(limit), offset, order, ..filters.into_search() };
+    let search = Search { query: Some(query), limit: Some(limit), offset, order, hidden, ..filters.into_search() };
     let mut found = api.search(&options.within(&here), &search)?;
     freshness::mark(&mut api, &here, &mut found.results)?;
     freshness::demote(&mut found.results, |brief| brief);

@@ -12,7 +12,7 @@ use memward_protocol::feed::{Activity, Feed, Period, Revision, Seen, Selection};
 use memward_protocol::project::{Placement, Project, ProjectChange, Projects};
 use memward_protocol::recall::{Ask, Injection, Recall};
 use memward_protocol::record::{Amendment, Note, Record, Records, Within};
-use memward_protocol::search::{Brief, Results, Search, Timeline};
+use memward_protocol::search::{Asker, Brief, Results, Search, Timeline};
 use memward_protocol::settings::SettingList;
 use memward_protocol::status::Status;
 use memward_protocol::transfer::{Cursor, ExportPage, Fingerprints, Import, Imported, Part};
@@ -49,6 +49,11 @@ impl Api {
         self.get("/v1/search", &(within, search))
     }
 
+    /// The same, counted as an agent's use of memory.
+    pub fn search_for_agent(&mut self, within: &Within, search: &Search) -> Result<Results> {
+        self.get("/v1/search", &(within, search, Asker { by_agent: true }))
+    }
+
     pub fn rules(&mut self, within: &Within) -> Result<Results> {
         self.get("/v1/rules", within)
     }
@@ -83,6 +88,11 @@ impl Api {
 impl Api {
     pub fn record(&mut self, id: i64) -> Result<Record> {
         self.get(&record_path(id), &())
+    }
+
+    /// The same, counted as an agent's use of memory.
+    pub fn record_for_agent(&mut self, id: i64) -> Result<Record> {
+        self.get(&record_path(id), &Asker { by_agent: true })
     }
 
     pub fn remember(&mut self, note: &Note) -> Result<Record> {
@@ -220,7 +230,12 @@ const TOKENS: &str = "/v1/tokens";
 /// Administration.
 impl Api {
     pub fn status(&mut self) -> Result<Status> {
-        self.get("/v1/status", &())
+        self.status_of(&Within::default())
+    }
+
+    /// The counts are those of one project.
+    pub fn status_of(&mut self, within: &Within) -> Result<Status> {
+        self.get("/v1/status", within)
     }
 
     pub fn audit(&mut self, query: &AuditQuery) -> Result<AuditLog> {

@@ -4,7 +4,7 @@ use memward_agents::Answer;
 use memward_protocol::event::{Action, Event, StartSource, ToolClass};
 use memward_protocol::layout::Layout;
 use memward_protocol::recall::{Ask, Injection, Moment, MomentName, Recall};
-use memward_protocol::text::counted;
+use memward_protocol::{render, text::counted};
 
 use crate::connection::{Api, Result, troubles};
 use crate::records::context;
@@ -46,6 +46,7 @@ pub fn answer(api: &mut Api, workspace: &Workspace, ask: Ask) -> Result<Answer> 
             shown,
             listed,
             bytes: answer.context.len(),
+            text: Some(render::unfenced(&answer.context).into()),
         };
         // The agent is better off with the context and no note of it than with neither.
         let _ = api.note_injection(&injection);

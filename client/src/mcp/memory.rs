@@ -135,7 +135,7 @@ fn search(session: &Session, given: Value) -> anyhow::Result<String> {
         wanted.kind = Some(format!("{},{}", Kind::Observation, Kind::Passage));
     }
     let mut api = session.api();
-    let Results { mut results } = api.search(&session.within(text("project")), &wanted)?;
+    let Results { mut results } = api.search_for_agent(&session.within(text("project")), &wanted)?;
     freshness::mark(&mut api, &session.workspace, &mut results)?;
     freshness::demote(&mut results, |brief| brief);
     Ok(if results.is_empty() {
@@ -162,7 +162,7 @@ fn timeline(session: &Session, given: Value) -> anyhow::Result<String> {
             let query = private::strip(&query.context("give an anchor or a query")?).into_owned();
             let best =
                 Search { query: Some(query), limit: Some(1), order: Some(Order::Relevance), ..Search::default() };
-            let Results { results } = api.search(&session.within(project), &best)?;
+            let Results { results } = api.search_for_agent(&session.within(project), &best)?;
             let Some(found) = results.first() else { return Ok("No record matches.".into()) };
             found.id
         }
@@ -185,7 +185,7 @@ fn get_observations(session: &Session, given: Value) -> anyhow::Result<String> {
     let mut records = Vec::new();
     let mut missing = Vec::new();
     for Number(id) in ids {
-        match api.record(id.into()) {
+        match api.record_for_agent(id.into()) {
             Err(fault) if fault.has_status(StatusCode::NOT_FOUND) => missing.push(id.to_string()),
             found => records.push(found?),
         }

@@ -110,7 +110,7 @@ fn situation(site: &Site, api: &mut Api, mut within: Within) -> Result<Value> {
 
 fn count_held_back(api: &mut Api, within: &Within) -> Result<usize> {
     let first_only = Search { limit: Some(1), ..Search::default() };
-    let feed = api.feed(within, &first_only, &Selection { held_back: true, ids: None })?;
+    let feed = api.feed(within, &first_only, &Selection { held_back: true, ..Selection::default() })?;
     Ok(feed.total.unwrap_or(0))
 }
 
@@ -130,7 +130,7 @@ fn record(site: &Site, api: &mut Api, id: i64) -> Result<Value> {
 }
 
 fn feed_entry(api: &mut Api, id: i64) -> Result<Option<Entry>> {
-    let selection = Selection { ids: Some(id.to_string()), held_back: false };
+    let selection = Selection { ids: Some(id.to_string()), ..Selection::default() };
     Ok(api.feed(&Within::default(), &Search::default(), &selection)?.records.pop())
 }
 

@@ -1,6 +1,6 @@
 //! Draws a turn's passages from its events, and its records from the passages, with no model.
 
-use super::related;
+use super::{curation, related};
 use crate::state::State;
 use crate::store::{Db, Reach, Result, StoredTurn};
 use memward_memory::conversation::{self, Passage, commands};
@@ -28,10 +28,13 @@ pub fn draw(db: &Db, state: &State, stored: &StoredTurn) -> Result<()> {
     // Only the raw events can tell whether a prompt or an outside text is still there.
     let mut outdated = Vec::from_iter(records.iter().filter(|head| !stored.is_partial || is_the_agents(head)));
     let mut is_told_already = false;
-    for piece in extraction.verbatim.into_iter().chain(extraction.observations) {
+    for mut piece in extraction.verbatim.into_iter().chain(extraction.observations) {
         // Release 0.1.0 kept the turn's outside text, and the transcript brings it only for its mark.
         if piece.standing.origin == Origin::External && stored.is_partial {
             continue;
+        }
+        if piece.standing.origin == Origin::External {
+            step_past_pins(db, stored, &mut piece, &records)?;
         }
         if tell_by_first_release(db, stored, &piece, &passages, &from_first_release)? {
             is_told_already = true;
@@ -41,11 +44,23 @@ pub fn draw(db: &Db, state: &State, stored: &StoredTurn) -> Result<()> {
         outdated.retain(|head| head.id != id);
     }
     remove(db, outdated)?;
+    curation::keep_hidden(db, stored.id)?;
     if extraction.digest.is_none() && is_told_already {
         return Ok(());
     }
     let digest = Digest::redrawn(stored.turn.digest.as_ref(), extraction.digest);
     db.set_digest(stored.id, digest.map(|digest| state.redactor.digest(digest)).as_ref())
+}
+
+/// A pinned record takes no more pages, so those that come later need a record beside it.
+fn step_past_pins(db: &Db, stored: &StoredTurn, piece: &mut Piece, records: &[Head]) -> Result<()> {
+    while let Some(head) = records.iter().find(|head| head.standing.pinned && head.uid == uid_of(stored, &piece.slot)) {
+        if db.content(head.id)?.narrative == piece.content.narrative {
+            break;
+        }
+        piece.slot.push('+');
+    }
+    Ok(())
 }
 
 fn keep(
@@ -174,11 +189,37 @@ pub fn summarise(db: &Db, state: &State, stored: &StoredTurn) -> Result<()> {
     let level = state.settings.current().context.trust;
     let uid = db.summary_uid(&stored.turn.session_uid)?;
     let speaker = if db.is_scripted(stored.session)? { Speaker::Script } else { Speaker::Agent };
-    let Some(piece) = extract::summary(&db.digests(stored.session)?, speaker, stored.turn.exposure, level) else {
-        return db.forget_records(db.id_of(&uid)?.as_slice());
-    };
-    db.put_record(stored.project, &state.redactor.draft(Draft { uid, turn: None, ..draft(stored, piece) }))?;
-    Ok(())
+    let edited = db.head_by_uid(&uid, Reach::One(stored.project))?.filter(|head| head.maker == Maker::Note);
+    let mut digests = curation::digests(db, stored.session)?;
+    if let Some(through) = edited.as_ref().and_then(|head| head.corrected_through) {
+        digests.retain(|digest| digest.at > through);
+    }
+    match (extract::summary(&digests, speaker, stored.turn.exposure, level), edited) {
+        (Some(piece), Some(edited)) => continue_edited(db, state, &edited, piece),
+        (Some(piece), None) => {
+            let draft = state.redactor.draft(Draft { uid, turn: None, ..draft(stored, piece) });
+            db.put_record(stored.project, &draft).map(drop)
+        }
+        (None, Some(_)) => Ok(()),
+        (None, None) => db.forget_records(db.id_of(&uid)?.as_slice()),
+    }
+}
+
+/// An edited summary keeps its title and its corrected text, and its fields tell what came after. Those are the
+/// agent's words, so the summary no longer counts as the user's.
+fn continue_edited(db: &Db, state: &State, head: &Head, later: Piece) -> Result<()> {
+    let Content { title, narrative, record_type, .. } = db.content(head.id)?;
+    let content = Content { title, narrative, record_type, ..later.content };
+    let mut standing = later.standing;
+    standing.exposed |= head.standing.exposed;
+    standing.exposed_earlier |= head.standing.exposed_earlier;
+    db.rewrite(head, &state.redactor.draft(Draft::note(head.uid.clone(), content, standing, later.at)))
+}
+
+/// Draws the summary of a record's session again.
+pub fn summarise_around(db: &Db, state: &State, head: &Head) -> Result<()> {
+    let latest = head.turn.map(|turn| db.latest_turn_beside(turn)).transpose()?.flatten();
+    latest.map_or(Ok(()), |stored| summarise(db, state, &stored))
 }
 
 /// Takes a record's title out of what its turn adds to the session's summary, and draws that again.

@@ -1,5 +1,6 @@
 //! Makes records of what was captured: at once by the extractor, and later by a model if there is one.
 
+pub mod curation;
 pub mod drawing;
 pub mod extraction;
 pub mod model;

@@ -79,7 +79,7 @@ fn how_to_undo(id: RecordId) -> String {
 }
 
 /// Of two rules on one subject the later stands, whichever was stored first. Returns the texts that this one replaced.
-fn settle_rivals(db: &Db, project: ProjectId, id: RecordId) -> Result<Vec<String>> {
+pub fn settle_rivals(db: &Db, project: ProjectId, id: RecordId) -> Result<Vec<String>> {
     let mut earlier = in_force(db, project)?;
     let Some(position) = earlier.iter().position(|rule| rule.head.id == id) else { return Ok(vec![]) };
     let from_this = earlier.split_off(position);

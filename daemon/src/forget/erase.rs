@@ -2,7 +2,7 @@
 
 use crate::derive::{drawing, reindex};
 use crate::state::State;
-use crate::store::{Db, ForgetPlan, Result};
+use crate::store::{Db, ForgetPlan, ProjectId, Result};
 use memward_memory::record::RecordId;
 use memward_memory::turn::TurnId;
 use std::sync::Arc;
@@ -15,8 +15,14 @@ const LABELS_PER_STEP: usize = 500;
 
 /// The records go last: after a crash they are still there to be found and forgotten again.
 pub async fn run(state: &Arc<State>, plan: ForgetPlan) -> Result<()> {
-    let ForgetPlan { mut records, turns, rewritten, branches } = plan;
+    let ForgetPlan { mut records, turns, rewritten, branches, injections } = plan;
     reindex::finish(state).await?;
+    let listed = records.clone();
+    let mut projects = state.store.read_long(move |db| db.projects_of(&listed)).await?;
+    projects.extend(injections);
+    projects.sort_unstable();
+    projects.dedup();
+    erase_given_texts(state, &projects).await?;
     let is_narrow = turns.is_empty();
     let members = in_steps(state, turns, TURNS_PER_STEP, |db, _, turn| db.forget_turn(turn)).await?;
     records.extend(members.into_iter().flatten());
@@ -38,7 +44,13 @@ pub async fn run(state: &Arc<State>, plan: ForgetPlan) -> Result<()> {
         let forget = move |db: &Db| db.forget_records(&ids);
         state.store.write(move |db| if is_bulk { db.in_bulk(forget) } else { forget(db) }).await?;
     }
-    Ok(())
+    // A session may have been given some of it meanwhile.
+    erase_given_texts(state, &projects).await
+}
+
+/// Any past injection may quote what goes, in words that its record no longer has, so none of a project's is kept.
+async fn erase_given_texts(state: &Arc<State>, projects: &[ProjectId]) -> Result<()> {
+    in_steps(state, projects.to_vec(), 1, |db, _, project| db.erase_given_texts(project)).await.map(drop)
 }
 
 /// Does `job` for each item, `per_step` of them in one write, and returns what it gave.

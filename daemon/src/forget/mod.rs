@@ -39,7 +39,10 @@ pub async fn run(state: &Arc<State>, request: Forget, allowed: Reach, actor: &st
     let state = Arc::clone(state);
     let finish = async move {
         audit::flush(&state.audit, &state.store).await;
-        state.store.write(move |db| db.audit(&entry, None)).await?;
+        let listed = plan.records.clone();
+        let projects = state.store.read_long(move |db| db.projects_of(&listed)).await?;
+        let project = projects.first().copied().filter(|_| projects.len() == 1);
+        state.store.write(move |db| db.audit(&entry, project)).await?;
         erase::run(&state, plan).await?;
         state.store.scour().await
     };
@@ -67,6 +70,7 @@ fn describe(db: &Db, plan: &ForgetPlan, most: usize) -> Result<Forgotten> {
         records: records.len(),
         passages: plan.records.len() - records.len(),
         turns: plan.turns.len(),
+        injections: plan.injections.len(),
         sample: briefs(listed)?,
         rewritten: briefs(&Vec::from_iter(plan.rewritten.keys().copied()))?,
         revived: briefs(&db.revived_by(plan)?)?,

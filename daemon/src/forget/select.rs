@@ -54,7 +54,8 @@ fn by_filter(db: &Db, request: &Forget, allowed: Reach) -> Result<ForgetPlan> {
         || !filter.types.is_empty()
         || !filter.origins.is_empty()
         || !filter.concepts.is_empty()
-        || filter.file.is_some();
+        || filter.file.is_some()
+        || filter.hidden.is_some();
     if !asks_about_records && query.is_none() && filters.into_iter().all(Option::is_none) {
         let why = "say what to forget: ids, a query, a session, dates, or a project by its name";
         return Err(Problem::invalid(why).into());
@@ -85,6 +86,9 @@ fn by_filter(db: &Db, request: &Forget, allowed: Reach) -> Result<ForgetPlan> {
     {
         plan.branches = db.branches(filter.reach)?;
         plan.branches.retain(|name, _| query.is_all_in(name.clone()));
+        for (project, text) in db.given_texts(filter.reach)? {
+            plan.injections.extend(query.is_all_in(text).then_some(project));
+        }
     }
     Ok(plan)
 }

@@ -2,7 +2,8 @@
 
 use crate::access::audit;
 use crate::state::State;
-use crate::store::{Db, Reach, Result};
+use crate::store::{Db, Reach, Result, Usage};
+use memward_memory::record::RecordId;
 use memward_protocol::admin::{AuditClass, Given};
 use memward_protocol::recall::Injection;
 use memward_protocol::{limits, problem::Problem};
@@ -10,9 +11,10 @@ use memward_protocol::{limits, problem::Problem};
 const SESSION_ID_BYTES: usize = 64;
 
 pub fn note(db: &Db, state: &State, injection: &Injection, actor: &str, allowed: Reach) -> Result<()> {
-    let Injection { folder, session, subagent, moment, shown, listed, bytes } = injection;
+    let Injection { folder, session, subagent, moment, shown, listed, bytes, text } = injection;
     let has_long_label = [session].into_iter().chain(subagent).any(|label| label.len() > limits::LABEL_BYTES);
-    if has_long_label || shown.len() + listed.len() > 2 * limits::RECORDS_AT_ONCE {
+    let is_too_long = text.as_ref().map_or(0, String::len).max(*bytes) > limits::REQUEST_BYTES;
+    if has_long_label || is_too_long || shown.len() + listed.len() > 2 * limits::RECORDS_AT_ONCE {
         return Err(Problem::invalid("that is more than a session is ever given").into());
     }
     // The caller chooses the name, and nothing is ever forgotten from the log.
@@ -28,11 +30,22 @@ pub fn note(db: &Db, state: &State, injection: &Injection, actor: &str, allowed:
         bytes: *bytes,
         shown: shown.clone(),
         listed: listed.clone(),
+        text: None,
     });
 
     let project = db.project_for(folder, allowed)?;
     db.note_injection(project, injection, entry.at)?;
-    db.audit(&entry, Some(project))
+    db.note_usage(project, Usage::Injection { bytes: *bytes }, entry.at)?;
+    db.audit(&entry, Some(project))?;
+
+    // A record may have been forgotten since it was recalled, and its words must not come back this way.
+    let ids = Vec::from_iter(shown.iter().chain(listed).copied().map(RecordId));
+    match text {
+        Some(text) if text.len() <= limits::CONTEXT_BYTES && db.heads_of(&ids)?.len() == ids.len() => {
+            db.keep_given_text(project, &state.redactor.text(text.clone()))
+        }
+        _ => Ok(()),
+    }
 }
 
 /// The ids in words, for the audit log.

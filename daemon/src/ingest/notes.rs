@@ -1,6 +1,6 @@
 //! Saving a note, and amending a record.
 
-use crate::derive::rules;
+use crate::derive::{curation, drawing, rules};
 use crate::state::State;
 use crate::store::{Db, ProjectId, Reach, Result, no_such_record};
 use jiff::{SignedDuration, Timestamp};
@@ -8,7 +8,7 @@ use memward_config::Trust;
 use memward_memory::extract;
 use memward_memory::record::{Draft, Head, RecordId};
 use memward_memory::trust::{self, Edited, Editor, Exposure};
-use memward_protocol::record::{Amendment, Note, Record, Speaker, Standing};
+use memward_protocol::record::{Amendment, Kind, Note, Record, Speaker, Standing};
 use memward_protocol::{limits, private, problem::Problem};
 use std::collections::BTreeMap;
 
@@ -88,6 +88,13 @@ pub fn amend(db: &Db, state: &State, id: RecordId, change: Amendment, allowed: R
         return Err(Problem::invalid("a title or a text cannot be empty: `memward forget` removes a record").into());
     }
     let head = db.head(id, allowed)?.ok_or_else(no_such_record)?;
+    if let Some(version) = &change.version
+        && head.clone().into_record(db.content(id)?).version != *version
+    {
+        let why =
+            "the record has changed since you opened it, so nothing was saved: read it again, and repeat your edit";
+        return Err(Problem::conflict(why).into());
+    }
     let mut standing = match edited_part(&change) {
         Some(edited) => edit(db, state, &head, &change, edited)?,
         None => head.standing,
@@ -104,6 +111,17 @@ pub fn amend(db: &Db, state: &State, id: RecordId, change: Amendment, allowed: R
     }
     if change.current {
         db.make_current(id)?;
+    }
+    // A pin asks for the record to be given, which hiding would prevent.
+    let hidden = change.hidden.or((change.pinned == Some(true) && head.standing.hidden).then_some(false));
+    if let Some(hidden) = hidden {
+        curation::set_hidden(db, &head, hidden)?;
+    }
+    if hidden == Some(false) && head.standing.hidden {
+        rules::settle_rivals(db, db.project_of(id)?.ok_or_else(no_such_record)?, id)?;
+    }
+    if hidden.is_some() || edited_part(&change).is_some() {
+        drawing::summarise_around(db, state, &head)?;
     }
     Ok(db.record(id, allowed)?.ok_or_else(no_such_record)?)
 }
@@ -123,7 +141,12 @@ fn edit(db: &Db, state: &State, head: &Head, change: &Amendment, edited: Edited)
     let editor = if change.by_user { Editor::Person } else { Editor::Agent(exposure_in(db, project)?) };
     let standing = trust::standing_after_edit(&head.standing, editor, edited, state.settings.current().context.trust);
     let mut content = db.content(head.id)?;
+    // A summary whose title alone was changed goes on telling its whole session.
+    if edited == Edited::Text || (edited == Edited::Title && head.kind != Kind::Summary) {
+        db.note_corrected(head.id)?;
+    }
     if let Some(text) = &change.text {
+        curation::overrule_sources(db, head)?;
         content = extract::corrected(content, &state.redactor.text(text.clone()));
         content.file_hashes = change.file_hashes.clone();
     }
@@ -142,6 +165,8 @@ pub fn describe(change: &Amendment) -> String {
         (change.current, "made current"),
         (change.pinned == Some(true), "pinned"),
         (change.pinned == Some(false), "unpinned"),
+        (change.hidden == Some(true), "hid"),
+        (change.hidden == Some(false), "unhid"),
         (change.approved == Some(true), "approved"),
         (change.approved == Some(false), "withdrew the approval of"),
     ];

@@ -40,6 +40,9 @@ pub fn with_surroundings(db: &Db, id: RecordId, reach: Reach) -> Result<Option<R
 fn said_beside(db: &Db, anchor: &Head, direction: Direction) -> Result<Vec<Said>> {
     let mut said = Vec::new();
     for head in db.heads_of(&db.passages_beside(anchor, direction, PASSAGES_READ)?)? {
+        if head.is_set_aside() {
+            continue;
+        }
         said.push(Said { id: head.id.0, standing: head.standing, text: body(&db.content(head.id)?) });
     }
     Ok(said)

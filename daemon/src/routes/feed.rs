@@ -14,7 +14,7 @@ pub async fn feed(call: Call) -> Result<Feed, Problem> {
     let level = call.state.settings.current().context.trust;
     let meaning = call.state.embedder.for_search(wanted.query.as_deref()).await;
     let read = move |db: &Db| {
-        feed::feed(db, &Request::new(&wanted, meaning.clone(), db.reach(&within, allowed)?)?, &selection, level)
+        feed::feed(db, Request::new(&wanted, meaning.clone(), db.reach(&within, allowed)?)?, &selection, level)
     };
     Ok(call.state.store.read_long(read).await?)
 }
@@ -24,8 +24,12 @@ pub async fn activity(call: Call) -> Result<Activity, Problem> {
     let Period { since, utc_offset } = call.query()?;
     let since = since.as_deref().map(when::parse).transpose().map_err(Problem::invalid)?;
     let allowed = call.allowed();
-    let read = move |db: &Db| db.activity(db.reach(&within, allowed)?, since.unwrap_or_default(), utc_offset);
-    Ok(Activity { days: call.state.store.read_long(read).await? })
+    let since = since.unwrap_or_default();
+    let read = move |db: &Db| {
+        let reach = db.reach(&within, allowed)?;
+        Ok(Activity { days: db.activity(reach, since, utc_offset)?, usage: db.usage(reach, since, utc_offset)? })
+    };
+    Ok(call.state.store.read_long(read).await?)
 }
 
 pub async fn changes(call: Call) -> Result<Revision, Problem> {

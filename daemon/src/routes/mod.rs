@@ -70,20 +70,20 @@ routes! {
     /// Save a note
     POST "/v1/records", Capture, Project, records::remember, body Note;
     /// Report counts, protections and troubles
-    GET "/v1/status", Read, Project, status::status;
+    GET "/v1/status", Read, Project, status::status, query Within;
     /// List projects
     GET "/v1/projects", Read, Project, projects::list;
     /// Search records, or list the most recent
-    GET "/v1/search", Read, Project, retrieval::search, query Within Search;
+    GET "/v1/search", Read, Project, retrieval::search, query Within Search Asker;
     /// List the records around one
     GET "/v1/timeline", Read, Project, retrieval::timeline, query Within Timeline;
     /// Fetch a whole record
-    GET "/v1/records/{id}", Read, Project, retrieval::record;
+    GET "/v1/records/{id}", Read, Project, retrieval::record, query Asker;
     /// List the rules, pins and notes that lead every session
     GET "/v1/rules", Read, Project, retrieval::rules, query Within;
     /// Search, with each record's session and gist
     GET "/v1/feed", Read, Project, feed::feed, query Within Search Selection;
-    /// Count observations by day and type
+    /// Count observations by day and type, and what agents were given and asked for
     GET "/v1/activity", Read, Project, feed::activity, query Within Period;
     /// Wait up to 25 seconds for the store to change
     GET "/v1/changes", Read, Store, feed::changes, query Seen;
@@ -91,7 +91,7 @@ routes! {
     POST "/v1/recall", Read, Project, retrieval::recall, body Ask;
     /// Note what a session was given
     POST "/v1/injections", Capture, Project, retrieval::injected, body Injection;
-    /// Edit, pin or approve a record
+    /// Edit, pin, hide or approve a record
     PATCH "/v1/records/{id}", Admin, Project, records::amend, body Amendment;
     /// Forget a record, with the rest of its turn
     DELETE "/v1/records/{id}", Admin, Project, forgetting::record;

@@ -1,8 +1,11 @@
 //! Saving and amending single records.
 
 use super::call::Call;
+use crate::access::audit;
 use crate::ingest::notes;
+use crate::store::Db;
 use memward_memory::record::RecordId;
+use memward_protocol::admin::AuditClass;
 use memward_protocol::record::{Amendment, Note, Record};
 use memward_protocol::{problem::Problem, token::Scope};
 use std::sync::Arc;
@@ -21,10 +24,15 @@ pub async fn save(call: &Call, note: Note) -> Result<Record, Problem> {
 }
 
 pub async fn amend(call: Call) -> Result<Record, Problem> {
-    let id = call.id()?;
+    let id = RecordId(call.id()?);
     let change: Amendment = call.json()?;
-    call.did(format_args!("{} #{id}", notes::describe(&change)));
+    let entry = audit::entry(AuditClass::Admin, &call.grant.name, format!("{} #{}", notes::describe(&change), id.0));
     let allowed = call.allowed();
     let state = Arc::clone(&call.state);
-    Ok(call.state.store.write(move |db| notes::amend(db, &state, RecordId(id), change, allowed)).await?)
+    let amend = move |db: &Db| {
+        let record = notes::amend(db, &state, id, change, allowed)?;
+        db.audit(&entry, db.project_of(id)?)?;
+        Ok(record)
+    };
+    Ok(call.state.store.write(amend).await?)
 }

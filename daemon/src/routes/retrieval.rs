@@ -5,19 +5,20 @@ use crate::derive::{extraction, model::queue};
 use crate::embedder::HOOK_PATIENCE;
 use crate::ingest::injections;
 use crate::retrieve::{feed, recall, record, search};
-use crate::store::{Db, no_such_record};
+use crate::store::{Db, Reach, Usage, no_such_record};
 use jiff::Timestamp;
 use memward_memory::record::RecordId;
 use memward_protocol::problem::Problem;
 use memward_protocol::recall::{Ask, Injection, Moment, MomentName, Recall};
 use memward_protocol::record::{Record, Records, Within};
-use memward_protocol::search::{Brief, Results, Search, Timeline};
+use memward_protocol::search::{Asker, Brief, Results, Search, Timeline};
 use std::sync::Arc;
 
 pub async fn search(call: Call) -> Result<Results, Problem> {
     let within: Within = call.query()?;
     let wanted: Search = call.query()?;
     let allowed = call.allowed();
+    count_if_by_agent(&call, within.clone(), Usage::Search)?;
     extraction::catch_up(&call.state).await;
     let meaning = call.state.embedder.for_search(wanted.query.as_deref()).await;
     let find =
@@ -37,7 +38,25 @@ pub async fn around(call: &Call, within: Within, wanted: Timeline) -> Result<Vec
 pub async fn record(call: Call) -> Result<Record, Problem> {
     let id = RecordId(call.id()?);
     let allowed = call.allowed();
-    call.state.store.read(move |db| record::with_surroundings(db, id, allowed)).await?.ok_or_else(no_such_record)
+    let found = call.state.store.read(move |db| record::with_surroundings(db, id, allowed)).await?;
+    let record = found.ok_or_else(no_such_record)?;
+    count_if_by_agent(&call, Within { project: Some(record.project.clone()), folder: None }, Usage::Open)?;
+    Ok(record)
+}
+
+/// The answer neither waits for the count nor fails with it.
+fn count_if_by_agent(call: &Call, within: Within, usage: Usage) -> Result<(), Problem> {
+    let Asker { by_agent } = call.query()?;
+    if by_agent {
+        let allowed = call.allowed();
+        let state = Arc::clone(&call.state);
+        let count = move |db: &Db| match db.reach(&within, allowed)? {
+            Reach::One(project) => db.note_usage(project, usage, Timestamp::now()),
+            Reach::All => Ok(()),
+        };
+        tokio::spawn(async move { state.store.write(count).await });
+    }
+    Ok(())
 }
 
 pub async fn rules(call: Call) -> Result<Results, Problem> {

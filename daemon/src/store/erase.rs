@@ -1,9 +1,9 @@
 //! Erasing rows, and changing the key under which old copies of them could be read.
 
-use super::{DatabaseKey, Db, ProjectId, Result, StoreError};
+use super::{DatabaseKey, Db, ProjectId, Result, StoreError, sql_count};
 use memward_memory::record::RecordId;
 use memward_memory::turn::TurnId;
-use memward_protocol::fingerprint;
+use memward_protocol::{fingerprint, limits};
 
 impl Db {
     /// The turn's row stays, without text, and its events' fingerprints keep a replay out. Returns its records, which
@@ -48,6 +48,12 @@ impl Db {
     /// Removes a project, with any record that arrived while the others were being forgotten.
     pub fn remove_project(&self, project: ProjectId) -> Result<()> {
         self.forget_records(&self.record_ids("SELECT id FROM records WHERE project_id = ?1", [project])?)?;
+        // A project's injections are a ring of their own, which nothing would turn any more.
+        self.run(
+            "DELETE FROM audit WHERE class = 'injection' AND position <= (SELECT max(position) FROM audit WHERE class = 'injection') - ?2
+             AND (project_id = ?1 OR project_id NOT IN (SELECT id FROM projects))",
+            (project, sql_count(limits::AUDIT_ENTRIES)),
+        )?;
         self.run("DELETE FROM projects WHERE id = ?1", [project])?;
         Ok(())
     }

@@ -15,6 +15,8 @@ pub struct ForgetPlan {
     pub rewritten: BTreeMap<RecordId, TurnId>,
     /// Branches whose names go, each with what is labelled so.
     pub branches: BTreeMap<String, Labelled>,
+    /// The project of each past injection that holds the words that were asked for.
+    pub injections: Vec<ProjectId>,
 }
 
 #[derive(Clone, Default)]
@@ -107,7 +109,7 @@ impl Db {
             if let (Kind::Observation, Some(turn), Some(session)) = (head.kind, head.turn, &head.session)
                 && let Some(project) = self.project_of(head.id)?
                 && let Some(summary) = self.summary_of(project, session)?
-                && summary.maker == Maker::Extractor
+                && matches!(summary.maker, Maker::Extractor | Maker::Note)
                 && self.content(summary.id)?.prose().any(|field| field.contains(&head.title))
             {
                 plan.rewritten.insert(summary.id, turn);
@@ -129,6 +131,13 @@ impl Db {
         )?;
         ids.retain(|id| !plan.records.contains(id));
         Ok(ids)
+    }
+
+    pub fn projects_of(&self, ids: &BTreeSet<RecordId>) -> Result<Vec<ProjectId>> {
+        self.column(
+            "SELECT DISTINCT project_id FROM json_each(?1) j CROSS JOIN records r ON r.id = j.value",
+            [json_ids(ids.iter().map(|id| id.0))],
+        )
     }
 
     /// Those of the records that are not passages.

@@ -137,4 +137,7 @@ struct GivenFormat {
     bytes: usize,
     shown: Vec<i64>,
     listed: Vec<i64>,
+    /// The words are in `given_texts`, from which they can be erased.
+    #[serde(skip)]
+    text: Option<String>,
 }

@@ -1,6 +1,6 @@
 //! Reading records without their text: by id, by filter, and in order of time.
 
-use super::{Db, ProjectId, Reach, Result, json, json_at, name_at, optional_name_at, sql_count, time_at};
+use super::{Db, Direction, ProjectId, Reach, Result, json, json_at, name_at, optional_name_at, sql_count, time_at};
 use jiff::Timestamp;
 use memward_memory::record::{Head, RecordId};
 use memward_memory::turn::TurnId;
@@ -11,7 +11,8 @@ use rusqlite::{Row, ToSql};
 const HEADS: &str =
     "SELECT r.id, r.uid, r.kind, r.type, r.headline, r.created_at, p.name, r.origin, r.speaker, r.exposed,
     r.exposed_earlier, r.approved, r.pinned, r.dead_end, r.unfinished, r.superseded_by, r.file_hashes, r.session, r.agent,
-    r.branch, r.maker, r.turn_id, r.version, r.quoted_by FROM records r CROSS JOIN projects p ON p.id = r.project_id";
+    r.branch, r.maker, r.turn_id, r.version, r.quoted_by, r.hidden, r.corrected_through
+    FROM records r CROSS JOIN projects p ON p.id = r.project_id";
 
 fn head(row: &Row) -> rusqlite::Result<Head> {
     Ok(Head {
@@ -29,6 +30,7 @@ fn head(row: &Row) -> rusqlite::Result<Head> {
             exposed_earlier: row.get(10)?,
             approved: row.get(11)?,
             pinned: row.get(12)?,
+            hidden: row.get(24)?,
         },
         dead_end: row.get(13)?,
         unfinished: row.get(14)?,
@@ -41,6 +43,7 @@ fn head(row: &Row) -> rusqlite::Result<Head> {
         turn: row.get::<_, Option<i64>>(21)?.map(TurnId),
         version: row.get(22)?,
         quoted_by: row.get(23)?,
+        corrected_through: time_at(row, 25).ok(),
     })
 }
 
@@ -57,6 +60,7 @@ pub struct Filter {
     pub session: Option<String>,
     pub since: Option<Timestamp>,
     pub until: Option<Timestamp>,
+    pub hidden: Option<bool>,
 }
 
 /// SQL conditions with their values. The SQL is fixed text; the caller's text is only ever a value.
@@ -89,6 +93,7 @@ impl Filter {
             session: None,
             since: None,
             until: None,
+            hidden: None,
         }
     }
 
@@ -102,6 +107,7 @@ impl Filter {
             .and("instr(?, r.kind)", list(&self.kinds))
             .and("instr(?, r.type)", list(&self.types))
             .and("instr(?, r.origin)", list(&self.origins))
+            .and("r.hidden = ?", self.hidden)
             .and("r.agent = ?", self.agent.clone())
             .and("r.session = ?", self.session.clone())
             .and("r.created_at >= ?", self.since.map(Timestamp::as_microsecond))
@@ -160,6 +166,30 @@ impl Db {
         self.heads(filter.conditions(), "ORDER BY r.created_at, r.id", offset, limit)
     }
 
+    /// The records on one side of a place in time, the nearest first. No record need be there any longer.
+    pub fn beyond(
+        &self,
+        filter: &Filter,
+        at: Timestamp,
+        id: RecordId,
+        side: Direction,
+        limit: usize,
+    ) -> Result<Vec<Head>> {
+        let place = Some(json(&(at.as_microsecond(), id.0)));
+        let mut filter = filter.clone();
+        let (sql, order) = match side {
+            Direction::Earlier => {
+                filter.until = Some(filter.until.map_or(at, |until| until.min(at)));
+                ("(r.created_at, r.id) < (? ->> 0, ? ->> 1)", "ORDER BY r.created_at DESC, r.id DESC")
+            }
+            Direction::Later => {
+                filter.since = filter.since.max(Some(at));
+                ("(r.created_at, r.id) > (? ->> 0, ? ->> 1)", "ORDER BY r.created_at, r.id")
+            }
+        };
+        self.heads(filter.conditions().and(sql, place), order, 0, limit)
+    }
+
     /// In the order of their ids, which no later write disturbs.
     pub fn after_id(&self, filter: &Filter, id: RecordId, limit: usize) -> Result<Vec<Head>> {
         // The plus signs keep SQLite on the table's own order; an index would sort the whole project for each page.
@@ -171,19 +201,13 @@ impl Db {
 
     /// The records of the anchor's project just before it and just after it, with the anchor, oldest first.
     pub fn around(&self, anchor: Head, before: usize, after: usize) -> Result<Vec<Head>> {
-        let at = Some(anchor.created_at);
-        let id = Some(anchor.id.0);
-        let filter = Filter::new(self.project_of(anchor.id)?.map_or(Reach::NOTHING, Reach::One), Kind::RECORDS);
-        let earlier = Filter { until: at, ..filter.clone() }
-            .conditions()
-            .and("(r.created_at, r.id) < (SELECT created_at, id FROM records WHERE id = ?)", id);
-        let later = Filter { since: at, ..filter }
-            .conditions()
-            .and("(r.created_at, r.id) > (SELECT created_at, id FROM records WHERE id = ?)", id);
-        let mut heads = self.heads(earlier, "ORDER BY r.created_at DESC, r.id DESC", 0, before)?;
+        let reach = self.project_of(anchor.id)?.map_or(Reach::NOTHING, Reach::One);
+        let filter = Filter { hidden: Some(false), ..Filter::new(reach, Kind::RECORDS) };
+        let mut heads = self.beyond(&filter, anchor.created_at, anchor.id, Direction::Earlier, before)?;
+        let later = self.beyond(&filter, anchor.created_at, anchor.id, Direction::Later, after)?;
         heads.reverse();
         heads.push(anchor);
-        heads.extend(self.heads(later, "ORDER BY r.created_at, r.id", 0, after)?);
+        heads.extend(later);
         Ok(heads)
     }
 
@@ -194,29 +218,30 @@ impl Db {
     }
 
     pub fn latest_summaries(&self, project: ProjectId, limit: usize) -> Result<Vec<Head>> {
-        let conditions = Conditions::default().and("r.kind = 'summary' AND r.project_id = ?", Some(project));
+        let conditions =
+            Conditions::default().and("r.kind = 'summary' AND NOT r.hidden AND r.project_id = ?", Some(project));
         self.heads(conditions, "ORDER BY r.created_at DESC, r.id DESC", 0, limit)
     }
 
     /// Those that still stand, and are not unapproved outside text.
     pub fn latest_observations(&self, project: ProjectId, limit: usize) -> Result<Vec<Head>> {
-        let conditions = Conditions::default().and("r.kind = 'observation' AND r.superseded_by IS NULL AND (r.origin != 'external' OR r.approved) AND r.project_id = ?", Some(project));
+        let conditions = Conditions::default().and("r.kind = 'observation' AND r.superseded_by IS NULL AND NOT r.hidden AND (r.origin != 'external' OR r.approved) AND r.project_id = ?", Some(project));
         self.heads(conditions, "ORDER BY r.created_at DESC, r.id DESC", 0, limit)
     }
 
     /// Pinned records and the user's own, the pinned ones first and then the newest.
     pub fn notes(&self, project: ProjectId, limit: usize) -> Result<Vec<Head>> {
         // The condition is spelled as its partial index spells it, or SQLite would not use that.
-        let sql = "(pinned OR (origin = 'user' AND kind = 'observation')) AND r.project_id = ?";
+        let sql = "(pinned OR (origin = 'user' AND kind = 'observation')) AND NOT hidden AND r.project_id = ?";
         self.heads(Conditions::default().and(sql, Some(project)), "ORDER BY r.pinned DESC, r.created_at DESC", 0, limit)
     }
 
     /// What outlasts the recent: notes, pinned records, decisions and dead ends.
     pub fn lasting(&self, project: ProjectId, limit: usize) -> Result<Vec<Head>> {
-        let sql = "kind = 'observation' AND (type = 'decision' OR dead_end) AND r.project_id = ?";
+        let sql = "kind = 'observation' AND (type = 'decision' OR dead_end) AND NOT hidden AND r.project_id = ?";
         let decided = Conditions::default().and(sql, Some(project));
         let mut heads = self.notes(project, limit)?;
-        let sql = "(maker = 'note' AND turn_id IS NULL OR maker = 'backup' AND session IS NULL) AND r.project_id = ?";
+        let sql = "(maker = 'note' AND turn_id IS NULL OR maker = 'backup' AND session IS NULL) AND NOT hidden AND r.project_id = ?";
         let saved = Conditions::default().and(sql, Some(project));
         heads.extend(self.heads(saved, "ORDER BY r.created_at DESC", 0, limit)?.into_iter().filter(Head::is_note));
         heads.extend(self.heads(decided, "ORDER BY r.created_at DESC", 0, limit)?);

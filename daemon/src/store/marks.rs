@@ -2,7 +2,7 @@
 
 use super::{Db, ProjectId, Reach, Result, name_at, optional_name_at};
 use memward_config::Trust;
-use memward_memory::{record::RecordId, trust};
+use memward_memory::{record::RecordId, trust, turn::TurnId};
 use memward_protocol::problem::Problem;
 use memward_protocol::record::{Concept, Content, Kind, Origin, RecordType, Standing};
 
@@ -19,6 +19,22 @@ impl Db {
         let sql = "UPDATE records SET pinned = ?2, approved = ?3 WHERE id = ?1";
         self.run(sql, (id.0, standing.pinned, standing.approved))?;
         Ok(())
+    }
+
+    pub fn set_hidden(&self, id: RecordId, hidden: bool) -> Result<()> {
+        self.run("UPDATE records SET hidden = ?2 WHERE id = ?1 AND hidden != ?2", (id.0, hidden)).map(drop)
+    }
+
+    pub fn note_corrected(&self, id: RecordId) -> Result<()> {
+        self.run("UPDATE records SET corrected_through = created_at WHERE id = ?1", [id.0]).map(drop)
+    }
+
+    /// Whether anything of the turn was hidden or corrected.
+    pub fn is_curated(&self, turn: TurnId) -> Result<bool> {
+        self.exists(
+            "SELECT 1 FROM records INDEXED BY records_curated WHERE turn_id = ?1 AND (hidden OR corrected_through IS NOT NULL)",
+            [turn.0],
+        )
     }
 
     /// Both records must be of one project, and no record may come to replace itself. The caller asks the trust table.
@@ -50,12 +66,8 @@ impl Db {
         Ok(())
     }
 
-    /// The observations that wait for approval, the latest first.
-    pub fn held_back(&self, reach: Reach, level: Trust) -> Result<Vec<RecordId>> {
-        self.held_back_of(&[Origin::External, Origin::Agent, Origin::Imported], reach, level)
-    }
-
-    pub fn held_back_of(&self, origins: &[Origin], reach: Reach, level: Trust) -> Result<Vec<RecordId>> {
+    /// The observations of these origins that wait for approval.
+    pub fn held_back_of(&self, origins: &[Origin], reach: Reach, level: Trust) -> Result<Vec<(RecordId, Standing)>> {
         // Where the table lets imported records through, a large import must not be read at every session start.
         let skips_imported = !trust::is_held_back(&trust::imported_standing(&Standing::default()), level);
         let origins = origins.iter().filter(|origin| **origin != Origin::Imported || !skips_imported);
@@ -64,9 +76,10 @@ impl Db {
             Reach::One(project) => vec![project],
             Reach::All => self.project_ids()?,
         };
-        let sql =
-            format!("SELECT id, origin, exposed, exposed_earlier, speaker {UNAPPROVED} AND origin IN ({origins})");
-        let mut ids = Vec::new();
+        let sql = format!(
+            "SELECT id, origin, exposed, exposed_earlier, speaker {UNAPPROVED} AND origin IN ({origins}) AND NOT hidden"
+        );
+        let mut held = Vec::new();
         for project in projects {
             let unapproved = self.all(&sql, [project], |row| {
                 let standing = Standing {
@@ -78,11 +91,9 @@ impl Db {
                 };
                 Ok((RecordId(row.get(0)?), standing))
             })?;
-            let held = unapproved.into_iter().filter(|(_, standing)| trust::is_held_back(standing, level));
-            ids.extend(held.map(|(id, _)| id));
+            held.extend(unapproved.into_iter().filter(|(_, standing)| trust::is_held_back(standing, level)));
         }
-        ids.sort_unstable_by_key(|id| std::cmp::Reverse(*id));
-        Ok(ids)
+        Ok(held)
     }
 
     /// Files a decision or a trap under the files that it is about.

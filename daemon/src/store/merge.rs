@@ -34,6 +34,10 @@ impl Db {
              WHERE twin.id = session_id AND twin.project_id = ?1 AND kept.project_id = ?2",
             "UPDATE folders SET project_id = ?2 WHERE project_id = ?1",
             "UPDATE aliases SET project_id = ?2 WHERE project_id = ?1",
+            "UPDATE given_texts SET project_id = ?2 WHERE project_id = ?1",
+            "INSERT INTO usage SELECT ?2, at, injections, bytes, searches, opens FROM usage WHERE project_id = ?1
+             ON CONFLICT DO UPDATE SET injections = injections + excluded.injections, bytes = bytes + excluded.bytes,
+                 searches = searches + excluded.searches, opens = opens + excluded.opens",
             "UPDATE audit SET project_id = ?2 WHERE project_id = ?1",
             "UPDATE projects SET (captured, last_event_at, last_injection_at) =
                  (SELECT sum(captured), max(last_event_at), max(last_injection_at) FROM projects WHERE id IN (?1, ?2))

@@ -31,8 +31,10 @@ mod spool;
 mod state;
 mod thread;
 mod turns;
+mod usage;
 mod vectors;
 
+pub use audit::AuditFilter;
 pub use conversation::Direction;
 pub use error::{StoreError, no_such_record};
 pub use events::{Arrival, Filed};
@@ -44,6 +46,7 @@ pub use listing::Filter;
 pub use projects::{ProjectId, Reach};
 pub use thread::Store;
 pub use turns::{OpenTurns, SessionId, StoredTurn};
+pub use usage::Usage;
 
 use jiff::Timestamp;
 use memward_memory::{record::RecordId, turn::TurnId};

@@ -39,8 +39,9 @@ impl Db {
         }
         self.run(
             "INSERT INTO records (uid, project_id, session, agent, branch, created_at, turn_id, maker, kind, type, headline,
-                 origin, speaker, exposed, exposed_earlier, approved, pinned, dead_end, unfinished, file_hashes, version)
-             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                 origin, speaker, exposed, exposed_earlier, approved, pinned, dead_end, unfinished, file_hashes, version,
+                 hidden)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             rusqlite::params![
                 draft.uid,
                 project,
@@ -64,6 +65,7 @@ impl Db {
                 json(&content.file_hashes),
                 // A file does not say which extractor made its records, so they count as the oldest.
                 if matches!(draft.maker, Maker::Import | Maker::Backup) { 1 } else { EXTRACTOR_VERSION },
+                standing.hidden,
             ],
         )?;
         let id = RecordId(self.connection.last_insert_rowid());
@@ -94,16 +96,18 @@ impl Db {
     pub fn rewrite(&self, head: &Head, draft: &Redacted<Draft>) -> Result<()> {
         let Draft { content, standing, .. } = &**draft;
         let old = self.content(head.id)?;
-        let with_old_marks = Standing { approved: head.standing.approved, pinned: head.standing.pinned, ..*standing };
+        let Standing { approved, pinned, hidden, .. } = head.standing;
+        let with_old_marks = Standing { approved, pinned, hidden, ..*standing };
         if old == *content && with_old_marks == head.standing && head.maker == draft.maker {
             return Ok(());
         }
-        // The model's account of this turn was of the old text, so it no longer stands in for the record.
+        // Once the extractor has redrawn a record, the model's account of the turn no longer stands in for it.
+        let is_redrawn = draft.maker == Maker::Extractor && content.kind != Kind::Passage;
         self.run(
             "UPDATE records SET created_at = ?, maker = ?, type = ?, headline = ?, origin = ?, speaker = ?, exposed = ?,
                  exposed_earlier = ?, approved = ?, dead_end = ?, unfinished = ?, file_hashes = ?, version = ?,
                  superseded_by = (SELECT id FROM records r WHERE id = records.superseded_by
-                                  AND (r.turn_id IS NULL OR r.turn_id IS NOT records.turn_id))
+                                  AND (NOT ? OR r.turn_id IS NULL OR r.turn_id IS NOT records.turn_id))
              WHERE id = ?",
             (
                 draft.created_at.as_microsecond(),
@@ -119,6 +123,7 @@ impl Db {
                 content.unfinished,
                 json(&content.file_hashes),
                 EXTRACTOR_VERSION,
+                is_redrawn,
                 head.id.0,
             ),
         )?;

@@ -127,16 +127,23 @@ impl Db {
     }
 
     /// The digests of a session's first turn and of its latest ones, oldest first.
-    pub fn digests(&self, session: SessionId) -> Result<Vec<Digest>> {
+    pub fn digests(&self, session: SessionId) -> Result<Vec<(TurnId, Digest)>> {
         self.all(
-            "SELECT digest FROM turns WHERE id IN (
+            "SELECT id, digest FROM turns WHERE id IN (
                  SELECT * FROM (SELECT id FROM turns WHERE session_id = ?1 AND digest IS NOT NULL ORDER BY started_at LIMIT 1)
                  UNION
                  SELECT * FROM (SELECT id FROM turns WHERE session_id = ?1 AND digest IS NOT NULL ORDER BY started_at DESC LIMIT ?2))
              ORDER BY started_at",
             (session, TURNS_IN_A_SUMMARY),
-            |row| json_at(row, 0),
+            |row| Ok((TurnId(row.get(0)?), json_at(row, 1)?)),
         )
+    }
+
+    /// The latest turn of the session that `turn` belongs to.
+    pub fn latest_turn_beside(&self, turn: TurnId) -> Result<Option<StoredTurn>> {
+        let sql = "SELECT id FROM turns WHERE session_id = (SELECT session_id FROM turns WHERE id = ?1)
+                   ORDER BY started_at DESC LIMIT 1";
+        self.value(sql, [turn.0])?.map_or(Ok(None), |id| self.turn(TurnId(id)))
     }
 
     /// The project's sessions with a turn that began after `since` and is still going on.

@@ -14,10 +14,13 @@ const NARRATIVE_BYTES: usize = 2_000;
 
 type Reading<'a> = (Timestamp, &'a ToolCall);
 
+/// Readings are dealt out in the order of their arrival, so that a record keeps its pages and its title as the turn grows.
 pub fn records(turn: &Turn) -> Vec<Piece> {
-    let readings = Vec::from_iter(turn.steps.iter().filter_map(reading));
-    let groups = readings.chunks(readings.len().div_ceil(MOST_RECORDS).max(1));
-    groups.enumerate().map(|(number, group)| record(number, group)).collect()
+    let mut steps = Vec::from_iter(&turn.steps);
+    steps.sort_by_key(|step| step.id);
+    let readings = Vec::from_iter(steps.into_iter().filter_map(reading));
+    let group = |number: usize| Vec::from_iter(readings.iter().copied().skip(number).step_by(MOST_RECORDS));
+    (0..readings.len().min(MOST_RECORDS)).map(|number| record(number, &group(number))).collect()
 }
 
 fn reading(step: &Step) -> Option<Reading<'_>> {

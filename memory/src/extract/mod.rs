@@ -1,5 +1,6 @@
 //! The offline extractor: records drawn from a turn's conversation, in the words that were said.
 
+mod correction;
 pub mod dead_end;
 mod external;
 pub mod files;
@@ -8,7 +9,8 @@ mod summary;
 mod title;
 mod work;
 
-pub use note::{corrected, drawn_part, note};
+pub use correction::corrected;
+pub use note::{drawn_part, note};
 pub use summary::{summary, summary_uid};
 pub use title::{is_informative, title};
 pub use work::OUTCOME_SLOT;
@@ -65,6 +67,14 @@ pub fn turn(turn: &Turn, passages: &[Passage], earlier: Option<&Content>, level:
 /// The request that a narrative quotes.
 pub fn request_in(narrative: &str) -> Option<&str> {
     narrative.strip_prefix(ASKED)?.lines().next()
+}
+
+/// A narrative without the request that it quotes.
+pub fn answer_in(narrative: &str) -> &str {
+    match narrative.strip_prefix(ASKED) {
+        Some(request) => request.split_once('\n').map_or("", |(_, answer)| answer.trim_start()),
+        None => narrative,
+    }
 }
 
 fn prompt(step: &Step, turn: &Turn, level: Trust) -> Option<Piece> {

@@ -5,7 +5,7 @@ use crate::{cues, prose};
 use memward_protocol::record::{Content, RecordType};
 
 /// A note as short as this is its own title.
-const WHOLE_TITLE_BYTES: usize = 110;
+pub(super) const WHOLE_TITLE_BYTES: usize = 110;
 
 /// A record for text that somebody chose to save.
 pub fn note(text: &str, given_title: Option<String>, given_type: Option<RecordType>) -> Content {
@@ -27,13 +27,6 @@ pub fn note(text: &str, given_title: Option<String>, given_type: Option<RecordTy
         dead_end: cues::DEAD_END.is_match(text),
         ..Content::default()
     }
-}
-
-/// `old` with `text` in place of all that it said. A title that was drawn from the old text is drawn from the new.
-pub fn corrected(old: Content, text: &str) -> Content {
-    let drawn = old.narrative.contains(drawn_part(&old.title));
-    let new = note(text, if drawn { None } else { Some(old.title) }, Some(old.record_type));
-    Content { kind: old.kind, files_read: old.files_read, files_modified: old.files_modified, ..new }
 }
 
 /// As much of a title as may be quoted from its record's text: without the names that follow it, or a cut's mark.

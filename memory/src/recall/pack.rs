@@ -184,6 +184,7 @@ fn tell(discussion: &[Offer], score: f32) -> Vec<Candidate> {
         text: without_rules(&Vec::from_iter(run.iter().map(|offer| offer.item.text.trim_end())).join("\n")),
         continued_in: run[1..].iter().map(|offer| offer.item.head.id.0).collect(),
         note: false,
+        title_only: false,
         why: run[0].why.clone(),
     };
     in_order.chunk_by(continues).map(candidate).collect()

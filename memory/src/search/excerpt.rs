@@ -9,17 +9,34 @@ use memward_protocol::text;
 /// The text that is looked through. A longer record is matched whole, and excerpted from its two ends.
 const READ_BYTES: usize = 16 * 1024;
 
+/// What is left of the room for a record's own beginning, however much of it was corrected.
+const LEAST_BYTES: usize = 300;
+
+pub fn title_says_all(content: &Content) -> bool {
+    let body = body(content);
+    let said = text::one_line(text::head(extract::answer_in(&body), 400));
+    said.is_empty() || said.trim_end_matches(['.', '。']) == content.title.trim_end_matches('.')
+}
+
 /// How the record begins, for a reader with no question yet. It is empty if the title says all.
 pub fn opening(content: &Content, bytes: usize) -> String {
-    let body = body(content);
-    let said = match body.strip_prefix(extract::ASKED) {
-        Some(request) => request.split_once('\n').map_or("", |(_, answer)| answer),
-        None => &body,
-    };
-    if text::one_line(text::head(said, 400)).trim_end_matches(['.', '。']) == content.title.trim_end_matches('.') {
+    if title_says_all(content) {
         return String::new();
     }
-    whole_sentences(said.trim(), bytes).unwrap_or_default().into()
+    whole_sentences(extract::answer_in(&body(content)).trim(), bytes).unwrap_or_default().into()
+}
+
+/// A part of a note, followed by the corrections that the cut would lose. `part` cuts it to a size.
+pub fn with_corrections(content: &Content, bytes: usize, part: impl Fn(usize) -> String) -> String {
+    let lost = |text: &str| Vec::from_iter(content.facts.iter().filter(|fact| !text.contains(*fact)).cloned());
+    let whole = part(bytes);
+    if lost(&whole).is_empty() {
+        return whole;
+    }
+    let corrections: usize = content.facts.iter().map(|fact| fact.len() + 1).sum();
+    let start = part(bytes.saturating_sub(corrections).max(LEAST_BYTES));
+    let rest = lost(&start).join("\n");
+    format!("{start}\n…\n{}", text::shorten(&rest, bytes))
 }
 
 /// The part of the record that holds most of the query's weight.

@@ -166,6 +166,32 @@ impl Sandbox {
         self.search(query).first().unwrap_or_else(|| panic!("nothing matches {query:?}"))["id"].as_u64().unwrap()
     }
 
+    /// A record in full.
+    #[track_caller]
+    pub fn show(&self, id: u64) -> Value {
+        self.memward(&["show", &id.to_string(), "--json"]).list("records").remove(0)
+    }
+
+    /// Changes a record as a person does.
+    #[track_caller]
+    pub fn amend(&self, id: u64, mut change: Value) -> Value {
+        change["by_user"] = true.into();
+        let answer = self.admin(&format!("PATCH /v1/records/{id}")).body(change).send();
+        assert_eq!(answer.status, 200, "{}", answer.body);
+        answer.json()
+    }
+
+    /// What a new session would be given at its start, and then for this prompt.
+    pub fn given_for(&self, prompt: &str) -> String {
+        self.memward(&["context"]).text() + &self.memward(&["context", "--prompt", prompt]).text()
+    }
+
+    /// Unrelated records, against which the words of a test are rare enough to be recalled.
+    pub fn import_background(&self) {
+        let filler = |n| serde_json::json!({"title": format!("Filler {n} on gadget{n}"), "created_at": "2020-01-01"});
+        self.import((0..60).map(filler));
+    }
+
     /// Writes a protected backup of everything.
     pub fn back_up(&self) -> PathBuf {
         let file = self.root.join("memory.age");

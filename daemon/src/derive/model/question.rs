@@ -1,6 +1,6 @@
 //! Gathers what the model is shown beside a batch: what was said just before, and what memory holds already.
 
-use crate::derive::{drawing, related};
+use crate::derive::{curation, drawing, related};
 use crate::store::{Db, Result, StoredTurn};
 use jiff::Timestamp;
 use memward_config::Trust;
@@ -10,7 +10,7 @@ use memward_memory::model::log;
 use memward_memory::model::prompt::{self, Known};
 use memward_memory::record::{Head, Maker, RecordId};
 use memward_memory::trust::{self, Claim};
-use memward_protocol::record::{Speaker, Standing};
+use memward_protocol::record::{Kind, Speaker, Standing};
 
 const PASSAGES_BEFORE: usize = 12;
 const RECORDS_OF_THE_SESSION: usize = 6;
@@ -28,7 +28,10 @@ pub fn about(db: &Db, stored: &StoredTurn, span: Span, size: usize, level: Trust
         let answer = standing_of_answer(stored, false, level);
         // What waits for approval must not get round that by being retold in an answer that does not wait.
         let may_inform = |head: &Head| {
+            let is_overruled = head.kind == Kind::Passage && head.superseded_by.is_some();
             head.standing.speaker != Some(Speaker::Proposal)
+                && !head.standing.hidden
+                && !is_overruled
                 && (!trust::is_held_back(&head.standing, level) || trust::is_held_back(&answer, level))
         };
         let mut passages = db.heads_of(&db.passages_for_model(stored, first.at, PASSAGES_BEFORE)?)?;
@@ -55,7 +58,7 @@ fn known_before(db: &Db, stored: &StoredTurn, moment: Timestamp, answer: &Standi
         related = related::for_model(db, stored.project, stored.id, &gist, moment, claim, level)?;
         related.retain(|head| of_session.iter().all(|listed| listed.id != head.id));
     }
-    let digests = db.digests(stored.session)?;
+    let digests = curation::digests(db, stored.session)?;
     let titled = digests.into_iter().rfind(|digest| !digest.title.is_empty());
     let session_title = titled.filter(|digest| !digest.exposed || answer.exposed || level != Trust::Strict);
     Ok(Known { session_title: session_title.map(|digest| digest.title), of_session, related })

@@ -13,7 +13,7 @@ use memward_memory::model::preference::Preference;
 use memward_memory::record::{Draft, Head, Maker, RecordId};
 use memward_memory::trust;
 use memward_memory::turn::Digest;
-use memward_protocol::record::{Kind, Speaker};
+use memward_protocol::record::{Kind, Origin, Speaker};
 
 /// `offered` are the records that the model was shown.
 pub fn keep(db: &Db, state: &State, batch: &Batch, offered: &[RecordId], answer: Answer) -> Result<()> {
@@ -24,7 +24,8 @@ pub fn keep(db: &Db, state: &State, batch: &Batch, offered: &[RecordId], answer:
     let span = batch.span;
     let Some(at) = span.steps(&stored.turn).map(|step| step.at).max() else { return Ok(()) };
     let level = state.settings.current().context.trust;
-    let standing = standing_of_answer(&stored, span.external, level);
+    let mut standing = standing_of_answer(&stored, span.external, level);
+    standing.hidden = is_all_hidden(db, &stored, standing.origin)?;
     let has_records = !answer.observations.is_empty();
     for (position, (mut content, replaces)) in answer.observations.into_iter().enumerate() {
         extract::attach_files(&mut content, if span.external { &[] } else { &stored.turn.steps });
@@ -51,6 +52,13 @@ pub fn keep(db: &Db, state: &State, batch: &Batch, offered: &[RecordId], answer:
         return Ok(());
     }
     summarise(db, state, &stored, at, answer.summary)
+}
+
+/// What was hidden while the turn waited for the model must not come back in the model's words.
+fn is_all_hidden(db: &Db, stored: &StoredTurn, origin: Origin) -> Result<bool> {
+    let mut offline = db.heads_of(&db.records_of_turn(stored.id, Maker::Extractor)?)?;
+    offline.retain(|head| head.kind == Kind::Observation && head.standing.origin == origin);
+    Ok(!offline.is_empty() && offline.iter().all(|head| head.standing.hidden))
 }
 
 /// Once the model has seen the whole turn, its first record takes the place of the extractor's observations. If it

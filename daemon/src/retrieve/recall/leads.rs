@@ -3,7 +3,7 @@
 use super::reader::Reader;
 use crate::store::{Direction, Reach, Result};
 use memward_memory::conversation::commands;
-use memward_memory::extract::files;
+use memward_memory::extract::{self, files};
 use memward_memory::recall::pack::{ITEM_BYTES, Item, Lead};
 use memward_memory::recall::{ending, gate};
 use memward_memory::record::{Head, Maker};
@@ -62,7 +62,7 @@ impl Leads<'_> {
     /// What to give for a match, if anything may be given.
     pub fn item(&self, head: Head) -> Result<Option<Item>> {
         let db = self.reader.db;
-        if head.superseded_by.is_some() {
+        if head.is_set_aside() {
             return Ok(None);
         }
         if head.kind != Kind::Passage {
@@ -82,14 +82,14 @@ impl Leads<'_> {
             let content = db.content(record.id)?;
             // A correction takes the place of what it corrects, and a short record says all that its passages say.
             if record.superseded_by.is_none() && (record.maker == Maker::Note || body(&content).len() <= ITEM_BYTES) {
-                return Ok(self.reader.trusts(&record).then(|| self.excerpt(record, &content)));
+                return self.reader.trusts(&record).then(|| self.excerpt(record, content)).transpose();
             }
             is_trusted |= record.standing.approved;
         }
         if head.standing.origin == Origin::User {
-            // The words that set a rule go when the rule is replaced or withdrawn.
+            // The words that set a rule go when the rule is replaced, withdrawn or hidden.
             for rule in self.turn_of(&head)?.iter().filter(|other| other.is_the_users_note()) {
-                is_trusted &= !self.is_overturned(rule)?;
+                is_trusted &= !rule.standing.hidden && !self.is_overturned(rule)?;
             }
         }
         let content = db.content(head.id)?;
@@ -104,7 +104,7 @@ impl Leads<'_> {
         }
         let content = db.content(head.id)?;
         if head.maker == Maker::Note || body(&content).len() <= ITEM_BYTES {
-            return Ok(Some(self.excerpt(head, &content)));
+            return self.excerpt(head, content).map(Some);
         }
         let mut best: Option<(f32, Head)> = None;
         for passage in db.heads_of(&db.quoted_in(&head)?)? {
@@ -115,17 +115,19 @@ impl Leads<'_> {
         }
         match best {
             Some((_, passage)) => self.item(passage),
-            None => Ok(Some(self.excerpt(head, &content))),
+            None => self.excerpt(head, content).map(Some),
         }
     }
 
-    fn excerpt(&self, head: Head, content: &Content) -> Item {
-        let bytes = if head.is_note() || head.is_the_users_note() { NOTE_BYTES } else { ITEM_BYTES };
-        Item {
-            head,
-            text: excerpt::bearing_on(content, self.query, self.weights, bytes),
-            mentions: files::mentions_in(content),
+    fn excerpt(&self, head: Head, mut content: Content) -> Result<Item> {
+        let is_curated = head.turn.map_or(Ok(false), |turn| self.reader.db.is_curated(turn))?;
+        if is_curated && self.turn_of(&head)?.iter().any(Head::is_request_set_aside) {
+            content.narrative = extract::answer_in(&content.narrative).into();
         }
+        let part = |bytes| excerpt::bearing_on(&content, self.query, self.weights, bytes);
+        let is_note = head.is_note() || head.is_the_users_note();
+        let text = if is_note { excerpt::with_corrections(&content, NOTE_BYTES, part) } else { part(ITEM_BYTES) };
+        Ok(Item { head, text, mentions: files::mentions_in(&content) })
     }
 
     pub fn lead(&self, item: Item, score: f32, terms: u64) -> Result<Lead> {

@@ -25,7 +25,8 @@ pub fn recall(reader: &Reader, prompt: &str, meaning: Option<&Vector>) -> Result
     if gate::is_chore(&prompt) {
         return Ok(silence("the prompt only orders a chore"));
     }
-    let filter = Filter::new(Reach::One(reader.project), &[Kind::Observation, Kind::Passage]);
+    let mut filter = Filter::new(Reach::One(reader.project), &[Kind::Observation, Kind::Passage]);
+    filter.hidden = Some(false);
     let mut hits = Hits::find_quickly(reader.db, &query, &filter)?;
     let mut bar = gate::bar(&prompt, hits.weights.iter().sum::<f32>() / hits.rare_word);
     if MOST_GAIN * hits.top_score() / hits.rare_word < bar {

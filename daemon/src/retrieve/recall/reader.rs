@@ -5,6 +5,7 @@ use jiff::Timestamp;
 use memward_config::Context;
 use memward_memory::extract::files;
 use memward_memory::record::Head;
+use memward_memory::search::excerpt;
 use memward_memory::trust;
 use memward_protocol::recall::{Ask, Candidate, Recall};
 use memward_protocol::record::Content;
@@ -21,7 +22,7 @@ pub struct Reader<'a> {
 
 impl Reader<'_> {
     pub fn trusts(&self, head: &Head) -> bool {
-        !trust::is_held_back(&head.standing, self.settings.trust)
+        trust::may_be_given(&head.standing, self.settings.trust)
     }
 
     pub fn is_of_its_session(&self, head: &Head) -> bool {
@@ -44,5 +45,6 @@ pub fn silence(why: impl Into<String>) -> Recall {
 
 pub fn candidate(head: Head, content: &Content, score: f32, text: String, why: &str) -> Candidate {
     let brief = Brief { score, mentions: files::mentions_in(content), ..head.into_brief() };
-    Candidate { brief, text, continued_in: vec![], note: false, why: why.into() }
+    let title_only = text.is_empty() && !excerpt::title_says_all(content);
+    Candidate { brief, text, title_only, continued_in: vec![], note: false, why: why.into() }
 }

@@ -8,7 +8,7 @@ use memward_memory::record::Head;
 use memward_memory::search::{self, excerpt};
 use memward_memory::trust;
 use memward_protocol::recall::{Candidate, Moment, Recall};
-use memward_protocol::record::{Origin, Speaker};
+use memward_protocol::record::{Content, Origin, Speaker};
 use memward_protocol::text;
 
 /// How far back routine records are considered, beyond those asked for. Notes and decisions have a pool of their own.
@@ -21,6 +21,8 @@ const SUMMARY_BYTES: usize = 1_500;
 /// Shared among the records that are given with their text.
 const TEXT_BYTES: usize = 3_000;
 const NOTE_BYTES: usize = 2_400;
+/// Several corrected records must fit together, and in each it is the changed sentences that matter.
+const CORRECTED_BYTES: usize = 1_200;
 const BRIEFING_RECORDS: usize = 8;
 const BRIEFING_NOTE_BYTES: usize = 620;
 /// An open turn that has been silent for longer than this has lost its agent.
@@ -43,7 +45,8 @@ pub fn session(reader: &Reader) -> Result<Recall> {
         let note = head.is_note() || head.is_the_users_note();
         let mut text = String::new();
         if note && settings.full_count > 0 {
-            text = excerpt::opening(&content, NOTE_BYTES);
+            let is_partly_corrected = head.corrected_through.is_some() && !content.facts.is_empty();
+            text = note_text(&content, if is_partly_corrected { CORRECTED_BYTES } else { NOTE_BYTES });
         } else if !note && texts_left > 0 {
             text = excerpt::opening(&content, (TEXT_BYTES / settings.full_count).clamp(500, 2_400));
             texts_left -= usize::from(!text.is_empty());
@@ -62,6 +65,10 @@ pub fn session(reader: &Reader) -> Result<Recall> {
             as u64,
         ..Recall::default()
     })
+}
+
+fn note_text(content: &Content, bytes: usize) -> String {
+    excerpt::with_corrections(content, bytes, |bytes| excerpt::opening(content, bytes))
 }
 
 fn is_going_on(reader: &Reader, head: &Head) -> Result<bool> {
@@ -102,7 +109,10 @@ fn summary_candidate(reader: &Reader, head: Head) -> Result<Candidate> {
     if !content.files_read.is_empty() && content.summary.labelled().count() > 2 {
         content.summary.investigated = None;
     }
-    let text = text::shorten(&search::body(&content), SUMMARY_BYTES).into();
+    // A correction comes first, and what the session did after it must not crowd it out.
+    let correction = if head.is_note() { std::mem::take(&mut content.narrative) } else { String::new() };
+    let fields = search::body(&content);
+    let text = [text::shorten(&correction, NOTE_BYTES), text::shorten(&fields, SUMMARY_BYTES)].join("\n").trim().into();
     let ongoing = is_going_on(reader, &head)?;
     Ok(marked(candidate(head, &content, 1.0, text, "it says where the work stands"), ongoing))
 }
@@ -113,8 +123,7 @@ pub fn briefing(reader: &Reader) -> Result<Recall> {
     let mut recall = silence(if pool.is_empty() { "there is no note or lasting finding" } else { "" });
     for Entry { head, score, why } in index::choose(pool, BRIEFING_RECORDS, reader.ask.branch.as_deref(), reader.now) {
         let content = reader.db.content(head.id)?;
-        let text =
-            if head.is_the_users_note() { excerpt::opening(&content, BRIEFING_NOTE_BYTES) } else { String::new() };
+        let text = if head.is_the_users_note() { note_text(&content, BRIEFING_NOTE_BYTES) } else { String::new() };
         recall.candidates.push(candidate(head, &content, score, text, why));
     }
     Ok(recall)

@@ -28,6 +28,7 @@ impl Request {
             )));
         }
         let mut filter = Self::filter(search, reach)?;
+        filter.hidden = Some(search.hidden);
         let typed = given(&search.query).filter(|typed| *typed != "*");
         if filter.kinds.is_empty() {
             filter.kinds = vec![Kind::Observation, Kind::Summary];
@@ -58,6 +59,7 @@ impl Request {
             agent: given(&search.agent).map(String::from),
             session: given(&search.session).map(String::from),
             since: given(&search.since).map(when::parse).transpose().map_err(Problem::invalid)?,
+            hidden: search.hidden.then_some(true),
             until: given(&search.until).map(when::parse_end).transpose().map_err(Problem::invalid)?,
         })
     }
