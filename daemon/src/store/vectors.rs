@@ -6,7 +6,9 @@
 
 use super::{Db, Reach, Result, sql_count};
 use memward_memory::record::RecordId;
+use memward_memory::search::fusion::Similarity;
 use memward_memory::search::vector::{self, Probe, Vector};
+use memward_memory::turn::TurnId;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
@@ -101,9 +103,13 @@ impl Db {
         Ok(count.unwrap_or(0).unsigned_abs())
     }
 
-    pub fn vector(&self, id: RecordId) -> Result<Option<Vector>> {
-        let read = |row: &rusqlite::Row| Ok(Vector::from_bytes(row.get_ref(0)?.as_blob()?));
-        self.one("SELECT vector FROM vectors WHERE record_id = ?1", [id.0], read)
+    /// It is `None` for a record that has no vector.
+    pub fn similarity(&self, id: RecordId, to: &Vector) -> Result<Option<Similarity>> {
+        let sql = "SELECT vector, turn_id FROM vectors CROSS JOIN records ON id = record_id WHERE record_id = ?1";
+        self.one(sql, [id.0], |row| {
+            let cosine = Vector::from_bytes(row.get_ref(0)?.as_blob()?).similarity(to);
+            Ok(Similarity { cosine, turn: row.get::<_, Option<i64>>(1)?.map(TurnId) })
+        })
     }
 
     /// The `wanted` records whose sketches are nearest, of the `latest` that each project within reach has stored.

@@ -5,14 +5,14 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::harness::{Sandbox, embeddings::model_folder, eventually};
+use crate::harness::{Sandbox, embeddings::model_folder};
 use crate::measure::{cpu_time, median};
 
 const REQUIREMENTS: [&str; 3] = ["numpy", "onnxruntime==1.32.0", "tokenizers==0.22.2"];
 const PASSAGE_CHARACTERS: usize = 600;
 const PASSAGES: usize = 150;
 const ROUNDS: usize = 3;
-const REALLY_EMBEDDED: u64 = 500;
+const REALLY_EMBEDDED: u64 = 300;
 
 /// The processor time of one passage in milliseconds, for memward and for onnxruntime.
 ///
@@ -55,10 +55,10 @@ fn reference_time(sandbox: &Sandbox, texts: &[String]) -> f64 {
 /// their vectors. A search reads as many sketches and vectors as it would otherwise.
 pub fn fill(sandbox: &Sandbox) {
     sandbox.switch_embeddings_on();
-    eventually("the newest records have vectors", || {
-        std::thread::sleep(std::time::Duration::from_secs(1));
-        sandbox.status()["embeddings"]["embedded"].as_u64().unwrap() >= REALLY_EMBEDDED
-    });
+    while sandbox.status()["embeddings"]["embedded"].as_u64().unwrap() < REALLY_EMBEDDED {
+        assert_eq!(sandbox.status()["embeddings"]["state"], "on");
+        std::thread::sleep(std::time::Duration::from_secs(2));
+    }
     let copy = format!(
         "PRAGMA cache_size = -500000;
          CREATE TEMP TABLE made (sketch, vector);

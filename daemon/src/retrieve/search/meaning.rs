@@ -36,8 +36,7 @@ impl Hits {
         ids.extend(self.best_by_words());
         ids.sort_unstable();
         ids.dedup();
-        let with_similarity = |id| Ok((id, db.vector(id)?.map(|vector| vector.similarity(meaning))));
-        ids.into_iter().map(with_similarity).collect()
+        ids.into_iter().map(|id| Ok((id, db.similarity(id, meaning)?))).collect()
     }
 
     fn best_by_words(&self) -> impl Iterator<Item = RecordId> {
