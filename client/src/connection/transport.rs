@@ -108,6 +108,8 @@ async fn dial_socket(path: &Path, listener_uid: u32) -> Result<Option<Box<dyn St
     let stream = match UnixStream::connect(path).await {
         Ok(stream) => stream,
         Err(cause) if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::ConnectionRefused) => return Ok(None),
+        // A daemon that is stopping closed its listener while this connection was in the queue.
+        Err(cause) if cause.kind() == ErrorKind::ConnectionReset => return Ok(None),
         Err(cause) if cause.kind() == ErrorKind::WouldBlock => return Err(ApiError::Silent),
         Err(cause) => return Err(failed(cause)),
     };
