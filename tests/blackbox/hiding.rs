@@ -109,3 +109,21 @@ fn pinning_unhides_and_a_hidden_pin_is_not_given() {
     sandbox.amend(id, json!({"hidden": true}));
     assert_out_of_sight(&sandbox);
 }
+
+#[test]
+fn forgetting_a_hidden_or_corrected_record_alone_brings_none_of_its_words_back_to_the_summary() {
+    for change in [json!({"hidden": true}), json!({"text": "The quagga ledger is rounded on each line."})] {
+        let (sandbox, id) = with_junk();
+        sandbox.amend(id, change);
+        sandbox.memward(&["forget", &id.to_string(), "--only", "--yes"]).text();
+        assert_lacks(sandbox.memward(&["context"]).text(), "ledger");
+        sandbox.session("s").turn(
+            "Fix the menu",
+            "menu.py",
+            "The menu now closes on Escape, because it has a handler.",
+        );
+        let context = sandbox.memward(&["context"]).text();
+        assert_has(&context, "Escape");
+        assert_lacks(context, "ledger");
+    }
+}

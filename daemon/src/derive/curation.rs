@@ -97,7 +97,8 @@ pub fn digests(db: &Db, session: SessionId) -> Result<Vec<Digest>> {
     Ok(digests)
 }
 
-fn curate(db: &Db, turn: TurnId, digest: &mut Digest) -> Result<()> {
+/// Takes out of a turn's digest what was hidden or corrected there.
+pub fn curate(db: &Db, turn: TurnId, digest: &mut Digest) -> Result<()> {
     let mut members = db.heads_of(&db.members_of_turn(turn)?)?;
     if members.iter().any(Head::is_request_set_aside) {
         digest.request.clear();

@@ -110,7 +110,8 @@ impl Db {
                 && let Some(project) = self.project_of(head.id)?
                 && let Some(summary) = self.summary_of(project, session)?
                 && matches!(summary.maker, Maker::Extractor | Maker::Note)
-                && self.content(summary.id)?.prose().any(|field| field.contains(&head.title))
+                && (self.is_curated(turn)?
+                    || self.content(summary.id)?.prose().any(|field| field.contains(&head.title)))
             {
                 plan.rewritten.insert(summary.id, turn);
             }
