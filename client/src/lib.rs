@@ -13,6 +13,7 @@ mod mcp;
 mod options;
 mod pause;
 mod records;
+mod retention;
 mod service;
 mod settings;
 mod setup;

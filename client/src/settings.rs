@@ -62,6 +62,13 @@ pub fn parse(key: &str, typed: &str) -> Result<Value> {
     Ok(Layer::new([(key.into(), typed.into())].into())?.values()[key].clone())
 }
 
+/// The value that applies once a saved one is removed.
+pub fn unsaved(home: &Home, key: &str) -> Result<Value> {
+    Spec::find(key)?;
+    let local = Layers { policy: Policy::load()?, file: Layer::from_file(&home.config())?, ..Layers::default() };
+    Ok(local.in_force().remove(key).unwrap_or_default())
+}
+
 /// Saves the value, and prints the one that is then in force. `Null` removes the value.
 pub fn change(key: &str, value: Value) -> Result<()> {
     apply(key, value.clone())?;

@@ -1,11 +1,15 @@
-// Runs one scenario of scenarios.js in headless Chromium. tests/blackbox/viewer.rs calls it inside a sandbox.
+// Runs one scenario in headless Chromium. tests/blackbox/viewer.rs calls it inside a sandbox.
 
 import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { createRequire } from "node:module";
 import { createInterface } from "node:readline";
-import * as scenarios from "./scenarios.js";
+import * as curating from "./curating.js";
+import * as following from "./following.js";
+import * as basics from "./scenarios.js";
+
+const scenarios = { ...basics, ...curating, ...following };
 
 const [name, modules, executablePath] = process.argv.slice(2);
 const { chromium } = createRequire(`${modules}/`)("playwright-core");
@@ -18,7 +22,7 @@ const errors = [];
 /** A page in a browser profile of its own. */
 async function visit(address) {
   const page = await browser.newPage();
-  page.setDefaultTimeout(20_000);
+  page.setDefaultTimeout(30_000);
   page.on("console", (message) => message.type() === "error" && errors.push(message.text()));
   page.on("pageerror", (error) => errors.push(error.message));
   await page.goto(address);

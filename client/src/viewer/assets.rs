@@ -1,16 +1,17 @@
 //! The page's files, built into the program.
 
 /// The paths that the page itself routes.
-const VIEWS: &[&str] = &["/", "/review", "/context", "/overview", "/settings"];
+const VIEWS: &[&str] = &["/", "/review", "/rules", "/session", "/context", "/overview", "/settings"];
 
 macro_rules! embedded {
     ($($name:literal)+) => { &[$(($name, include_str!(concat!("page/", $name)))),+] };
 }
 
 const ASSETS: &[(&str, &str)] = embedded! {
-    "icon.svg" "frame.css" "records.css" "panels.css"
-    "actions.js" "address.js" "api.js" "charts.js" "context.js" "dom.js" "feed.js" "filters.js" "format.js" "keys.js"
-    "main.js" "marks.js" "overview.js" "record.js" "rows.js" "settings.js" "shortcuts.js" "signin.js"
+    "icon.svg" "frame.css" "records.css" "reading.css" "panels.css"
+    "actions.js" "address.js" "api.js" "charts.js" "context.js" "conversation.js" "dialog.js" "dom.js" "editor.js"
+    "feed.js" "filters.js" "forgetting.js" "format.js" "keys.js" "list.js" "main.js" "marks.js" "overview.js" "place.js"
+    "prose.js" "record.js" "rows.js" "rules.js" "selection.js" "settings.js" "shortcuts.js" "signin.js"
 };
 
 /// The media type and the text of the file at `path`.

@@ -6,6 +6,9 @@
 mod access;
 mod assets;
 mod browser;
+mod conversation;
+mod markdown;
+mod reading;
 mod routes;
 mod server;
 

@@ -1,19 +1,20 @@
 //! All that a signed-in page can do. Each request is parsed and built anew, so nothing else reaches the daemon.
 
-use super::{Opening, Site};
+use super::{Opening, Site, conversation, reading};
 use crate::connection::{Api, spool, troubles};
 use crate::records::{context, notes};
-use crate::settings;
-use crate::worktree::{Workspace, freshness};
+use crate::worktree::Workspace;
+use crate::{retention, settings};
 use anyhow::Result;
-use hyper::{Method, StatusCode, Uri};
+use hyper::{Method, Uri};
+use memward_config::{Spec, nest};
 use memward_protocol::admin::Forget;
 use memward_protocol::compression::Provider;
-use memward_protocol::feed::{Entry, Selection};
+use memward_protocol::feed::{Review, Selection};
 use memward_protocol::project::Projects;
 use memward_protocol::recall::Moment;
 use memward_protocol::record::{Amendment, Within};
-use memward_protocol::search::{Search, Timeline};
+use memward_protocol::search::Search;
 use memward_protocol::{layout::Layout, limits, private, problem::Problem};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
@@ -35,6 +36,20 @@ struct Preview {
     prompt: Option<String>,
 }
 
+#[derive(Deserialize)]
+struct Forgetting {
+    ids: Vec<i64>,
+    only: bool,
+    listing: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct SettingChange {
+    key: String,
+    /// The value as the person typed it. `None` removes the saved one.
+    typed: Option<String>,
+}
+
 fn query<T: DeserializeOwned>(uri: &Uri) -> Result<T> {
     Ok(serde_urlencoded::from_str(uri.query().unwrap_or_default())?)
 }
@@ -49,18 +64,19 @@ pub fn handle(site: &Site, method: &Method, uri: &Uri, body: &[u8]) -> Result<Va
         ("POST", "/api/daemon") => json!(site.api().status()?),
         ("GET", "/api/changes") => json!(api.changes(&query(uri)?)?),
         ("GET", "/api/situation") => situation(site, api, query(uri)?)?,
-        ("GET", "/api/feed") => feed(site, api, uri)?,
-        ("GET", "/api/record") => record(site, api, id()?)?,
+        ("GET", "/api/feed") => json!(reading::feed(site, api, &query(uri)?, query(uri)?, &query(uri)?)?),
+        ("GET", "/api/record") => reading::record(site, api, id()?)?,
         ("PATCH", "/api/record") => amend(site, api, id()?, serde_json::from_slice(body)?)?,
-        ("GET", "/api/forgetting") => forget(api, &Forget { ids: vec![id()?], ..Forget::default() })?,
-        ("DELETE", "/api/forgetting") => {
-            forget(api, &Forget { ids: vec![id()?], confirmed: true, ..Forget::default() })?
-        }
+        ("POST", "/api/forgetting") => forget(api, serde_json::from_slice(body)?)?,
+        ("GET", "/api/conversation") => conversation::page(api, &query(uri)?, &query(uri)?)?,
+        ("GET", "/api/status") => json!(api.status_of(&query(uri)?)?),
+        ("GET", "/api/rules") => reading::rules(api, &query(uri)?)?,
         ("POST", "/api/preview") => preview(site, api, serde_json::from_slice(body)?)?,
         ("GET", "/api/activity") => json!(api.activity(&query(uri)?, &query(uri)?)?),
         ("GET", "/api/audit") => json!(api.audit(&query(uri)?)?),
         ("GET", "/api/settings") => json!({"settings": settings::list(api)?}),
-        ("PATCH", "/api/settings") => api.change_settings(&serde_json::from_slice(body)?)?,
+        ("PATCH", "/api/settings") => change_setting(api, serde_json::from_slice(body)?)?,
+        ("POST", "/api/retention") => retention_loss(api, serde_json::from_slice(body)?)?,
         ("GET", "/api/keys") => json!(api.secrets()?),
         ("PUT", "/api/keys") => json!(api.set_secret(provider()?, &serde_json::from_slice(body)?)?),
         ("DELETE", "/api/keys") => {
@@ -71,18 +87,33 @@ pub fn handle(site: &Site, method: &Method, uri: &Uri, body: &[u8]) -> Result<Va
     })
 }
 
-fn feed(site: &Site, api: &mut Api, uri: &Uri) -> Result<Value> {
-    let mut search: Search = query(uri)?;
-    search.query = search.query.map(|typed| private::strip(&typed).into());
-    let mut feed = api.feed(&query(uri)?, &search, &query(uri)?)?;
-    freshness::mark(api, &site.here, &mut feed.records)?;
-    Ok(json!(feed))
-}
-
-fn forget(api: &mut Api, request: &Forget) -> Result<Value> {
+/// Without a listing, nothing is erased and the answer is one. So only what the person was shown can go.
+fn forget(api: &mut Api, Forgetting { ids, only, listing }: Forgetting) -> Result<Value> {
     // Drain the spool first, or the text would arrive after it was forgotten.
     spool::drain(api, None)?;
-    Ok(json!(api.patient().forget(request)?))
+    let request = Forget { ids, only, confirmed: listing.is_some(), listing, whole_list: true, ..Forget::default() };
+    let mut forgotten = api.patient().forget(&request)?;
+    forgotten.sample.iter_mut().for_each(reading::remove_marks);
+    Ok(json!(forgotten))
+}
+
+fn change_setting(api: &mut Api, SettingChange { key, typed }: SettingChange) -> Result<Value> {
+    let value = typed.map(|typed| settings::parse(&key, &typed)).transpose()?;
+    Spec::find(&key)?;
+    Ok(api.change_settings(&nest([(key, value.unwrap_or_default())].into()))?)
+}
+
+/// What a change of retention would erase. Removing a saved value can shorten it too.
+fn retention_loss(api: &mut Api, SettingChange { key, typed }: SettingChange) -> Result<Value> {
+    let value = match typed {
+        Some(typed) => settings::parse(&key, &typed)?,
+        None => settings::unsaved(&api.home, &key)?,
+    };
+    let loss = match value.as_i64() {
+        Some(days) => retention::loss(api, &key, days)?,
+        None => None,
+    };
+    Ok(json!({"days": value, "loss": loss}))
 }
 
 /// What every view shows. It answers while the store is locked too.
@@ -98,40 +129,21 @@ fn situation(site: &Site, api: &mut Api, mut within: Within) -> Result<Value> {
     });
     // The page may still name a project that has been renamed or forgotten.
     within.project.take_if(|name| !projects.iter().any(|project| project.name == *name));
-    let held_back = if status.locked { 0 } else { count_held_back(api, &within)? };
+    let mut count = |review| if status.locked { Ok(0) } else { count_for_review(api, &within, review) };
+    let review = json!({"decisions": count(Review::Decisions)?, "pages": count(Review::Pages)?});
     Ok(json!({
         "status": status,
         "projects": projects,
         "opening": opening.map(|project| &project.name),
-        "held_back": held_back,
+        "review": review,
         "spooled": spool::waiting(&site.home).len(),
     }))
 }
 
-fn count_held_back(api: &mut Api, within: &Within) -> Result<usize> {
+fn count_for_review(api: &mut Api, within: &Within, review: Review) -> Result<usize> {
     let first_only = Search { limit: Some(1), ..Search::default() };
-    let feed = api.feed(within, &first_only, &Selection { held_back: true, ..Selection::default() })?;
+    let feed = api.feed(within, &first_only, &Selection { review: Some(review), ..Selection::default() })?;
     Ok(feed.total.unwrap_or(0))
-}
-
-/// `null` for a record that is gone, as one in an open page or a saved link often is.
-fn record(site: &Site, api: &mut Api, id: i64) -> Result<Value> {
-    let mut record = match api.record(id) {
-        Err(fault) if fault.has_status(StatusCode::NOT_FOUND) => return Ok(Value::Null),
-        found => found?,
-    };
-    freshness::mark(api, &site.here, std::slice::from_mut(&mut record))?;
-    let timeline = api.timeline(&Timeline { anchor: id, ..Timeline::default() })?;
-    let successor = match record.superseded_by {
-        Some(id) => feed_entry(api, id)?,
-        None => None,
-    };
-    Ok(json!({"record": record, "timeline": timeline.records, "successor": successor}))
-}
-
-fn feed_entry(api: &mut Api, id: i64) -> Result<Option<Entry>> {
-    let selection = Selection { ids: Some(id.to_string()), ..Selection::default() };
-    Ok(api.feed(&Within::default(), &Search::default(), &selection)?.records.pop())
 }
 
 fn amend(site: &Site, api: &mut Api, id: i64, change: Amendment) -> Result<Value> {

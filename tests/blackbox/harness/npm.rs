@@ -1,13 +1,18 @@
-//! The programs that the tests take from npm, at the versions pinned in `tests/agents`.
+//! The programs that the tests take from npm, at the versions pinned in `tests/agents` and `tests/viewer`.
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-/// The folder of the pinned agents' commands, installed again whenever the lock file changes.
+/// The folder of the pinned agents' commands.
 pub fn programs() -> PathBuf {
-    let pins = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/agents");
-    let cache = Path::new(env!("CARGO_TARGET_TMPDIR")).join("agents");
+    pinned_in("agents")
+}
+
+/// The commands that this folder of `tests` pins, installed again whenever its lock file changes.
+pub fn pinned_in(folder: &str) -> PathBuf {
+    let pins = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests").join(folder);
+    let cache = Path::new(env!("CARGO_TARGET_TMPDIR")).join(folder);
     fs::create_dir_all(&cache).unwrap();
     let turn = File::create(cache.join("install.lock")).unwrap();
     turn.lock().unwrap();

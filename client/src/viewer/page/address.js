@@ -26,8 +26,14 @@ export function link(changes, path) {
  * @param {boolean} replacing Typing should not fill the history.
  */
 export function go(address, replacing = false) {
-  history[replacing ? "replaceState" : "pushState"](null, "", address);
+  // The state holds the reader's place in a list, which opening a record does not change.
+  history[replacing ? "replaceState" : "pushState"](history.state, "", address);
   dispatchEvent(new PopStateEvent("popstate"));
+}
+
+/** Tells the frame that this page has changed memory. */
+export function redraw() {
+  dispatchEvent(new Event("memorychange"));
 }
 
 /**

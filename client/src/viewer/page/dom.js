@@ -1,5 +1,7 @@
 // Building the page. Text only ever becomes text nodes, and the content security policy refuses any other way.
 
+import { calendar } from "./format.js";
+
 /** @typedef {Node | string | number | false | null | undefined} Child */
 
 /**
@@ -51,7 +53,7 @@ export function arrange(parent, children) {
 }
 
 /**
- * A function that draws into `parent`, unless the data is what it drew last.
+ * A function that draws into `parent`, unless it drew the same data last, on the same day.
  * @template Data
  * @param {HTMLElement} parent
  * @param {(data: Data) => Child[]} draw
@@ -59,7 +61,7 @@ export function arrange(parent, children) {
 export function painter(parent, draw) {
   let drawn = "";
   return (/** @type {Data} */ data) => {
-    const now = JSON.stringify(data);
+    const now = JSON.stringify([data, calendar()]);
     if (now !== drawn) fill(parent, ...draw(data));
     drawn = now;
   };
@@ -101,11 +103,12 @@ export function code(text) {
 }
 
 /**
- * @param {[value: string, label: string][]} options
+ * @param {(string | [value: string, label: string])[]} options A lone value is its own label.
  * @param {string} chosen
  */
 export function choices(options, chosen) {
-  const known = options.some(([value]) => value === chosen) ? options : [...options, [chosen, chosen]];
+  const pairs = options.map((option) => (typeof option === "string" ? [option, option] : option));
+  const known = pairs.some(([value]) => value === chosen) ? pairs : [...pairs, [chosen, chosen]];
   return known.map(([value, label]) => h("option", { value, selected: value === chosen }, label));
 }
 

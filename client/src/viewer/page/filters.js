@@ -9,14 +9,19 @@ const LISTS = {
   agent: ["claude-code", "codex", "gemini"],
   origin: ["user", "agent", "external", "imported"],
 };
-const NAMES = ["q", ...Object.keys(LISTS), "since", "until", "skip", "session"];
+const NAMES = ["q", ...Object.keys(LISTS), "since", "until", "after", "session", "hidden"];
 
 export const isFiltered = () => NAMES.some((name) => parameter(name));
 
 export const unfiltered = () => link(Object.fromEntries(NAMES.map((name) => [name, null])));
 
-/** The address as a search. */
+/**
+ * The address as a search.
+ * @returns {Record<string, string | boolean>}
+ */
 export function search() {
+  const [, id] = /^\s*#(\d{1,15})\s*$/.exec(parameter("q")) ?? [];
+  if (id) return { ids: id };
   const type = parameter("type");
   const isKind = type === "summary" || type === "prompt";
   return {
@@ -30,7 +35,8 @@ export function search() {
     session: parameter("session"),
     since: instant(parameter("since"), "00:00:00"),
     until: instant(parameter("until"), "23:59:59.999"),
-    offset: parameter("skip"),
+    hidden: parameter("hidden") && true,
+    after: parameter("after"),
   };
 }
 
@@ -48,12 +54,12 @@ function instant(date, time) {
 export function filterBar() {
   let searched = "";
   const set = (/** @type {string} */ name, /** @type {string} */ value) =>
-    go(link({ [name]: value || null, skip: null }), true);
+    go(link({ [name]: value || null, after: null }), true);
   /** @type {HTMLInputElement} */
   const box = h("input", {
     id: "search",
     type: "search",
-    placeholder: "Search memory",
+    placeholder: "Search memory, or type #88 for a record",
     "aria-label": "Search memory",
     "aria-keyshortcuts": "/",
     autocomplete: "off",
@@ -70,13 +76,22 @@ export function filterBar() {
     const input = h("input", { type: "date", name, onchange: () => set(name, input.value) });
     return input;
   });
+  const hidden = h("input", { type: "checkbox" });
+  hidden.addEventListener("change", () => set("hidden", hidden.checked ? "1" : ""));
   const clear = h("span", { class: "clear" });
   const labelled = dates.map((input) => h("label", {}, input.name === "since" ? "From" : "to", input));
   const element = h(
     "search",
     { class: "filters" },
     h("div", { class: "box" }, box, h("kbd", { "aria-hidden": "true" }, "/")),
-    h("div", { class: "facets" }, ...lists.map(({ select }) => select), ...labelled, clear),
+    h(
+      "div",
+      { class: "facets" },
+      ...lists.map(({ select }) => select),
+      ...labelled,
+      h("label", {}, hidden, "Hidden"),
+      clear,
+    ),
   );
   const sync = () => {
     // Only a new address overrides the box: a drawing can come between a key and its search.
@@ -84,9 +99,9 @@ export function filterBar() {
     for (const input of dates) if (document.activeElement !== input) input.value = parameter(input.name).slice(0, 10);
     for (const { name, values, select } of lists) {
       if (select.length && select.value === parameter(name)) continue;
-      const options = values.map((value) => /** @type {[string, string]} */ ([value, value]));
-      fill(select, ...choices([["", `Any ${name}`], ...options], parameter(name)));
+      fill(select, ...choices([["", `Any ${name}`], ...values], parameter(name)));
     }
+    hidden.checked = Boolean(parameter("hidden"));
     const session = parameter("session") && h("span", { class: "mark plain" }, "one session");
     fill(clear, session, isFiltered() && h("a", { href: unfiltered(), "data-key": "clear" }, "Clear"));
   };

@@ -1,8 +1,6 @@
 // Numbers and times in words.
 
 const NUMBER = new Intl.NumberFormat("en");
-const CLOCK = new Intl.DateTimeFormat("en", { hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
-const DATE = new Intl.DateTimeFormat("en-GB", { weekday: "short", day: "numeric", month: "short", year: "numeric" });
 
 export const TYPES = ["decision", "bugfix", "feature", "refactor", "discovery", "change"];
 
@@ -25,7 +23,10 @@ export const number = (value) => NUMBER.format(value);
 export const counted = (count, one, many = `${one}s`) => `${number(count)} ${count === 1 ? one : many}`;
 
 /** @param {string} at */
-export const clock = (at) => CLOCK.format(new Date(at));
+export const clock = (at) => new Date(at).toTimeString().slice(0, 5);
+
+/** Changes at midnight and with the time zone, when every date on the page must be written again. */
+export const calendar = () => `${day(new Date())} ${new Date().getTimezoneOffset()}`;
 
 /** @param {string} at */
 export const moment = (at) => `${dayName(at)}, ${clock(at)}`;
@@ -50,7 +51,9 @@ export function daysAgo(days) {
 /** @param {string} at */
 export function dayName(at) {
   const names = { [day(daysAgo(0))]: "Today", [day(daysAgo(1))]: "Yesterday" };
-  return names[day(at)] ?? DATE.format(new Date(at)).replace(",", "");
+  // An `Intl.DateTimeFormat` would keep the time zone that it was made in.
+  const [weekday, month, date, year] = new Date(at).toDateString().split(" ");
+  return names[day(at)] ?? `${weekday} ${Number(date)} ${month} ${year}`;
 }
 
 /**

@@ -1,6 +1,7 @@
 // Provider keys. One can be set or removed; nothing can read one.
 
 import { call, reason } from "./api.js";
+import { ask } from "./dialog.js";
 import { card, choices, fill, h, painter } from "./dom.js";
 
 const PROVIDERS = ["anthropic", "gemini", "openrouter", "ollama", "openai-compatible"];
@@ -18,7 +19,11 @@ export function keysCard() {
     );
   const paint = painter(list, (/** @type {{ provider: string, origin: string }[]} */ keys) =>
     keys.map(({ provider, origin }) => {
-      const onclick = () => report(call("DELETE", "keys", { provider }), "Removed");
+      const onclick = async () => {
+        const warning = h("p", {}, "It cannot be read back, so you would have to paste it again.");
+        const agreed = await ask(`Remove the key for ${provider}?`, "Remove", warning);
+        if (agreed) report(call("DELETE", "keys", { provider }), "Removed");
+      };
       const about = h(
         "div",
         {},
@@ -29,19 +34,13 @@ export function keysCard() {
       return h("div", { class: "setting" }, about, h("div", { class: "control" }, remove));
     }),
   );
-  const provider = h(
-    "select",
-    { "aria-label": "Provider" },
-    ...choices(
-      PROVIDERS.map((name) => [name, name]),
-      PROVIDERS[0],
-    ),
-  );
+  const provider = h("select", { "aria-label": "Provider" }, ...choices(PROVIDERS, PROVIDERS[0]));
   const key = h("input", {
     type: "password",
     "aria-label": "Key",
     placeholder: "Paste a key",
     autocomplete: "off",
+    required: true,
   });
   const seal = (/** @type {Event} */ event) => {
     event.preventDefault();
@@ -56,5 +55,12 @@ export function keysCard() {
     h("form", { class: "buttons entry", onsubmit: seal }, provider, key, h("button", {}, "Set key")),
     verdict,
   );
-  return { element, update: async () => paint((await call("GET", "keys")).secrets) };
+  let offered = "";
+  const update = async (/** @type {string} */ inUse) => {
+    // Once the person has begun, the form is theirs: a key must not go to a provider that they did not see.
+    if (inUse !== offered && PROVIDERS.includes(inUse) && !key.value) provider.value = inUse;
+    offered = inUse;
+    paint((await call("GET", "keys")).secrets);
+  };
+  return { element, update };
 }

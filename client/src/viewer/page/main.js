@@ -3,11 +3,15 @@
 import { follow, go, link, parameter } from "./address.js";
 import { Failure, call, dropToken, hasToken, reason } from "./api.js";
 import { contextView } from "./context.js";
+import { sessionView } from "./conversation.js";
+import { declineAll, dropRepeatedClick } from "./dialog.js";
 import { choices, code, fill, h, painter, part, state } from "./dom.js";
+import { hasUnsavedWords, mayDiscard } from "./editor.js";
 import { feedView, reviewView } from "./feed.js";
 import { number } from "./format.js";
 import { overviewView } from "./overview.js";
 import { updateRecord } from "./record.js";
+import { rulesView } from "./rules.js";
 import { settingsView } from "./settings.js";
 import { onKey } from "./shortcuts.js";
 import { signIn, signInForm } from "./signin.js";
@@ -16,6 +20,8 @@ import { signIn, signInForm } from "./signin.js";
 const VIEWS = {
   "/": ["Feed", feedView],
   "/review": ["Review", reviewView],
+  "/rules": ["Rules", rulesView],
+  "/session": ["Session", sessionView],
   "/context": ["Context", contextView],
   "/overview": ["Overview", overviewView],
   "/settings": ["Settings", settingsView],
@@ -23,28 +29,41 @@ const VIEWS = {
 /** A busy session writes many times a second, and the page has no need to follow each. */
 const CALM_MS = 400;
 const RETRY_MS = 2000;
+/** Midnight, a pause and an edit of config.toml are no change of memory, so the page also looks by itself. */
+const LOOK_MS = 5000;
 
 const pause = (/** @type {number} */ ms) => new Promise((resume) => setTimeout(resume, ms));
 
 const paintViews = painter(part("views"), (/** @type {[string, string, number]} */ [here, , waiting]) =>
-  Object.entries(VIEWS).map(([path, [title]]) =>
-    h(
-      "a",
-      { href: link({}, path), "aria-current": path === here && "page", "data-key": path },
-      title,
-      path === "/review" && waiting > 0 && h("span", { class: "mark warn" }, number(waiting)),
+  Object.entries(VIEWS)
+    .filter(([path]) => path !== "/session" || path === here)
+    .map(([path, [title]]) =>
+      h(
+        "a",
+        {
+          href: path === "/session" ? location.href : link({}, path),
+          "aria-current": path === here && "page",
+          "data-key": path,
+        },
+        title,
+        path === "/review" && waiting > 0 && h("span", { class: "mark warn" }, number(waiting)),
+      ),
     ),
-  ),
 );
 
 const paintScope = painter(part("scope"), (/** @type {[string[], string]} */ [names, chosen]) => {
-  const onchange = () => go(link({ project: select.value, record: null, session: null }));
-  const options = names.map((name) => /** @type {[string, string]} */ ([name, name]));
+  const onchange = () =>
+    go(
+      link(
+        { project: select.value, record: null, session: null, after: null },
+        location.pathname === "/session" ? "/" : undefined,
+      ),
+    );
   /** @type {HTMLSelectElement} */
   const select = h(
     "select",
     { "aria-label": "Project", "data-key": "project", onchange },
-    ...choices([["", "All projects"], ...options], chosen),
+    ...choices([["", "All projects"], ...names], chosen),
   );
   return [names.length > 0 && select];
 });
@@ -76,26 +95,43 @@ function open(name, make) {
   return current.view;
 }
 
+/** Counts the changes of memory that the page knows of. A view need not fetch again what it has for this count. */
+let generation = 0;
+let drawnAddress = new URL(location.href);
+
+/** A link, a key and Back all arrive here, after the address has changed. So staying means putting it back. */
+async function guardCorrection() {
+  const leaves = parameter("record") !== (drawnAddress.searchParams.get("record") ?? "");
+  if (leaves && !(await mayDiscard())) {
+    history.pushState(history.state, "", drawnAddress);
+    // The list of projects may show a choice that has just been taken back.
+    paintScope([[], ""]);
+  }
+  drawnAddress = new URL(location.href);
+}
+
 async function draw() {
   await signIn();
+  await guardCorrection();
   if (!hasToken()) throw new Failure(401, "");
   /** @type {Situation} */
   let situation = await call("GET", "situation", { project: parameter("project") });
   const { status, projects, opening } = situation;
   if (!status.locked && !new URLSearchParams(location.search).has("project")) {
-    history.replaceState(null, "", link({ project: opening ?? "" }));
+    history.replaceState(history.state, "", link({ project: opening ?? "" }));
     situation = await call("GET", "situation", { project: parameter("project") });
   }
   const [title, make] = VIEWS[location.pathname];
   document.title = `${title} · memward`;
-  paintViews([location.pathname, parameter("project"), situation.held_back]);
+  paintViews([location.pathname, parameter("project"), situation.review.decisions]);
   paintScope([projects.map(({ name }) => name), parameter("project")]);
   showLink(status.locked ? "Locked" : "Live");
   const remedy = status.protections.passphrase ? "memward unlock" : "memward key passphrase";
   const locked = () =>
     state("Memory is locked", "New events wait in the spool. Run ", code(remedy), ", and this page goes on by itself.");
   const view = status.locked ? open("locked", locked) : open(title, make);
-  await Promise.all([view?.update(situation), updateRecord(!status.locked)]);
+  if (status.locked) declineAll();
+  await Promise.all([view?.update(situation, generation), updateRecord(drawnAddress, !status.locked)]);
   paintNotices([status.locked ? [] : status.troubles.map(({ message }) => message), false]);
 }
 
@@ -107,14 +143,17 @@ function showFailure(error) {
     open("signed out", signInForm);
     showLink("");
     paintNotices([[], false]);
-    updateRecord(false);
+    declineAll();
+    updateRecord(drawnAddress, false);
     return;
   }
   if (status === 0 || status === 503) showLink("Disconnected");
   paintNotices([[status === 0 ? "The viewer has stopped. Run `memward view` again." : reason(error)], status !== 0]);
 }
 
-let [drawing, stale, watching] = [false, false, false];
+let drawing = false;
+let stale = false;
+let watching = false;
 
 /** Draws again. Calls that come meanwhile become one more drawing, so an old answer never replaces a newer. */
 async function refresh() {
@@ -130,6 +169,11 @@ async function refresh() {
   if (hasToken() && !watching) watch();
 }
 
+function refreshAll() {
+  generation += 1;
+  return refresh();
+}
+
 /** A hidden tab does not ask: a browser has only six connections to an address, for all its tabs together. */
 async function watch() {
   watching = true;
@@ -140,7 +184,7 @@ async function watch() {
       const { revision } = await call("GET", "changes", { after });
       if (revision === after) continue;
       after = revision;
-      await refresh();
+      await refreshAll();
       await pause(CALM_MS);
     } catch (error) {
       after = undefined;
@@ -152,7 +196,11 @@ async function watch() {
 }
 
 addEventListener("popstate", refresh);
+addEventListener("memorychange", refreshAll);
+addEventListener("click", dropRepeatedClick, { capture: true });
 addEventListener("click", follow);
+addEventListener("beforeunload", (event) => hasUnsavedWords() && event.preventDefault());
 addEventListener("keydown", onKey);
 addEventListener("visibilitychange", () => !watching && watch());
+setInterval(() => hasToken() && !document.hidden && refresh(), LOOK_MS);
 refresh();

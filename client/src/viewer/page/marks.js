@@ -4,7 +4,7 @@ import { h } from "./dom.js";
 
 /** @param {Brief} record */
 export function typeMark(record) {
-  const name = record.kind === "observation" ? record.type : record.kind;
+  const name = record.passage ? "passage" : record.kind === "observation" ? record.type : record.kind;
   return h("span", { class: "type", "data-type": name }, name);
 }
 
@@ -17,6 +17,7 @@ export function awaitsApproval(record) {
 export function marks(record) {
   /** @type {[applies: unknown, label: string, tone: string][]} */
   const all = [
+    [record.hidden, "hidden", "plain"],
     [record.pinned, "pinned", "good"],
     [record.origin === "user" && record.kind !== "prompt", "from you", "good"],
     [record.origin === "external" && !record.approved, "external", "warn"],

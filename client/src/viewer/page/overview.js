@@ -2,7 +2,7 @@
 
 import { go, link, parameter } from "./address.js";
 import { call } from "./api.js";
-import { CHART_DAYS, activityChart, gauge } from "./charts.js";
+import { CHART_DAYS, activityChart, gauge, usageChart } from "./charts.js";
 import { card, choices, code, h, painter } from "./dom.js";
 import { counted, daysAgo, moment, number } from "./format.js";
 
@@ -10,10 +10,15 @@ const CLASSES = ["admin", "refusal", "injection", "provider"];
 
 /** @returns {View} */
 export function overviewView() {
-  const [tiles, chart, guards, log] = [h("div", { class: "tiles" }), h("div"), h("ul", { class: "guards" }), h("div")];
+  const tiles = h("div", { class: "tiles" });
+  const chart = h("div");
+  const cost = h("div");
+  const guards = h("ul", { class: "guards" });
+  const log = h("div");
   const paint = {
     tiles: painter(tiles, figures),
     chart: painter(chart, (/** @type {[DayCount[], string]} */ [days]) => [activityChart(days)]),
+    cost: painter(cost, (/** @type {Usage[]} */ usage) => [usageChart(usage)]),
     guards: painter(guards, protections),
     log: painter(log, auditLog),
   };
@@ -21,10 +26,7 @@ export function overviewView() {
   const shown = h(
     "select",
     { "aria-label": "Class of entry", onchange: () => go(link({ class: shown.value || null }), true) },
-    ...choices(
-      [["", "All entries"], ...CLASSES.map((name) => /** @type {[string, string]} */ ([name, name]))],
-      parameter("class"),
-    ),
+    ...choices([["", "All entries"], ...CLASSES], parameter("class")),
   );
   const element = h(
     "div",
@@ -32,19 +34,22 @@ export function overviewView() {
     tiles,
     h(
       "div",
-      { class: "pair" },
+      { class: "pair even" },
       card(`Observations in the last ${CHART_DAYS} days`, chart),
-      card("Protections in force", guards),
+      card("What memory costs, and how it is used", cost),
     ),
-    card("Audit log", shown, log),
+    h("div", { class: "pair top" }, card("Audit log", shown, log), card("Protections in force", guards)),
   );
   const update = async (/** @type {Situation} */ situation) => {
-    const [project, since] = [parameter("project"), daysAgo(CHART_DAYS - 1).toISOString()];
-    const [{ days }, { entries }] = await Promise.all([
+    const project = parameter("project");
+    const since = daysAgo(CHART_DAYS - 1).toISOString();
+    const [own, { days, usage }, { entries }] = await Promise.all([
+      call("GET", "status", { project }),
       call("GET", "activity", { project, since, utc_offset: -new Date().getTimezoneOffset() }),
-      call("GET", "audit", { class: parameter("class"), limit: 100 }),
+      call("GET", "audit", { class: parameter("class"), project, limit: 100 }),
     ]);
-    paint.tiles(situation);
+    paint.tiles([situation, own, project]);
+    paint.cost(usage ?? []);
     paint.chart([days, project]);
     paint.guards(situation.status);
     paint.log(entries);
@@ -52,26 +57,32 @@ export function overviewView() {
   return { element, update };
 }
 
-/** @param {Situation} situation */
-function figures({ status, spooled, projects }) {
+/** @param {[Situation, Status, string]} figures The second is the status of the chosen project, or of all. */
+function figures([{ status, spooled, projects }, own, project]) {
+  const shared = (/** @type {string} */ title) => (project ? `${title}, all projects` : title);
+  const place = project || counted(projects.length, "project");
   const { compression: model, events } = status;
   /** @type {(title: string, figure: string, ...rest: import("./dom.js").Child[]) => HTMLElement} */
   const tile = (title, figure, ...rest) => card(title, h("strong", {}, figure), ...rest);
   const note = (/** @type {string} */ text) => h("p", { class: "quiet" }, text);
-  const kinds = `${counted(status.summaries, "summary", "summaries")} and ${counted(status.prompts, "prompt")}`;
+  const kinds = `${counted(own.summaries, "summary", "summaries")} and ${counted(own.prompts, "prompt")}`;
   return [
-    tile("Observations", number(status.observations), note(`With ${kinds}, in ${counted(projects.length, "project")}`)),
+    tile("Observations", number(own.observations), note(`With ${kinds}, in ${place}`)),
     model.provider === "offline"
-      ? tile("Model spend today", "None", note("Records are made offline. Nothing leaves this machine"))
+      ? tile(shared("Model spend today"), "None", note("Records are made offline. Nothing leaves this machine"))
       : tile(
-          "Model spend today",
+          shared("Model spend today"),
           counted(model.tokens_today, "token"),
           gauge(model.tokens_today, model.daily_tokens, "Tokens against the daily cap"),
           note(`Of ${number(model.daily_tokens)}, in ${counted(model.requests_today, "request")} to ${model.provider}`),
         ),
-    tile("Secrets redacted", number(status.redactions), note(`Over ${counted(events.captured, "captured event")}`)),
     tile(
-      "Queue",
+      shared("Secrets redacted"),
+      number(status.redactions),
+      note(`Over ${counted(events.captured, "captured event")}`),
+    ),
+    tile(
+      shared("Queue"),
       number(events.pending + spooled + model.waiting),
       note(`${number(events.pending)} pending, ${number(spooled)} spooled, ${number(model.waiting)} for the model`),
     ),

@@ -1,9 +1,11 @@
 // Records as rows, grouped by day and session.
 
 import { link, parameter } from "./address.js";
+import { sessionLink } from "./conversation.js";
 import { arrange, h } from "./dom.js";
 import { clock, day, dayName, visible } from "./format.js";
 import { marks, typeMark } from "./marks.js";
+import { tickBox } from "./selection.js";
 
 /**
  * @param {Brief} record
@@ -37,7 +39,7 @@ function highlighted(text, words) {
 /** @param {Entry} entry */
 function sessionHeading({ session, agent, branch, project }) {
   const parts = [!parameter("project") && project, agent, branch].filter((part) => typeof part === "string");
-  const name = session && h("a", { href: link({ session, record: null }, "/"), tabindex: -1 }, session.slice(0, 9));
+  const name = session && h("a", { href: sessionLink(session, project) }, `Read session ${session.slice(0, 9)}`);
   return h("h3", { class: "session" }, visible(parts.join(" · ")) || (!session && "Notes"), name);
 }
 
@@ -55,8 +57,12 @@ function grouped(entries) {
 /**
  * A function that shows entries in `list`, and makes only the elements that it does not have yet.
  * @param {HTMLElement} list
+ * @param {(entry: Entry) => HTMLElement} [action] A button for each row.
  */
-export function lister(list) {
+export function lister(list, action) {
+  /** @type {(entry: Entry, when: string, words?: string[]) => HTMLElement} */
+  const line = (entry, when, words) =>
+    h("div", { class: "line" }, tickBox(entry), row(entry, when, words), action?.(entry));
   /** @type {Map<string, HTMLElement>} */
   let made = new Map();
   /**
@@ -72,16 +78,17 @@ export function lister(list) {
       kept.set(key, element);
       return element;
     };
+    /** @type {(entry: Entry, when: string) => HTMLElement} */
+    const timed = (entry, when) => once([entry, when, words], () => line(entry, when, words ?? []));
     const inDay = (/** @type {Entry[][]} */ sessions) => {
       const name = dayName(sessions[0][0].created_at);
       const inSession = (/** @type {Entry[]} */ group) => [
         once([name, group[0].project, group[0].session, parameter("project")], () => sessionHeading(group[0])),
-        ...group.map((entry) => once(entry, () => row(entry))),
+        ...group.map((entry) => timed(entry, clock(entry.created_at))),
       ];
       return [once(name, () => h("h2", { class: "day" }, name)), ...sessions.flatMap(inSession)];
     };
-    const ranked = (/** @type {Entry} */ entry) =>
-      once([entry, words], () => row(entry, day(entry.created_at), words ?? []));
+    const ranked = (/** @type {Entry} */ entry) => timed(entry, day(entry.created_at));
     list.classList.toggle("dated", words !== null);
     arrange(list, words ? entries.map(ranked) : grouped(entries).flatMap(inDay));
     made = kept;

@@ -6,6 +6,7 @@ interface Standing {
   exposed?: boolean;
   approved?: boolean;
   pinned?: boolean;
+  hidden?: boolean;
 }
 
 interface Brief extends Standing {
@@ -16,6 +17,7 @@ interface Brief extends Standing {
   created_at: string;
   project: string;
   fragment?: string;
+  passage?: boolean;
   dead_end?: boolean;
   unfinished?: boolean;
   superseded_by?: number;
@@ -31,11 +33,13 @@ interface Entry extends Brief {
 interface Feed {
   records: Entry[];
   total?: number;
+  next?: string;
 }
 
 type SummaryField = "request" | "investigated" | "learned" | "completed" | "next_steps";
 
 interface FullRecord extends Entry, Partial<Record<SummaryField, string>> {
+  version: string;
   facts: string[];
   narrative: string;
   concepts: string[];
@@ -43,8 +47,38 @@ interface FullRecord extends Entry, Partial<Record<SummaryField, string>> {
   files_modified: string[];
 }
 
+/** Text and elements. The server chooses each tag from a short list, and none has an attribute but `start`. */
+type Markdown = (string | { tag: keyof HTMLElementTagNameMap; start?: number; children: Markdown })[];
+
+interface Message {
+  /** The passages that it is made of. */
+  ids: number[];
+  speaker: string;
+  origin: string;
+  at: string | null;
+  text: Markdown;
+  hidden: boolean;
+  overruled: boolean;
+}
+
+interface Forgotten {
+  records: number;
+  passages: number;
+  turns: number;
+  sample: Brief[];
+  rewritten: Brief[];
+  revived: Brief[];
+  listing: string;
+}
+
 interface Detail {
   record: FullRecord;
+  title: string;
+  sections: [label: string, text: Markdown][];
+  facts: Markdown[];
+  narrative: Markdown;
+  before: Message[];
+  after: Message[];
   timeline: Brief[];
   successor: Brief | null;
 }
@@ -87,7 +121,7 @@ interface Situation {
   status: Status;
   projects: { name: string; records: number }[];
   opening: string | null;
-  held_back: number;
+  review: { decisions: number; pages: number };
   spooled: number;
 }
 
@@ -97,10 +131,19 @@ interface DayCount {
   count: number;
 }
 
+interface Usage {
+  day: string;
+  injections: number;
+  tokens: number;
+  searches: number;
+  opens: number;
+}
+
 interface Given {
+  text?: string;
   project: string | null;
   session: string;
-  moment: "start" | "subagent" | "prompt" | "file";
+  moment: string;
   bytes: number;
   shown: number[];
   listed: number[];
@@ -139,8 +182,9 @@ interface Setting {
     | { kind: "switch" | "text" | "list" };
 }
 
-/** One of the page's views. `update` runs when it opens, when the address changes and when memory does. */
+/** One of the page's views. `update` runs when it opens, when the address or memory changes, and now and then. */
 interface View {
   element: HTMLElement;
-  update(situation: Situation): Promise<void>;
+  /** `generation` goes up with each change of memory. */
+  update(situation: Situation, generation: number): Promise<void>;
 }
