@@ -36,7 +36,8 @@ fn external_text_is_searchable_and_labelled_but_not_injected_until_approved() {
         assert_lacks(&given, "held back");
         assert_has(sandbox.memward(&["search", "zebra"]).text(), "external, not approved");
 
-        let id = sandbox.id_of("zebra").to_string();
+        let pages = sandbox.memward(&["search", "zebra", "--origin", "external", "--json"]).list("results");
+        let id = pages[0]["id"].to_string();
         assert_has(sandbox.memward(&["approve", &id]).fails(), "terminal");
         sandbox.memward(&["edit", &id, "--title", "Laundered zebra"]).text();
         assert_lacks(everything_injected(&sandbox, "later"), "zebra");

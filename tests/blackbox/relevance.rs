@@ -193,8 +193,9 @@ fn a_night_of_polling_leaves_one_line_and_crowds_nothing_out() {
     sandbox.deliver(&Vec::from_iter(ticks));
     sandbox.flush();
     let context = sandbox.session("next").start().context;
-    assert_eq!(context.matches("two modules").count(), 6, "{context}");
-    assert_eq!(context.matches("backfill has copied").count(), 2, "the summary and one record: {context}");
+    let index = context.split("Also on record:").nth(1).unwrap();
+    assert_eq!(index.matches("two modules").count(), 6, "{context}");
+    assert_eq!(index.matches("backfill has copied").count(), 1, "{context}");
 }
 
 #[test]

@@ -1,7 +1,8 @@
 //! A session's summary, folded from what each turn adds. It can be drawn again without the raw events, and without
 //! a turn that was forgotten.
 
-use super::{Piece, title};
+use super::Piece;
+use super::title::{stands_alone, title};
 use crate::trust::{self, Exposure};
 use crate::turn::Digest;
 use memward_config::Trust;
@@ -20,7 +21,12 @@ pub fn summary_uid(session_uid: &str) -> String {
 pub fn summary(digests: &[Digest], speaker: Speaker, exposure: Exposure, level: Trust) -> Option<Piece> {
     let last = digests.last()?;
     let all = |list: fn(&Digest) -> &[String]| latest_that_fit(digests.iter().flat_map(list));
-    let requests = all(|digest| std::slice::from_ref(&digest.request));
+    // "Yes, do that" says nothing without the message before it.
+    let mut requests =
+        latest_that_fit(digests.iter().map(|digest| &digest.request).filter(|request| stands_alone(request)));
+    if requests.is_empty() {
+        requests = all(|digest| std::slice::from_ref(&digest.request));
+    }
     let investigated = all(|digest| &digest.investigated);
     let learned = all(|digest| &digest.learned);
     let completed = all(|digest| &digest.completed);
@@ -28,14 +34,15 @@ pub fn summary(digests: &[Digest], speaker: Speaker, exposure: Exposure, level: 
     let next_steps = latest_that_fit(last.next_steps.iter());
     let first_request = digests.iter().map(|digest| &digest.request).find(|request| !request.is_empty());
     let models_title = digests.iter().map(|digest| &digest.title).rfind(|title| !title.is_empty());
+    let first_point = digests.iter().flat_map(|digest| digest.completed.iter().chain(&digest.learned)).next();
     let content = Content {
         kind: Kind::Summary,
         record_type: if completed.is_empty() { RecordType::Discovery } else { RecordType::Change },
         title: title(
             models_title
+                .or(first_request.filter(|request| stands_alone(request)))
+                .or(first_point)
                 .or(first_request)
-                .or(completed.first())
-                .or(learned.first())
                 .map_or("Session with no recorded request", String::as_str),
         ),
         files_modified: all(|digest| &digest.modified),

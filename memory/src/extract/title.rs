@@ -29,8 +29,12 @@ pub fn title(text: &str) -> String {
     let room = text::head(line, TITLE_BYTES);
     let clause_ends =
         [" — ", " - ", "; ", ", which ", ", so ", " (", ", and "].iter().filter_map(|mark| room.rfind(mark));
+    let is_closed = |clause: &str| {
+        clause.matches('`').count().is_multiple_of(2) && clause.matches('(').count() == clause.matches(')').count()
+    };
+    let lacks_its_verb = |end: usize| room[end..].starts_with(" (") && room[..end].ends_with('`');
     let whole_clause =
-        clause_ends.filter(|end| *end > TITLE_BYTES / 2 && room[..*end].matches('`').count().is_multiple_of(2)).max();
+        clause_ends.filter(|end| *end > TITLE_BYTES / 2 && is_closed(&room[..*end]) && !lacks_its_verb(*end)).max();
     whole_clause.map_or_else(|| text::shorten(line, TITLE_BYTES).into(), |end| line[..end].into())
 }
 
@@ -83,10 +87,12 @@ fn statement(sentence: &str, asked: &HashSet<String>, names_a_cause: bool) -> Op
     let has_own_words = plain.split('`').step_by(2).any(|words| words.contains(char::is_alphabetic));
     let starts_well = has_own_words && plain.starts_with(|c: char| c.is_alphabetic() || c == '`');
     let leads_to_a_list = plain.ends_with(':');
+    let lists_a_file = plain.starts_with('`') && plain.split_once("` —").is_some_and(|(code, _)| !code.contains(' '));
     if !starts_well
         || !is_informative(&plain)
         || cues::TO_THE_USER.is_match(&plain)
-        || (leads_to_a_list && words.len() < 6)
+        || (leads_to_a_list && (words.len() < 6 || breaks_off(&plain)))
+        || lists_a_file
     {
         return None;
     }
@@ -103,6 +109,7 @@ fn statement(sentence: &str, asked: &HashSet<String>, names_a_cause: bool) -> Op
         (plain.len() > TITLE_BYTES, 0.8),
         (cues::NO_SUBJECT.is_match(&plain), 0.35),
         (cues::NEEDS_CONTEXT.is_match(&plain), 0.6),
+        (cues::NUMBERED.is_match(&plain), 0.4),
         (cues::HYPOTHETICAL.is_match(&plain), 0.75),
         (cues::UPKEEP.is_match(&plain), 0.7),
         (cues::SUSPICION.is_match(&plain), 0.8),
@@ -110,6 +117,18 @@ fn statement(sentence: &str, asked: &HashSet<String>, names_a_cause: bool) -> Op
     ];
     let merit = factors.into_iter().filter(|(applies, _)| *applies).map(|(_, factor)| factor).product();
     Some(Statement { text: capitalised(&plain, sentence), merit, explains })
+}
+
+/// "The three causes were:" means nothing without its list.
+fn breaks_off(sentence: &str) -> bool {
+    let last_word = sentence.trim_end_matches(':').rsplit(' ').next().unwrap_or_default();
+    last_word == "now" || last_word == "because" || terms::meaningful(last_word).is_empty()
+}
+
+/// Whether a request names its subject, and so could title the work that it led to.
+pub fn stands_alone(request: &str) -> bool {
+    let leans = [&cues::REPLY, &cues::POINTS_AT_THE_SCREEN, &cues::NUMBERED].iter().any(|cue| cue.is_match(request));
+    !leans && !request.starts_with('/') && terms::meaningful(request).len() >= 2
 }
 
 /// A sentence that has lost its opening words gets a capital again, unless it begins with a name from the code.

@@ -57,5 +57,10 @@ pub fn room(score: f32, bar: f32, most: usize) -> usize {
 pub fn is_echo(earlier: &str, query: &Query) -> bool {
     let words = terms::meaningful(earlier);
     let new = words.iter().filter(|word| !query.terms.iter().any(|term| term.matches(word))).count();
-    new < 2 || 3 * new < words.len()
+    // One new word can be the very answer, but not in a question.
+    if cues::QUESTION.is_match(earlier.trim()) {
+        new < 2 || 3 * new < words.len()
+    } else {
+        5 * new < words.len().max(1)
+    }
 }

@@ -3,17 +3,22 @@
 use crate::record::{Head, Maker};
 use crate::{cues, extract, terms};
 use jiff::Timestamp;
-use memward_protocol::record::RecordType;
+use memward_protocol::record::{RecordType, Speaker};
+use regex::Regex;
 use std::collections::{HashMap, HashSet};
+use std::sync::LazyLock;
 
 /// Each record that is chosen makes the next of its type, and of its session, worth this much less.
 const SAME_TYPE: f32 = 0.95;
-const SAME_SESSION: f32 = 0.85;
+const SAME_SESSION: f32 = 0.7;
 /// Unfinished work that this many records have followed has been finished or dropped.
 const UNFINISHED_WITHIN: usize = 6;
-/// Past this many lines that the extractor drew, one more must be a finding that stands on its own.
-const GUESSES_OF_ANY_KIND: usize = 12;
-const MOST_GUESSES_SHARE: f32 = 0.3;
+/// How many lines may be the extractor's, or what share of a longer index.
+const MOST_GUESSES: usize = 12;
+const MOST_GUESSES_SHARE: f32 = 0.24;
+const MOST_PLANS: usize = 5;
+/// With no more records than this, even a plain statement tells a good part of what has been done.
+const YOUNG_MEMORY: usize = 60;
 /// The `promise` of a title that explains something and stands on its own.
 const A_LASTING_FINDING: f32 = 2.0;
 
@@ -31,21 +36,44 @@ fn promise(head: &Head) -> f32 {
     if !is_guess(head) {
         return A_LASTING_FINDING;
     }
+    if is_plan(head) {
+        return if cues::IN_PASSING.is_match(title) { 1.0 } else { A_LASTING_FINDING };
+    }
     if !extract::is_informative(title) {
         return 0.0;
     }
-    let explains =
-        [&cues::REASON, &cues::GOTCHA, &cues::DECISION, &cues::DEAD_END].iter().any(|cue| cue.is_match(title));
+    let has = |cues: &[&LazyLock<Regex>]| cues.iter().any(|cue| cue.is_match(title));
     let factors = [
-        (explains, A_LASTING_FINDING),
-        (cues::CHANGE.is_match(title) && head.record_type != RecordType::Discovery, 1.6),
+        (has(&[&cues::REASON, &cues::GOTCHA, &cues::DECISION, &cues::DEAD_END]), A_LASTING_FINDING),
+        (has(&[&cues::CONSTRAINT]), 1.5),
+        (has(&[&cues::CHANGE]) && head.record_type != RecordType::Discovery, 1.5),
         (terms::meaningful(title).len() < 5, 0.7),
         (title.ends_with('…'), 0.6),
-        (cues::NO_SUBJECT.is_match(title) || cues::NEEDS_CONTEXT.is_match(title), 0.3),
-        (cues::HYPOTHETICAL.is_match(title) || cues::SUSPICION.is_match(title), 0.3),
-        (cues::UPKEEP.is_match(title), 0.4),
+        (has(&[&cues::NO_SUBJECT, &cues::NEEDS_CONTEXT, &cues::NUMBERED]), 0.3),
+        (has(&[&cues::HYPOTHETICAL, &cues::SUSPICION]), 0.3),
+        (has(&[&cues::UPKEEP, &cues::IN_PASSING]), 0.4),
     ];
     factors.into_iter().filter(|(applies, _)| *applies).map(|(_, factor)| factor).product()
+}
+
+fn is_plan(head: &Head) -> bool {
+    is_guess(head) && head.standing.speaker == Some(Speaker::Plan)
+}
+
+/// Keeps the latest plans. Of two about one subject only the later counts, since it often undoes the earlier.
+fn drop_older_plans(pool: &mut Vec<Head>) {
+    let mut later_plans: Vec<HashSet<String>> = Vec::new();
+    let mut kept = 0;
+    pool.retain(|head| {
+        if !is_plan(head) {
+            return true;
+        }
+        let subject = terms::meaningful(head.title.trim_start_matches("Plan: "));
+        let is_redone = later_plans.iter().any(|later| 2 * later.intersection(&subject).count() >= subject.len());
+        later_plans.push(subject);
+        kept += usize::from(!is_redone);
+        !is_redone && kept <= MOST_PLANS
+    });
 }
 
 /// Whether the record is worth an interruption: it is a note, or explains something on its own.
@@ -63,7 +91,7 @@ pub struct Entry {
 fn weigh(head: Head, newer: usize, branch: Option<&str>, now: Timestamp) -> Entry {
     // It ages by position as well as by date, so that a project left alone for a month is not all equally old.
     let days = (now.duration_since(head.created_at).as_hours() / 24).clamp(0, 365) as f32;
-    let freshness = 1.0 / (1.0 + newer as f32 / 100.0) / (1.0 + days / 180.0);
+    let freshness = 1.0 / (1.0 + newer as f32 / 150.0) / (1.0 + days / 180.0);
     let is_elsewhere = head.branch.is_some() && branch.is_some() && head.branch.as_deref() != branch;
     let drawn = |weight: f32| weight * promise(&head) * freshness * if is_elsewhere { 0.6 } else { 1.0 };
     let (score, why) = match head.record_type {
@@ -72,6 +100,7 @@ fn weigh(head: Head, newer: usize, branch: Option<&str>, now: Timestamp) -> Entr
         _ if head.is_note() => (1e2 * (1.0 + freshness), "an agent saved it"),
         _ if head.unfinished && newer < UNFINISHED_WITHIN => (50.0 * freshness, "it is recent and unfinished"),
         _ if head.unfinished => (0.0, ""),
+        _ if is_plan(&head) => (drawn(2.4), "it is a recent plan"),
         RecordType::Decision => (drawn(if is_guess(&head) { 2.0 } else { 6.0 }), "it is a decision"),
         _ if head.dead_end => (drawn(if is_guess(&head) { 2.0 } else { 6.0 }), "it rules something out"),
         RecordType::Bugfix => (drawn(1.8), "it is a recent fix"),
@@ -83,7 +112,9 @@ fn weigh(head: Head, newer: usize, branch: Option<&str>, now: Timestamp) -> Entr
 }
 
 /// `pool` is newest first, and the result best first.
-pub fn choose(pool: Vec<Head>, count: usize, branch: Option<&str>, now: Timestamp) -> Vec<Entry> {
+pub fn choose(mut pool: Vec<Head>, count: usize, branch: Option<&str>, now: Timestamp) -> Vec<Entry> {
+    let is_young = pool.len() <= YOUNG_MEMORY;
+    drop_older_plans(&mut pool);
     let best_first = |a: &Entry, b: &Entry| b.score.total_cmp(&a.score);
     let mut ranked = Vec::from_iter(pool.into_iter().enumerate().map(|(newer, head)| weigh(head, newer, branch, now)));
     ranked.retain(|entry| entry.score > 0.0);
@@ -101,13 +132,13 @@ pub fn choose(pool: Vec<Head>, count: usize, branch: Option<&str>, now: Timestam
     }
     ranked.sort_by(best_first);
 
-    let most_guesses = GUESSES_OF_ANY_KIND.max((MOST_GUESSES_SHARE * count as f32) as usize);
+    let most_guesses = MOST_GUESSES.max((MOST_GUESSES_SHARE * count as f32) as usize);
     let mut titles = Titles::default();
     let mut guesses = 0;
     let mut chosen = Vec::new();
     for entry in ranked {
-        let has_room =
-            !is_guess(&entry.head) || guesses < GUESSES_OF_ANY_KIND || (guesses < most_guesses && lasts(&entry.head));
+        let is_worth_it = is_young || entry.head.unfinished || lasts(&entry.head);
+        let has_room = !is_guess(&entry.head) || (guesses < most_guesses && is_worth_it);
         if chosen.len() < count && has_room && titles.is_new(&entry.head) {
             guesses += usize::from(is_guess(&entry.head));
             chosen.push(entry);

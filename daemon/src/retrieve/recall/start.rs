@@ -12,7 +12,7 @@ use memward_protocol::record::{Content, Origin, Speaker};
 use memward_protocol::text;
 
 /// How far back routine records are considered, beyond those asked for. Notes and decisions have a pool of their own.
-const RECENT_POOL: usize = 150;
+const RECENT_POOL: usize = 200;
 const LASTING_POOL: usize = 100;
 /// A person's last session is looked for behind this many of a script's, and one on this branch among the last few.
 const SCRIPTED_SESSIONS: usize = 500;
