@@ -15,6 +15,8 @@ pub enum Source {
     Agent,
     /// The agent's words after it has read outside text.
     ExposedAgent,
+    /// A plan or another agent's message that came after outside text. The limits of both rows hold for it.
+    ExposedQuote,
     /// The web, an MCP server or an unknown tool.
     External,
     /// Somebody else's file.
@@ -38,6 +40,7 @@ enum Injected {
     Always,
     WhenRelevant,
     UnlessStrict,
+    WhenRelevantUnlessStrict,
     OnceApproved,
 }
 
@@ -55,6 +58,7 @@ impl Source {
             Self::Automated => (false, Replaces::Nothing, Injected::WhenRelevant),
             Self::Agent => (false, Replaces::Records, Injected::Always),
             Self::ExposedAgent => (false, Replaces::MarkedRecords, Injected::UnlessStrict),
+            Self::ExposedQuote => (false, Replaces::Nothing, Injected::WhenRelevantUnlessStrict),
             Self::External | Self::Proposed => (false, Replaces::Nothing, Injected::OnceApproved),
             Self::Imported => (false, Replaces::Nothing, Injected::UnlessStrict),
         };
@@ -68,6 +72,9 @@ impl Source {
             (Origin::External, _) => Self::External,
             (_, Some(Speaker::Proposal)) => Self::Proposed,
             (Origin::Imported, _) => Self::Imported,
+            (Origin::Agent, Some(Speaker::Pasted | Speaker::Plan | Speaker::Script | Speaker::Peer)) if is_exposed => {
+                Self::ExposedQuote
+            }
             (Origin::Agent, _) if is_exposed => Self::ExposedAgent,
             (Origin::Agent, Some(Speaker::Pasted | Speaker::Plan)) => Self::Quoted,
             (Origin::Agent, Some(Speaker::Script | Speaker::Peer)) => Self::Automated,
@@ -182,7 +189,8 @@ impl Claim<'_> {
 pub fn may_replace(new: Claim, old: Claim, level: Trust) -> bool {
     // An agent may correct a note that an agent saved, but only by saving another: its passing words do not.
     let is_open = !old.is_vouched_for() && (!old.is_note || new.is_note);
-    let is_marked = matches!(Source::of(old.standing, level), Source::ExposedAgent | Source::External);
+    let is_marked =
+        matches!(Source::of(old.standing, level), Source::ExposedAgent | Source::ExposedQuote | Source::External);
     match Source::of(new.standing, level).row().replaces {
         Replaces::Anything => true,
         Replaces::Records => is_open,
@@ -200,7 +208,7 @@ pub fn may_remake(old: Claim) -> bool {
 pub fn is_held_back(standing: &Standing, level: Trust) -> bool {
     match Source::of(standing, level).row().injected {
         Injected::Always | Injected::WhenRelevant => false,
-        Injected::UnlessStrict => level == Trust::Strict && !standing.approved,
+        Injected::UnlessStrict | Injected::WhenRelevantUnlessStrict => level == Trust::Strict && !standing.approved,
         Injected::OnceApproved => !standing.approved,
     }
 }
@@ -212,7 +220,10 @@ pub fn may_be_given(standing: &Standing, level: Trust) -> bool {
 
 /// Whether the record may be given with no prompt to bear on, as at a session's start.
 pub fn may_lead(standing: &Standing, level: Trust) -> bool {
-    let needs_a_prompt = Source::of(standing, level).row().injected == Injected::WhenRelevant;
+    let needs_a_prompt = matches!(
+        Source::of(standing, level).row().injected,
+        Injected::WhenRelevant | Injected::WhenRelevantUnlessStrict
+    );
     may_be_given(standing, level) && (standing.pinned || !needs_a_prompt)
 }
 
@@ -283,6 +294,8 @@ mod tests {
             (said(Speaker::Plan, Exposure::Never), false, "", false, false, false),
             (said(Speaker::Script, Exposure::Never), false, "", false, false, false),
             (said(Speaker::Peer, Exposure::Never), false, "", false, false, false),
+            (said(Speaker::Plan, Exposure::ThisTurn), false, "", false, false, true),
+            (said(Speaker::Peer, Exposure::ThisTurn), false, "", false, false, true),
             (agents, false, "record marked", true, false, false),
             (said(Speaker::Subagent, Exposure::Never), false, "record marked", true, false, false),
             (said(Speaker::Agent, Exposure::Earlier), false, "record marked", true, false, true),

@@ -2,7 +2,12 @@
 
 use crate::recall::{Candidate, Moment, MomentName, Recall};
 use crate::search::Brief;
-use crate::{limits, record::Origin, render, text::counted};
+use crate::{
+    limits,
+    record::{Kind, Origin},
+    render,
+    text::counted,
+};
 use jiff::tz::TimeZone;
 
 const FOOTER: &str = "\n\nmemward's get_observations tool gives a record in full by its id; search finds more.";
@@ -65,6 +70,7 @@ enum Section {
     AgentsNotes,
     LastSession,
     OwnSession,
+    EarlierSessions,
     Unfinished,
     Ongoing,
     InFull,
@@ -76,6 +82,7 @@ impl Section {
         match () {
             () if brief.standing.pinned || brief.standing.origin == Origin::User => Self::UsersNotes,
             () if *note => Self::AgentsNotes,
+            () if brief.kind == Kind::Summary => Self::EarlierSessions,
             () if brief.unfinished => Self::Unfinished,
             () if brief.ongoing => Self::Ongoing,
             () => Self::InFull,
@@ -88,6 +95,7 @@ impl Section {
             Self::AgentsNotes => "Saved by an agent:",
             Self::LastSession => "Last session:",
             Self::OwnSession => "Last session: this one, up to now",
+            Self::EarlierSessions => "Earlier sessions:",
             Self::Unfinished => "Left unfinished:",
             Self::Ongoing => "Another session is working on:",
             Self::InFull => "Worth knowing:",
@@ -97,7 +105,7 @@ impl Section {
 }
 
 /// The room that the sections' titles can take together.
-const TITLES_BYTES: usize = 180;
+const TITLES_BYTES: usize = 200;
 
 struct Item<'a> {
     section: Section,

@@ -228,3 +228,45 @@ fn a_raw_page_ranks_behind_what_the_team_said() {
     sandbox.flush();
     assert_eq!(column(&sandbox.search("cron timezone"), "origin").last(), Some(&"external"));
 }
+
+#[test]
+fn a_branch_or_an_address_in_a_prompt_brings_up_nothing_by_itself() {
+    let sandbox = busy_project();
+    let closing =
+        "The tariff importer on kim/tariff-importer-retry-loop now follows https://wiki.example/tariff/importer.";
+    sandbox.session("a").turn("Port it", "port.py", closing);
+    assert_has(given(&sandbox, "What does the tariff importer follow?"), "wiki.example");
+    for prompt in ["we are on kim/tariff-importer-retry-loop", "summarise https://wiki.example/tariff/importer"] {
+        assert_eq!(given(&sandbox, prompt), "", "{prompt}");
+    }
+}
+
+#[test]
+fn a_start_among_many_records_names_recent_work_and_explained_changes_and_no_passing_remark() {
+    let sandbox = Sandbox::running();
+    let mut events = Vec::new();
+    let mut work = |session: &str, request: &str, closing: &str| {
+        let files = json!({"a.py": null, "b.py": null, "c.py": null});
+        let actions = [
+            json!({"kind": "prompt", "text": request}),
+            json!({"kind": "tool", "name": "Edit", "class": "edit", "files": files}),
+            json!({"kind": "turn_end", "message": closing}),
+        ];
+        events
+            .extend(actions.into_iter().enumerate().map(|(n, action)| sandbox.event(session, &n.to_string(), action)));
+    };
+    work("vault", "ok", "Secrets now come from the vault instead of the shell, because shells leak into crash dumps.");
+    for n in 0..70 {
+        work(&format!("small-{n}"), "yes", &format!("Added the helper{n} function to the util{n} module already."));
+    }
+    work("first", "Number invoice folders from one", "Added numbering to the invoice writer already.");
+    work("second", "Number invoice folders from zero", "Changed numbering in the invoice writer again.");
+    work("last", "Retire the fax gateway", "Removed the fax gateway and its tests.");
+    sandbox.deliver(&events);
+    sandbox.flush();
+    let context = sandbox.session("next").start().context;
+    assert_has(&context, "come from the vault");
+    assert_has(context.split("Earlier sessions:").nth(1).unwrap(), "folders from zero");
+    assert_lacks(&context, "folders from one");
+    assert_lacks(&context, "helper");
+}

@@ -4,7 +4,7 @@
 //! small memory as in a large one.
 
 use crate::search::{Query, vocabulary};
-use crate::{cues, terms};
+use crate::{cues, extract, prose, terms};
 use memward_protocol::text;
 
 /// No match below this is more than chance.
@@ -20,6 +20,8 @@ const FOR_A_DOCUMENT: f32 = 0.3;
 pub const SHARE_OF_OWN_MATCH: f32 = 0.7;
 /// A match that clears the bar by this much is given all the room.
 const STRONG_MARGIN: f32 = 0.4;
+/// A longer passage says something, however it is put.
+const ROUTINE_BYTES: usize = 160;
 const MODEST_BYTES: usize = 2_600;
 
 /// The score that the best match needs. `asked` is the weight of all the prompt's terms.
@@ -36,8 +38,20 @@ pub fn is_small_talk(prompt: &str) -> bool {
     cues::SMALL_TALK.is_match(prompt)
 }
 
-/// An order about branches, commits or pull requests that names at most one other thing. It matches earlier chores
-/// perfectly, and they teach nothing.
+/// The prompt without the addresses, branches and slash commands in it. Those match wherever they were used before,
+/// whatever that was about. A file's path stays.
+pub fn without_labels(prompt: &str) -> String {
+    let is_label = |word: &str| {
+        let word = word.trim_matches(|c: char| !c.is_alphanumeric() && c != '/');
+        let last_part = word.rsplit_once('/').map(|(_, last)| last);
+        let is_dashed = last_part.is_some_and(|last| last.matches('-').count() >= 2 && !last.contains('.'));
+        word.contains("://") || is_dashed
+    };
+    prompt.split_inclusive(char::is_whitespace).filter(|word| !is_label(word)).collect()
+}
+
+/// An order about branches, commits or pull requests that names little else. It matches earlier chores perfectly, and
+/// they teach nothing.
 pub fn is_chore(prompt: &str) -> bool {
     let is_a_name = |word: &&str| word.contains('/') || word.contains(|c: char| c.is_ascii_digit());
     let plain = Vec::from_iter(prompt.split_whitespace().filter(|word| !is_a_name(word))).join(" ");
@@ -45,7 +59,18 @@ pub fn is_chore(prompt: &str) -> bool {
     let chore_words = words.iter().filter(|word| vocabulary::is_chore_word(word)).count();
     let is_other = |word: &&String| !vocabulary::is_chore_word(word) && !vocabulary::is_task_word(word);
     let other_words = words.iter().filter(is_other).count();
-    chore_words > other_words && other_words <= 1 && !cues::ASKS_WHY.is_match(prompt)
+    chore_words > other_words && other_words <= 2 && !cues::ASKS_WHY.is_match(prompt)
+}
+
+/// Whether the agent says no more than what it will do next, or that a check or a chore went well.
+pub fn is_routine(passage: &str) -> bool {
+    passage.len() <= ROUTINE_BYTES
+        && !cues::REASON.is_match(passage)
+        && !prose::sentences(passage).iter().any(|sentence| {
+            extract::is_informative(sentence.text)
+                || cues::QUESTION.is_match(sentence.text)
+                || cues::CONSTRAINT.is_match(sentence.text)
+        })
 }
 
 /// How many of the `most` bytes the evidence earns.

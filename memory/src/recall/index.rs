@@ -3,8 +3,9 @@
 use crate::record::{Head, Maker};
 use crate::{cues, extract, terms};
 use jiff::Timestamp;
-use memward_protocol::record::{RecordType, Speaker};
+use memward_protocol::record::RecordType;
 use regex::Regex;
+use std::cell::LazyCell;
 use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
 
@@ -15,10 +16,10 @@ const SAME_SESSION: f32 = 0.7;
 const UNFINISHED_WITHIN: usize = 6;
 /// How many lines may be the extractor's, or what share of a longer index.
 const MOST_GUESSES: usize = 12;
-const MOST_GUESSES_SHARE: f32 = 0.24;
-const MOST_PLANS: usize = 5;
+const MOST_FINDINGS: usize = 6;
+const MOST_GUESSES_SHARE: f32 = 0.12;
 /// With no more records than this, even a plain statement tells a good part of what has been done.
-const YOUNG_MEMORY: usize = 60;
+pub const YOUNG_MEMORY: usize = 60;
 /// The `promise` of a title that explains something and stands on its own.
 const A_LASTING_FINDING: f32 = 2.0;
 
@@ -35,9 +36,6 @@ fn promise(head: &Head) -> f32 {
     let title = &head.title;
     if !is_guess(head) {
         return A_LASTING_FINDING;
-    }
-    if is_plan(head) {
-        return if cues::IN_PASSING.is_match(title) { 1.0 } else { A_LASTING_FINDING };
     }
     if !extract::is_informative(title) {
         return 0.0;
@@ -56,24 +54,38 @@ fn promise(head: &Head) -> f32 {
     factors.into_iter().filter(|(applies, _)| *applies).map(|(_, factor)| factor).product()
 }
 
-fn is_plan(head: &Head) -> bool {
-    is_guess(head) && head.standing.speaker == Some(Speaker::Plan)
+/// Among many records, one that the extractor drew needs more to be worth a line. What was only found in the code is
+/// often a fault that has since been mended, and what a later title returns to has often been undone.
+fn still_stands(head: &Head, later: &[(Timestamp, HashSet<String>)]) -> bool {
+    let needed = if head.record_type == RecordType::Discovery { 1.5 * A_LASTING_FINDING } else { A_LASTING_FINDING };
+    let subject = terms::meaningful(&head.title);
+    let returns_to_it = |(at, words): &(Timestamp, HashSet<String>)| {
+        *at > head.created_at && 5 * words.intersection(&subject).count() >= 3 * subject.len()
+    };
+    promise(head) >= needed && !later.iter().any(returns_to_it)
 }
 
-/// Keeps the latest plans. Of two about one subject only the later counts, since it often undoes the earlier.
-fn drop_older_plans(pool: &mut Vec<Head>) {
-    let mut later_plans: Vec<HashSet<String>> = Vec::new();
-    let mut kept = 0;
-    pool.retain(|head| {
-        if !is_plan(head) {
-            return true;
+/// Of the latest sessions' summaries, newest first, those whose titles say what the work was. Of two about one subject
+/// only the later counts, since it often undoes the earlier.
+pub fn distinct_work(summaries: Vec<Head>) -> Vec<Head> {
+    let mut later_subjects: Vec<HashSet<String>> = Vec::new();
+    let mut distinct = Vec::new();
+    for head in summaries.into_iter().filter(|head| head.record_type != RecordType::Discovery) {
+        let subject = terms::meaningful(&head.title);
+        let is_redone = later_subjects.iter().any(|later| 2 * later.intersection(&subject).count() > subject.len());
+        let is_vague =
+            [&cues::IN_PASSING, &cues::UPKEEP, &cues::NEEDS_CONTEXT].iter().any(|cue| cue.is_match(&head.title));
+        if !is_redone
+            && !is_vague
+            && subject.len() >= 4
+            && !head.title.ends_with('…')
+            && extract::is_informative(&head.title)
+        {
+            distinct.push(head);
         }
-        let subject = terms::meaningful(head.title.trim_start_matches("Plan: "));
-        let is_redone = later_plans.iter().any(|later| 2 * later.intersection(&subject).count() >= subject.len());
-        later_plans.push(subject);
-        kept += usize::from(!is_redone);
-        !is_redone && kept <= MOST_PLANS
-    });
+        later_subjects.push(subject);
+    }
+    distinct
 }
 
 /// Whether the record is worth an interruption: it is a note, or explains something on its own.
@@ -100,7 +112,6 @@ fn weigh(head: Head, newer: usize, branch: Option<&str>, now: Timestamp) -> Entr
         _ if head.is_note() => (1e2 * (1.0 + freshness), "an agent saved it"),
         _ if head.unfinished && newer < UNFINISHED_WITHIN => (50.0 * freshness, "it is recent and unfinished"),
         _ if head.unfinished => (0.0, ""),
-        _ if is_plan(&head) => (drawn(2.4), "it is a recent plan"),
         RecordType::Decision => (drawn(if is_guess(&head) { 2.0 } else { 6.0 }), "it is a decision"),
         _ if head.dead_end => (drawn(if is_guess(&head) { 2.0 } else { 6.0 }), "it rules something out"),
         RecordType::Bugfix => (drawn(1.8), "it is a recent fix"),
@@ -112,9 +123,12 @@ fn weigh(head: Head, newer: usize, branch: Option<&str>, now: Timestamp) -> Entr
 }
 
 /// `pool` is newest first, and the result best first.
-pub fn choose(mut pool: Vec<Head>, count: usize, branch: Option<&str>, now: Timestamp) -> Vec<Entry> {
+pub fn choose(pool: Vec<Head>, count: usize, branch: Option<&str>, now: Timestamp) -> Vec<Entry> {
     let is_young = pool.len() <= YOUNG_MEMORY;
-    drop_older_plans(&mut pool);
+    let later = Vec::from_iter(
+        pool.iter().filter(|head| !is_young && is_guess(head)).map(|head| (head.created_at, head.title.clone())),
+    );
+    let later = LazyCell::new(|| Vec::from_iter(later.iter().map(|(at, title)| (*at, terms::meaningful(title)))));
     let best_first = |a: &Entry, b: &Entry| b.score.total_cmp(&a.score);
     let mut ranked = Vec::from_iter(pool.into_iter().enumerate().map(|(newer, head)| weigh(head, newer, branch, now)));
     ranked.retain(|entry| entry.score > 0.0);
@@ -132,13 +146,14 @@ pub fn choose(mut pool: Vec<Head>, count: usize, branch: Option<&str>, now: Time
     }
     ranked.sort_by(best_first);
 
-    let most_guesses = MOST_GUESSES.max((MOST_GUESSES_SHARE * count as f32) as usize);
+    let most_guesses =
+        if is_young { MOST_GUESSES } else { MOST_FINDINGS }.max((MOST_GUESSES_SHARE * count as f32) as usize);
     let mut titles = Titles::default();
     let mut guesses = 0;
     let mut chosen = Vec::new();
     for entry in ranked {
-        let is_worth_it = is_young || entry.head.unfinished || lasts(&entry.head);
-        let has_room = !is_guess(&entry.head) || (guesses < most_guesses && is_worth_it);
+        let is_worth_it = || is_young || entry.head.unfinished || still_stands(&entry.head, &later);
+        let has_room = !is_guess(&entry.head) || (guesses < most_guesses && is_worth_it());
         if chosen.len() < count && has_room && titles.is_new(&entry.head) {
             guesses += usize::from(is_guess(&entry.head));
             chosen.push(entry);

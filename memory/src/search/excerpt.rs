@@ -8,6 +8,7 @@ use memward_protocol::text;
 
 /// The text that is looked through. A longer record is matched whole, and excerpted from its two ends.
 const READ_BYTES: usize = 16 * 1024;
+const PREAMBLE_BYTES: usize = 80;
 
 /// What is left of the room for a record's own beginning, however much of it was corrected.
 const LEAST_BYTES: usize = 300;
@@ -23,7 +24,19 @@ pub fn opening(content: &Content, bytes: usize) -> String {
     if title_says_all(content) {
         return String::new();
     }
-    whole_sentences(extract::answer_in(&body(content)).trim(), bytes).unwrap_or_default().into()
+    let body = body(content);
+    let is_a_closing_message = body.starts_with(extract::ASKED);
+    let said = if is_a_closing_message { without_preamble(extract::answer_in(&body)) } else { &body };
+    whole_sentences(said.trim(), bytes).unwrap_or_default().into()
+}
+
+/// "All tests pass. Here is a summary:" comes before many an answer, and says nothing.
+fn without_preamble(answer: &str) -> &str {
+    let says_nothing = |line: &&str| {
+        prose::heading_of(line).is_some() || (line.len() < PREAMBLE_BYTES && !extract::is_informative(line))
+    };
+    let preamble: usize = answer.split_inclusive('\n').take_while(says_nothing).map(str::len).sum();
+    if preamble == answer.len() { answer } else { &answer[preamble..] }
 }
 
 /// A part of a note, followed by the corrections that the cut would lose. `part` cuts it to a size.

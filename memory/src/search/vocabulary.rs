@@ -10,9 +10,9 @@ const TASK_WORDS: &str = "add between carry change check code commit continue cr
     redo revert run see set show something start take tell thing think time try turn undo up update use want way well work \
     write";
 
-/// The words of version control, in which chores are ordered.
-const CHORE_WORDS: &str = "amend branch checkout commit conflict draft git main master merge open origin pr prs pull push \
-    ready rebase request resolve squash stage stash upstream";
+/// The words of version control and of reviews, in which chores are ordered.
+const CHORE_WORDS: &str = "address amend branch checkout comment commit conflict draft feedback git github issue main master \
+    merge open origin parent pr prs pull push ready rebase request resolve review squash stage stash upstream";
 
 /// The words of each group stand for one another in talk about software.
 const SYNONYMS: &str = "auth authentication login signin, authorization permission access privilege, \

@@ -17,7 +17,7 @@ const MOST_GAIN: f32 = 2.6;
 const FRAME_BYTES: usize = 170;
 
 pub fn recall(reader: &Reader, prompt: &str, meaning: Option<&Vector>) -> Result<Recall> {
-    let prompt = text::both_ends(prompt, limits::QUERY_BYTES);
+    let prompt = gate::without_labels(&text::both_ends(prompt, limits::QUERY_BYTES));
     let query = Query::of_prose(&prompt);
     if query.terms.is_empty() || gate::is_small_talk(&prompt) {
         return Ok(silence("the prompt has no word to go by"));

@@ -17,6 +17,10 @@ const LASTING_POOL: usize = 100;
 /// A person's last session is looked for behind this many of a script's, and one on this branch among the last few.
 const SCRIPTED_SESSIONS: usize = 500;
 const RECENT_SESSIONS: usize = 5;
+/// In a memory of many records, so many earlier sessions are named, out of so many.
+const EARLIER_SESSIONS: usize = 6;
+const SESSIONS_CONSIDERED: usize = 40;
+const FILES_OF_REAL_WORK: usize = 3;
 const SUMMARY_BYTES: usize = 1_500;
 /// Shared among the records that are given with their text.
 const TEXT_BYTES: usize = 3_000;
@@ -33,6 +37,7 @@ pub fn session(reader: &Reader) -> Result<Recall> {
     // After a resume the agent still holds all that it was given, and all that it said.
     let is_held = |head: &Head| ask.moment == Moment::Resume && (reader.knows(head) || held.listed.contains(&head.id));
     let mut pool = pool(reader, RECENT_POOL + settings.observations)?;
+    let is_young = pool.len() <= index::YOUNG_MEMORY;
     pool.retain(|head| !(head.unfinished && reader.is_of_its_session(head)));
     let mut chosen = index::choose(pool, settings.observations, ask.branch.as_deref(), reader.now);
     chosen.retain(|entry| !is_held(&entry.head));
@@ -55,7 +60,15 @@ pub fn session(reader: &Reader) -> Result<Recall> {
         candidates.push(marked(Candidate { note, ..candidate(head, &content, score, text, why) }, ongoing));
     }
 
-    let summary = last_summary(reader)?.filter(|head| !is_held(head));
+    let summary = last_summary(reader)?;
+    if !is_young {
+        let room = EARLIER_SESSIONS.min(settings.observations.saturating_sub(candidates.len()));
+        let earlier = earlier_work(reader, summary.as_ref(), room)?;
+        candidates.extend(earlier.into_iter().filter(|(head, _)| !is_held(head)).map(|(head, content)| {
+            candidate(head, &content, 0.0, String::new(), "it is a recent session that changed several files")
+        }));
+    }
+    let summary = summary.filter(|head| !is_held(head));
     Ok(Recall {
         is_own_summary: summary.as_ref().is_some_and(|head| reader.is_of_its_session(head)),
         summary: summary.map(|head| summary_candidate(reader, head)).transpose()?,
@@ -69,6 +82,27 @@ pub fn session(reader: &Reader) -> Result<Recall> {
 
 fn note_text(content: &Content, bytes: usize) -> String {
     excerpt::with_corrections(content, bytes, |bytes| excerpt::opening(content, bytes))
+}
+
+/// The sessions before the last one that did most, to tell where the work stands.
+fn earlier_work(reader: &Reader, last: Option<&Head>, most: usize) -> Result<Vec<(Head, Content)>> {
+    let mut work = Vec::new();
+    if most == 0 {
+        return Ok(work);
+    }
+    let mut summaries = reader.db.latest_summaries(reader.project, SESSIONS_CONSIDERED)?;
+    summaries.retain(|head| trust::may_lead(&head.standing, reader.settings.trust) && head.superseded_by.is_none());
+    for head in index::distinct_work(summaries) {
+        let content = reader.db.content(head.id)?;
+        let is_other = last.is_none_or(|last| last.id != head.id) && !reader.is_of_its_session(&head);
+        if is_other && content.files_modified.len() >= FILES_OF_REAL_WORK {
+            work.push((head, content));
+        }
+        if work.len() == most {
+            break;
+        }
+    }
+    Ok(work)
 }
 
 fn is_going_on(reader: &Reader, head: &Head) -> Result<bool> {
