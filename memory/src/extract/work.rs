@@ -116,7 +116,10 @@ impl<'a> Work<'a> {
             let first_edit = self.files.modified.first().map(|path| format!("Edited {path}"));
             return if self.asked.len() >= 2 { Some(self.request.clone()) } else { first_edit };
         }
-        if !self.files.modified.is_empty() && title::stands_alone(&self.request) && title::is_informative(&self.request)
+        if !self.files.modified.is_empty()
+            && title::stands_alone(&self.request)
+            && title::is_informative(&self.request)
+            && !cues::IN_PASSING.is_match(&self.request)
         {
             return Some(self.request.clone());
         }

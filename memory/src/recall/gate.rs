@@ -8,14 +8,14 @@ use crate::{cues, extract, prose, terms};
 use memward_protocol::text;
 
 /// No match below this is more than chance.
-const BASE: f32 = 1.8;
+const BASE: f32 = 1.6;
 /// The more words a prompt has, the more of them some passage holds by chance.
 const CHANCE_SHARE: f32 = 0.22;
 /// A reply, or a prompt about what is on the screen, has what it needs in the agent's context.
-const FOR_A_REPLY: f32 = 0.5;
-const FOR_POINTING: f32 = 0.6;
+const FOR_A_REPLY: f32 = 0.8;
+const FOR_POINTING: f32 = 0.7;
 /// A plan, a log or a review brings its own context, and its names match any earlier work on the same code.
-const FOR_A_DOCUMENT: f32 = 0.3;
+const FOR_A_DOCUMENT: f32 = 0.33;
 /// A match must come this near to the best one in the agent's own context, or the prompt is a follow-up.
 pub const SHARE_OF_OWN_MATCH: f32 = 0.7;
 /// A match that clears the bar by this much is given all the room.
@@ -53,8 +53,8 @@ pub fn without_labels(prompt: &str) -> String {
 /// An order about branches, commits or pull requests that names little else. It matches earlier chores perfectly, and
 /// they teach nothing.
 pub fn is_chore(prompt: &str) -> bool {
-    let is_a_name = |word: &&str| word.contains('/') || word.contains(|c: char| c.is_ascii_digit());
-    let plain = Vec::from_iter(prompt.split_whitespace().filter(|word| !is_a_name(word))).join(" ");
+    let has_a_digit = |word: &&str| word.contains(|c: char| c.is_ascii_digit());
+    let plain = Vec::from_iter(prompt.split_whitespace().filter(|word| !has_a_digit(word))).join(" ");
     let words = terms::meaningful(&plain);
     let chore_words = words.iter().filter(|word| vocabulary::is_chore_word(word)).count();
     let is_other = |word: &&String| !vocabulary::is_chore_word(word) && !vocabulary::is_task_word(word);

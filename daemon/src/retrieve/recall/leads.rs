@@ -41,6 +41,7 @@ impl Leads<'_> {
                 let was_an_order = turn.iter().any(|other| other.standing.speaker == Some(Speaker::Command));
                 Ok(!was_an_order && !gate::is_echo(&db.content(head.id)?.narrative, self.query))
             }
+            Speaker::Agent => Ok(!gate::is_routine(&db.content(head.id)?.narrative)),
             _ => Ok(true),
         }
     }
