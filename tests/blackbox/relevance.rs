@@ -270,3 +270,18 @@ fn a_start_among_many_records_names_recent_work_and_explained_changes_and_no_pas
     assert_lacks(&context, "folders from one");
     assert_lacks(&context, "helper");
 }
+
+#[test]
+fn a_record_has_the_names_that_its_turn_brought_in_and_the_command_that_overcame_a_failed_test() {
+    let sandbox = busy_project();
+    let session = sandbox.session("a");
+    session.prompt("Cap the parcel weight");
+    session.write("limits.py", "MOST_PARCEL_GRAMS = 31000\n");
+    session.shell_fails("pytest tests/labels", "AssertionError: expected the old label");
+    session.shell("pytest tests/labels --renew-labels", "");
+    session.stop("Parcels above the courier's weight cap are now refused at checkout.");
+    let given = given(&sandbox, "What is the courier's weight cap for parcels at checkout?");
+    assert_has(&given, "`MOST_PARCEL_GRAMS`");
+    assert_has(&given, "--renew-labels");
+    assert_lacks(&given, "31000");
+}

@@ -123,9 +123,7 @@ pub fn utterance(step: &Step, later: &[Step]) -> Option<Utterance> {
     if outcome == Outcome::Failed && !step.external {
         let error = failure::excerpt(&call.output);
         utterance.text = format!("{}\n{error}", utterance.text).trim_end().into();
-        if !failure::signatures(&error).is_empty() {
-            utterance.remedy = remedy(call, later);
-        }
+        utterance.remedy = remedy(call, later, failure::signatures(&error).is_empty());
     }
     if outcome == Outcome::Background {
         utterance.task = call.task.clone();
@@ -133,8 +131,9 @@ pub fn utterance(step: &Step, later: &[Step]) -> Option<Utterance> {
     Some(utterance)
 }
 
-/// What was done between a failure and the first success of a like command, if that can be told in words.
-fn remedy(failed: &ToolCall, later: &[Step]) -> Option<String> {
+/// What was done between a failure and the first success of a like command, if that can be told in words. For a
+/// routine error only other commands count, since the edits that mend one are the work of the day.
+fn remedy(failed: &ToolCall, later: &[Step], is_routine: bool) -> Option<String> {
     let worked = |step: &Step| command_of(step).is_some_and(|call| call.outcome() == Outcome::Worked);
     let is_success =
         |step: &Step| worked(step) && command_of(step).is_some_and(|call| is_retry(&failed.input, &call.input));
@@ -149,6 +148,7 @@ fn remedy(failed: &ToolCall, later: &[Step]) -> Option<String> {
     let commands = &commands[commands.len().saturating_sub(STEPS_OF_A_REMEDY)..];
     let is_mere_repeat = commands == [quoted(&failed.input)];
     match (explanation, has_edits) {
+        _ if is_routine && (has_edits || is_mere_repeat) => None,
         (Some(explanation), true) => Some(format!("The agent said: {explanation} After its edits the command worked.")),
         (Some(explanation), false) => {
             Some(format!("The agent said: {explanation} Then {} worked.", commands.join(" and ")))

@@ -4,11 +4,14 @@ use crate::prose;
 use crate::turn::Step;
 use memward_protocol::event::{Action, ToolCall, ToolClass};
 use memward_protocol::record::{Content, Kind, Mention};
+use regex::Regex;
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 const LISTED_FILES: usize = 50;
 const HASHED_FILES: usize = 12;
 const MOST_MENTIONS: usize = 5;
+const MOST_NEW_NAMES: usize = 3;
 const FILES_OF_A_NAME: usize = 2;
 
 #[derive(Clone, Default)]
@@ -92,6 +95,32 @@ pub fn mentions(text: &str, steps: &[Step]) -> Vec<Mention> {
         (!files.is_empty()).then(|| Mention { names: vec![name.into()], files })
     };
     prose::code_names(text).into_iter().take(2 * MOST_MENTIONS).filter_map(mention).take(MOST_MENTIONS).collect()
+}
+
+/// The constants, settings, types and functions that a turn's edits brought in, outside tests. A turn that brought in
+/// more than a few has none that stands out.
+pub fn new_names(steps: &[Step]) -> Vec<&str> {
+    static DEFINITION: LazyLock<Regex> = LazyLock::new(|| {
+        let keyword = r"(?:pub |export |async )*(?:def|fn|func|function|class|const|static|type|struct|enum|var) +";
+        let pattern = format!(
+            r"(?m)^([+-])(?:{keyword}([A-Za-z][A-Za-z0-9_]{{5,60}})|[ \t]*([A-Z][A-Z0-9]*_[A-Z0-9_]{{2,60}}) *[=:])"
+        );
+        Regex::new(&pattern).expect("a test uses the pattern")
+    });
+    let mut added = Vec::new();
+    let mut removed = Vec::new();
+    let is_of_a_test = |call: &ToolCall| call.files.keys().any(|path| path.contains("test") || path.contains(".spec."));
+    for call in calls(steps).filter(|call| call.class == ToolClass::Edit && !is_of_a_test(call)) {
+        for found in DEFINITION.captures_iter(&call.input) {
+            let Some(name) = found.get(2).or(found.get(3)).map(|name| name.as_str()) else { continue };
+            let list = if &found[1] == "+" { &mut added } else { &mut removed };
+            if !list.contains(&name) && list.len() < LISTED_FILES {
+                list.push(name);
+            }
+        }
+    }
+    added.retain(|name| !removed.contains(name));
+    if added.len() > 2 * MOST_NEW_NAMES { vec![] } else { added.into_iter().take(MOST_NEW_NAMES).collect() }
 }
 
 /// What to check in the working tree to see whether the record is stale.

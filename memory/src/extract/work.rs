@@ -18,6 +18,7 @@ pub const OUTCOME_SLOT: &str = "outcome";
 const REQUEST_BYTES: usize = 360;
 /// A record quotes whole passages up to this size. The rest of a long message stays in the conversation.
 const QUOTED_BYTES: usize = 2_600;
+const ERROR_BYTES: usize = 300;
 const FILES_OF_A_DIGEST: usize = 8;
 
 /// The merit that a title needs. A turn that changed files did something, whatever it said of that.
@@ -154,10 +155,19 @@ impl<'a> Work<'a> {
             paragraphs.push(format!("{ASKED}{}", self.request));
         }
         paragraphs.push(said.trim().into());
+        let mut names = files::new_names(&self.turn.steps);
+        names.retain(|name| !said.contains(name));
+        if !names.is_empty() {
+            paragraphs.push(format!("New in the code: `{}`.", names.join("`, `")));
+        }
         let remedy = self.remedies().next_back();
         paragraphs.extend(remedy.map(|(failure, remedy)| format!("{}\n{remedy}", failure.text)));
         if let (true, Some(call)) = (self.turn.unfinished, self.last_call()) {
             paragraphs.push(last_step(call));
+            let last_command = self.said_by(Speaker::Command).next_back().filter(|_| call.failed);
+            paragraphs.extend(
+                last_command.map(|command| text::shorten(commands::error_in(&command.text), ERROR_BYTES).into()),
+            );
         }
         paragraphs.retain(|paragraph| !paragraph.is_empty());
 

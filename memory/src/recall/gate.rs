@@ -11,6 +11,8 @@ use memward_protocol::text;
 const BASE: f32 = 1.6;
 /// The more words a prompt has, the more of them some passage holds by chance.
 const CHANCE_SHARE: f32 = 0.22;
+/// What a rare word weighs among about 15,000 passages, which is the size for which the bar is set.
+const RARE_WORD_OF_A_FULL_MEMORY: f32 = 9.2;
 /// A reply, or a prompt about what is on the screen, has what it needs in the agent's context.
 const FOR_A_REPLY: f32 = 0.8;
 const FOR_POINTING: f32 = 0.7;
@@ -24,14 +26,17 @@ const STRONG_MARGIN: f32 = 0.4;
 const ROUTINE_BYTES: usize = 160;
 const MODEST_BYTES: usize = 2_600;
 
-/// The score that the best match needs. `asked` is the weight of all the prompt's terms.
-pub fn bar(prompt: &str, asked: f32) -> f32 {
+/// The score that the best match needs. `asked` is the weight of all the prompt's terms, and `rare_word` the
+/// weight that it is counted in.
+pub fn bar(prompt: &str, asked: f32, rare_word: f32) -> f32 {
     let start = text::head(prompt, 400);
     let pointings = cues::POINTS_AT_THE_SCREEN.find_iter(start).take(2).count();
     let as_a_reply = if cues::REPLY.is_match(start) { FOR_A_REPLY } else { 0.0 };
     let is_document = prompt.lines().filter(|line| !line.trim().is_empty()).nth(2).is_some();
     let chance = if is_document { CHANCE_SHARE + FOR_A_DOCUMENT } else { CHANCE_SHARE };
-    BASE + chance * asked + as_a_reply + FOR_POINTING * pointings as f32
+    // Among fewer records, fewer words meet by chance.
+    let for_its_size = 0.5 + 0.5 * (rare_word / RARE_WORD_OF_A_FULL_MEMORY).min(1.0);
+    for_its_size * (BASE + chance * asked) + as_a_reply + FOR_POINTING * pointings as f32
 }
 
 pub fn is_small_talk(prompt: &str) -> bool {

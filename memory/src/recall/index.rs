@@ -1,5 +1,6 @@
 //! Which records are worth a line where there is no prompt to go by: at a start, for a file, and for a subagent.
 
+use super::gate;
 use crate::record::{Head, Maker};
 use crate::{cues, extract, terms};
 use jiff::Timestamp;
@@ -75,7 +76,10 @@ pub fn distinct_work(summaries: Vec<Head>) -> Vec<Head> {
         let is_redone = later_subjects.iter().any(|later| 2 * later.intersection(&subject).count() > subject.len());
         let is_vague =
             [&cues::IN_PASSING, &cues::UPKEEP, &cues::NEEDS_CONTEXT].iter().any(|cue| cue.is_match(&head.title));
+        let is_a_chore = gate::is_chore(&gate::without_labels(&head.title));
         if !is_redone
+            && !is_a_chore
+            && head.title.starts_with(char::is_alphanumeric)
             && !is_vague
             && subject.len() >= 4
             && !head.title.ends_with('…')

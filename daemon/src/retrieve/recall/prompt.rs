@@ -28,7 +28,7 @@ pub fn recall(reader: &Reader, prompt: &str, meaning: Option<&Vector>) -> Result
     let mut filter = Filter::new(Reach::One(reader.project), &[Kind::Observation, Kind::Passage]);
     filter.hidden = Some(false);
     let mut hits = Hits::find_quickly(reader.db, &query, &filter)?;
-    let mut bar = gate::bar(&prompt, hits.weights.iter().sum::<f32>() / hits.rare_word);
+    let mut bar = gate::bar(&prompt, hits.weights.iter().sum::<f32>() / hits.rare_word, hits.rare_word);
     if MOST_GAIN * hits.top_score() / hits.rare_word < bar {
         return Ok(silence(format!("no match comes near the score of {bar:.1} that this prompt needs")));
     }
