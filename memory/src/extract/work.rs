@@ -23,7 +23,7 @@ const FILES_OF_A_DIGEST: usize = 8;
 
 /// The merit that a title needs. A turn that changed files did something, whatever it said of that.
 const MERIT_OF_A_CHANGE: f32 = 0.5;
-const MERIT_OF_AN_ANSWER: f32 = 0.8;
+const MERIT_OF_AN_ANSWER: f32 = 0.7;
 const MERIT_OF_A_FINDING: f32 = 1.5;
 
 pub struct Work<'a> {

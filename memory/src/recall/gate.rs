@@ -13,6 +13,8 @@ const BASE: f32 = 1.6;
 const CHANCE_SHARE: f32 = 0.22;
 /// What a rare word weighs among about 15,000 passages, which is the size for which the bar is set.
 const RARE_WORD_OF_A_FULL_MEMORY: f32 = 9.2;
+/// The same among about 100.
+const RARE_WORD_OF_A_FIRST_DAY: f32 = 4.4;
 /// A reply, or a prompt about what is on the screen, has what it needs in the agent's context.
 const FOR_A_REPLY: f32 = 0.8;
 const FOR_POINTING: f32 = 0.7;
@@ -34,9 +36,14 @@ pub fn bar(prompt: &str, asked: f32, rare_word: f32) -> f32 {
     let as_a_reply = if cues::REPLY.is_match(start) { FOR_A_REPLY } else { 0.0 };
     let is_document = prompt.lines().filter(|line| !line.trim().is_empty()).nth(2).is_some();
     let chance = if is_document { CHANCE_SHARE + FOR_A_DOCUMENT } else { CHANCE_SHARE };
-    // Among fewer records, fewer words meet by chance.
-    let for_its_size = 0.5 + 0.5 * (rare_word / RARE_WORD_OF_A_FULL_MEMORY).min(1.0);
-    for_its_size * (BASE + chance * asked) + as_a_reply + FOR_POINTING * pointings as f32
+    for_its_size(rare_word) * (BASE + chance * asked) + as_a_reply + FOR_POINTING * pointings as f32
+}
+
+/// Among fewer records, fewer words meet by chance. Among very few, though, every word looks rare.
+fn for_its_size(rare_word: f32) -> f32 {
+    let by_chance = 0.5 + 0.5 * rare_word / RARE_WORD_OF_A_FULL_MEMORY;
+    let by_ignorance = 0.2 * (RARE_WORD_OF_A_FIRST_DAY - rare_word).max(0.0);
+    (by_chance + by_ignorance).min(1.0)
 }
 
 pub fn is_small_talk(prompt: &str) -> bool {
@@ -71,7 +78,7 @@ pub fn is_chore(prompt: &str) -> bool {
 pub fn is_routine(passage: &str) -> bool {
     passage.len() <= ROUTINE_BYTES
         && !cues::REASON.is_match(passage)
-        && !prose::sentences(passage).iter().any(|sentence| {
+        && !prose::sentences(&without_labels(passage)).iter().any(|sentence| {
             extract::is_informative(sentence.text)
                 || cues::QUESTION.is_match(sentence.text)
                 || cues::CONSTRAINT.is_match(sentence.text)

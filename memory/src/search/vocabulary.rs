@@ -11,8 +11,8 @@ const TASK_WORDS: &str = "add between carry change check code commit continue cr
     write";
 
 /// The words of version control and of reviews, in which chores are ordered.
-const CHORE_WORDS: &str = "address amend branch checkout comment commit conflict draft feedback git github issue main master \
-    merge open origin parent pr prs pull push ready rebase request resolve review squash stage stash switch upstream";
+const CHORE_WORDS: &str = "address amend branch checkout comment commit conflict draft feedback force git github issue main master \
+    merge onto open origin parent pr prs pull push ready rebase request resolve review squash stage stash switch upstream";
 
 /// The words of each group stand for one another in talk about software.
 const SYNONYMS: &str = "auth authentication login signin, authorization permission access privilege, \
