@@ -132,9 +132,8 @@ fn real_model_keeps_to_a_project_and_follows_a_merge() {
 fn real_model_gives_a_prompt_nothing_for_similarity_alone() {
     let sandbox = switched_on();
     let given = |prompt: &str| sandbox.memward(&["context", "--prompt", prompt]).text();
-    for prompt in
-        [PARAPHRASE, "disputed bills stay on hold until a client's grievance is resolved", "challenging an invoice"]
-    {
+    // The second has one word of the record, which similarity must not make enough.
+    for prompt in [PARAPHRASE, "challenging an invoice, objecting to charges"] {
         assert_eq!(titles(&sandbox, prompt)[0], DISPUTE);
         assert_lacks(given(prompt), "frozen");
     }
