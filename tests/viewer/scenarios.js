@@ -59,7 +59,7 @@ export async function a_long_list_goes_on_past_rows_that_share_a_time({ page }) 
   await see(page, "51 records");
 }
 
-export async function records_are_approved_corrected_pinned_and_forgotten({ page }) {
+export async function records_are_approved_corrected_pinned_and_forgotten({ page, memward }) {
   await view(page, "Review");
   await page.getByRole("link", { name: "Outside text (1)" }).click();
   await row(page, "The mail service allows").click();
@@ -75,6 +75,13 @@ export async function records_are_approved_corrected_pinned_and_forgotten({ page
   await button(page, "Pin").click();
   await row(page, "pinned").waitFor();
 
+  memward(["config", "set", "context.trust", "strict"]);
+  await view(page, "Review");
+  await open(page, "A mistaken note");
+  await button(page, "Approve").click();
+  await row(page, "A mistaken note").waitFor({ state: "detached" });
+
+  await view(page, "Feed");
   await row(page, "A mistaken note").click();
   await page.locator("#record h2", { hasText: "A mistaken note" }).waitFor();
   await button(page, "Forget").click();
@@ -122,6 +129,11 @@ export async function markup_is_shown_as_text_in_every_view({ page }) {
   await row(page, markup).first().click();
   await shows("#record h2");
   await shows("#record .prose");
+  await button(page, "Forget").click();
+  await shows("dialog li");
+  await answer(page, "Cancel");
+  await page.getByRole("link", { name: "Read the whole session" }).click();
+  await see(page, "No conversation is kept");
   await page.getByRole("link", { name: "Context" }).click();
   await shows(".given");
   await page.locator(".injection summary").click();

@@ -13,7 +13,8 @@ use serde_json::{Value, json};
 
 #[derive(Serialize)]
 pub struct Message {
-    ids: Vec<i64>,
+    /// That of its first passage.
+    id: i64,
     speaker: Speaker,
     origin: Origin,
     at: Option<Timestamp>,
@@ -23,21 +24,20 @@ pub struct Message {
 }
 
 impl Message {
-    fn new(ids: Vec<i64>, standing: Standing, text: &str) -> Self {
+    fn new(id: i64, standing: Standing, text: &str) -> Self {
         let speaker = standing.said_by();
         let text = if speaker == Speaker::Command { markdown::verbatim(text) } else { markdown::tree(text) };
-        Self { ids, speaker, origin: standing.origin, at: None, text, hidden: standing.hidden, overruled: false }
+        Self { id, speaker, origin: standing.origin, at: None, text, hidden: standing.hidden, overruled: false }
     }
 
     pub fn beside_a_record(said: &Said) -> Self {
-        Self::new(vec![said.id], said.standing, &said.text)
+        Self::new(said.id, said.standing, &said.text)
     }
 
     fn joined(parts: &[Entry]) -> Self {
         let first = &parts[0].brief;
-        let ids = parts.iter().map(|part| part.brief.id).collect();
         let text: String = parts.iter().filter_map(|part| part.text.as_deref()).collect();
-        let message = Self::new(ids, first.standing, &text);
+        let message = Self::new(first.id, first.standing, &text);
         Self { at: Some(first.created_at), overruled: first.superseded_by.is_some(), ..message }
     }
 }

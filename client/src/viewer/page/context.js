@@ -5,7 +5,7 @@ import { call } from "./api.js";
 import { gauge } from "./charts.js";
 import { attempt, complaintLine } from "./dialog.js";
 import { arrange, card, debounced, fill, h, painter, state } from "./dom.js";
-import { calendar, counted, moment, number, visible } from "./format.js";
+import { calendar, counted, moment, number, sessionName, visible } from "./format.js";
 
 const PAGE = 20;
 /** @type {Record<string, string>} */
@@ -161,7 +161,7 @@ function injection({ at, given }) {
     {},
     h("b", {}, MOMENTS[occasion] ?? occasion),
     ` ${amounts(shown, listed)}`,
-    h("span", { class: "quiet" }, `${moment(at)} · session ${session.slice(0, 9)} · ${counted(bytes, "byte")}`),
+    h("span", { class: "quiet" }, `${moment(at)} · session ${sessionName(session)} · ${counted(bytes, "byte")}`),
   );
   return h("details", { class: "injection", ontoggle }, summary, body);
 }

@@ -3,8 +3,8 @@
 import { link, parameter } from "./address.js";
 import { call } from "./api.js";
 import { attempt, complaintLine } from "./dialog.js";
-import { arrange, fill, find, h, state } from "./dom.js";
-import { calendar, counted, moment } from "./format.js";
+import { arrange, fill, h, state } from "./dom.js";
+import { calendar, counted, moment, sessionName } from "./format.js";
 import { prose } from "./prose.js";
 
 /** @type {Record<string, string>} */
@@ -22,7 +22,7 @@ const SPEAKERS = {
 };
 
 /** @param {Message} said */
-export function message({ ids: [id], speaker, origin, at, text, hidden, overruled }) {
+export function message({ id, speaker, origin, at, text, hidden, overruled }) {
   const heading = h(
     "header",
     {},
@@ -38,7 +38,7 @@ export function message({ ids: [id], speaker, origin, at, text, hidden, overrule
 /**
  * @param {string} session
  * @param {string} project
- * @param {number | null} from A passage to open it at.
+ * @param {string | null} from A time to open it at.
  */
 export const sessionLink = (session, project, from = null) => link({ project, session, from }, "/session");
 
@@ -60,9 +60,19 @@ function runs(messages) {
 /** @param {Message[]} run */
 function drawRun(run) {
   const summary = h("summary", {}, counted(run.length, "command"));
-  const element = run[0].speaker === "command" ? h("details", {}, summary, ...run.map(message)) : message(run[0]);
-  element.dataset.passages = run.flatMap(({ ids }) => ids).join(" ");
-  return element;
+  return run[0].speaker === "command" ? h("details", {}, summary, ...run.map(message)) : message(run[0]);
+}
+
+/** @param {string | null | undefined} at */
+const isPastOpening = (at) => Date.parse(at ?? "") > Date.parse(parameter("from"));
+
+/**
+ * A record is made at the end of its turn, so the reader is taken to the request that began that turn.
+ * @param {HTMLElement} list
+ */
+function scrollToOpening(list) {
+  const requests = [...list.querySelectorAll(":scope > [data-speaker=user] time")];
+  requests.findLast((time) => !isPastOpening(time.getAttribute("datetime")))?.scrollIntoView();
 }
 
 /** @returns {View} */
@@ -78,7 +88,6 @@ export function sessionView() {
 
   const load = async () => {
     const question = { project: parameter("project"), conversation: parameter("session") };
-    const from = Number(parameter("from"));
     /** @type {Message[]} */
     const messages = [];
     /** @type {string | undefined} */
@@ -89,7 +98,7 @@ export function sessionView() {
       messages.push(...page.messages);
       after = page.next ?? undefined;
       fetched += 1;
-    } while (after && (fetched < pages || (from && !messages.some(({ ids }) => ids.includes(from)))));
+    } while (after && (fetched < pages || (parameter("from") && !isPastOpening(messages.at(-1)?.at))));
     pages = fetched;
     draw(messages, Boolean(after));
   };
@@ -116,10 +125,14 @@ export function sessionView() {
     if (wanted === loaded) return;
     if (asking !== asked) pages = 1;
     const records = h("a", { href: link({ session }, "/"), "data-key": "records" }, "Its records");
-    fill(heading, h("h1", {}, `Session ${session.slice(0, 9)}`), h("p", {}, "What was said, word for word. ", records));
+    fill(
+      heading,
+      h("h1", {}, `Session ${sessionName(session)}`),
+      h("p", {}, "What was said, word for word. ", records),
+    );
     if (session) await load();
     else draw([], false);
-    if (asking !== asked) find(`[data-passages~="${Number(parameter("from"))}"]`, list)?.scrollIntoView();
+    if (asking !== asked && parameter("from")) scrollToOpening(list);
     asked = asking;
     loaded = wanted;
   };

@@ -63,3 +63,9 @@ export function dayName(at) {
 export function visible(text) {
   return text.replace(/[\p{Bidi_Control}\u{e0000}-\u{e007f}]/gu, "");
 }
+
+/**
+ * The first group of a UUID is enough to tell sessions apart.
+ * @param {string} id
+ */
+export const sessionName = (id) => visible(id).replace(/^([0-9a-f]{8})-.*/, "$1");

@@ -10,7 +10,10 @@ export function typeMark(record) {
 
 /** @param {Brief} record */
 export function awaitsApproval(record) {
-  return (record.origin === "external" || record.exposed || record.speaker === "proposal") && !record.approved;
+  const isMarked = record.origin === "external" || record.exposed || record.speaker === "proposal";
+  // These are held back only under strict trust, and it is then that Review lists them.
+  const isDoubted = record.origin === "imported" || record.exposed_earlier;
+  return (isMarked || (isDoubted && location.pathname === "/review")) && !record.approved;
 }
 
 /** @param {Brief} record */

@@ -49,10 +49,10 @@ export function overviewView() {
       call("GET", "audit", { class: parameter("class"), project, limit: 100 }),
     ]);
     paint.tiles([situation, own, project]);
-    paint.cost(usage ?? []);
+    paint.cost(usage);
     paint.chart([days, project]);
     paint.guards(situation.status);
-    paint.log(entries);
+    paint.log([entries, project]);
   };
   return { element, update };
 }
@@ -109,9 +109,10 @@ function protections({ protections: found, compression }) {
   );
 }
 
-/** @param {AuditEntry[]} entries */
-function auditLog(entries) {
-  if (!entries.length) return [h("p", { class: "quiet" }, "No entry of this class.")];
+/** @param {[AuditEntry[], string]} log The second is the chosen project. */
+function auditLog([entries, project]) {
+  const elsewhere = project && "Refusals, settings and calls to a provider are listed under All projects.";
+  if (!entries.length) return [h("p", { class: "quiet" }, "No entry of this class. ", elsewhere)];
   const line = (/** @type {AuditEntry} */ entry) =>
     h(
       "tr",
@@ -122,5 +123,8 @@ function auditLog(entries) {
       h("td", {}, entry.action, entry.count > 1 && ` (${number(entry.count)} times)`),
     );
   const head = h("tr", {}, ...["When", "Class", "Who", "What"].map((name) => h("th", { scope: "col" }, name)));
-  return [h("table", { class: "log" }, h("thead", {}, head), h("tbody", {}, ...entries.map(line)))];
+  return [
+    h("table", { class: "log" }, h("thead", {}, head), h("tbody", {}, ...entries.map(line))),
+    h("p", { class: "quiet" }, elsewhere),
+  ];
 }

@@ -92,12 +92,11 @@ function datedRow(record) {
 /** @param {Detail} detail */
 function conversation({ record, before, after }) {
   const { session, project } = record;
-  const near = record.passage ? record.id : ((before.at(-1) ?? after[0])?.ids[0] ?? null);
   const here = before.length + after.length > 0 && h("p", { class: "here" }, "This record");
   return section(
     "Conversation",
     here && h("div", { class: "conversation" }, ...before.map(message), here, ...after.map(message)),
-    session && h("a", { href: sessionLink(session, project, near) }, "Read the whole session"),
+    session && h("a", { href: sessionLink(session, project, record.created_at) }, "Read the whole session"),
   );
 }
 

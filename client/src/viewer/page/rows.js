@@ -39,7 +39,7 @@ function highlighted(text, words) {
 /** @param {Entry} entry */
 function sessionHeading({ session, agent, branch, project }) {
   const parts = [!parameter("project") && project, agent, branch].filter((part) => typeof part === "string");
-  const name = session && h("a", { href: sessionLink(session, project) }, `Read session ${session.slice(0, 9)}`);
+  const name = session && h("a", { href: sessionLink(session, project) }, "Read the session");
   return h("h3", { class: "session" }, visible(parts.join(" · ")) || (!session && "Notes"), name);
 }
 

@@ -4,6 +4,7 @@ interface Standing {
   origin: "user" | "agent" | "external" | "imported";
   speaker?: string;
   exposed?: boolean;
+  exposed_earlier?: boolean;
   approved?: boolean;
   pinned?: boolean;
   hidden?: boolean;
@@ -51,8 +52,8 @@ interface FullRecord extends Entry, Partial<Record<SummaryField, string>> {
 type Markdown = (string | { tag: keyof HTMLElementTagNameMap; start?: number; children: Markdown })[];
 
 interface Message {
-  /** The passages that it is made of. */
-  ids: number[];
+  /** Of its first passage. */
+  id: number;
   speaker: string;
   origin: string;
   at: string | null;
