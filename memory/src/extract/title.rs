@@ -27,8 +27,7 @@ pub fn title(text: &str) -> String {
         return line.into();
     }
     let room = text::head(line, TITLE_BYTES);
-    let clause_ends =
-        [" — ", " - ", "; ", ", which ", ", so ", " (", ", and "].iter().filter_map(|mark| room.rfind(mark));
+    let clause_ends = [" — ", " - ", "; ", ", which ", ", so ", " ("].iter().filter_map(|mark| room.rfind(mark));
     let is_closed = |clause: &str| {
         clause.matches('`').count().is_multiple_of(2) && clause.matches('(').count() == clause.matches(')').count()
     };
@@ -106,7 +105,7 @@ fn statement(sentence: &str, asked: &HashSet<String>, names_a_cause: bool) -> Op
         (plain.contains('`'), 1.15),
         (leads_to_a_list, 0.6),
         (is_a_label, 0.6),
-        (plain.len() > TITLE_BYTES, 0.8),
+        (plain.len() > TITLE_BYTES, 0.7),
         (cues::NO_SUBJECT.is_match(&plain), 0.35),
         (cues::NEEDS_CONTEXT.is_match(&plain), 0.6),
         (cues::NUMBERED.is_match(&plain), 0.4),
@@ -125,7 +124,7 @@ fn breaks_off(sentence: &str) -> bool {
     last_word == "now" || last_word == "because" || terms::meaningful(last_word).is_empty()
 }
 
-/// Whether a request names its subject, and so could title the work that it led to.
+/// Whether a request names its subject, and so makes sense without the message before it.
 pub fn stands_alone(request: &str) -> bool {
     let leans = [&cues::REPLY, &cues::POINTS_AT_THE_SCREEN, &cues::NUMBERED].iter().any(|cue| cue.is_match(request));
     !leans && !request.starts_with('/') && terms::meaningful(request).len() >= 2

@@ -22,7 +22,7 @@ const ERROR_BYTES: usize = 300;
 const FILES_OF_A_DIGEST: usize = 8;
 
 /// The merit that a title needs. A turn that changed files did something, whatever it said of that.
-const MERIT_OF_A_CHANGE: f32 = 0.5;
+const MERIT_OF_A_CHANGE: f32 = 0.45;
 const MERIT_OF_AN_ANSWER: f32 = 0.7;
 const MERIT_OF_A_FINDING: f32 = 1.5;
 
@@ -101,28 +101,17 @@ impl<'a> Work<'a> {
                 pieces.extend(finding.map(|(message, statement)| self.finding(message, &statement)));
             }
             (None, Some((message, statement))) => pieces.push(self.outcome(Some(message), &statement.text)),
-            (None, None) => {
-                let quoted = closing.filter(|_| !self.turn.unfinished);
-                pieces.extend(self.title_from_deeds().map(|title| self.outcome(quoted, &title)));
-            }
+            (None, None) => pieces.extend(self.title_from_deeds().map(|title| self.outcome(None, &title))),
         }
         pieces.extend(self.said_by(Speaker::Plan).next_back().and_then(|plan| self.plan(plan)));
         pieces
     }
 
-    /// This titles a turn whose own words say too little: one that broke off, that did what was asked, or that overcame a
-    /// failure in silence.
+    /// This titles a turn whose own words say too little: one that broke off, or that overcame a failure in silence.
     fn title_from_deeds(&self) -> Option<String> {
         if self.turn.unfinished && self.last_call().is_some() {
             let first_edit = self.files.modified.first().map(|path| format!("Edited {path}"));
             return if self.asked.len() >= 2 { Some(self.request.clone()) } else { first_edit };
-        }
-        if !self.files.modified.is_empty()
-            && title::stands_alone(&self.request)
-            && title::is_informative(&self.request)
-            && !cues::IN_PASSING.is_match(&self.request)
-        {
-            return Some(self.request.clone());
         }
         let (failure, remedy) = self.remedies().next_back()?;
         let command = failure.text.lines().next()?;

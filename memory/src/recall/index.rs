@@ -3,7 +3,7 @@
 use super::gate;
 use crate::record::{Head, Maker};
 use crate::{cues, extract, terms};
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use memward_protocol::record::RecordType;
 use regex::Regex;
 use std::cell::LazyCell;
@@ -17,6 +17,8 @@ const SAME_SESSION: f32 = 0.7;
 const UNFINISHED_WITHIN: usize = 6;
 /// How many lines may be the extractor's, or what share of a longer index.
 const MOST_GUESSES: usize = 12;
+/// After this much further work, too much may have changed without a word for a drawn line to be given unasked.
+const LIFE_OF_A_GUESS: SignedDuration = SignedDuration::from_hours(14 * 24);
 const MOST_FINDINGS: usize = 6;
 const MOST_GUESSES_SHARE: f32 = 0.12;
 /// With no more records than this, even a plain statement tells a good part of what has been done.
@@ -63,7 +65,8 @@ fn still_stands(head: &Head, later: &[(Timestamp, HashSet<String>)]) -> bool {
     let returns_to_it = |(at, words): &(Timestamp, HashSet<String>)| {
         *at > head.created_at && 5 * words.intersection(&subject).count() >= 3 * subject.len()
     };
-    promise(head) >= needed && !later.iter().any(returns_to_it)
+    let is_old = later.first().is_some_and(|(newest, _)| newest.duration_since(head.created_at) > LIFE_OF_A_GUESS);
+    promise(head) >= needed && !is_old && !later.iter().any(returns_to_it)
 }
 
 /// Of the latest sessions' summaries, newest first, those whose titles say what the work was. Of two about one subject

@@ -154,8 +154,9 @@ impl Leads<'_> {
             let is_talk = matches!(other.standing.said_by(), Speaker::User | Speaker::Agent)
                 || other.created_at == head.created_at;
             if is_talk && items.len() < most && !self.reader.is_in_its_context(&other) {
-                let is_the_agents = other.standing.said_by() == Speaker::Agent;
-                items.extend(self.item(other)?.filter(|item| !(is_the_agents && gate::is_routine(&item.text))));
+                let is_a_scrap =
+                    if other.standing.said_by() == Speaker::Agent { gate::is_routine } else { gate::is_chore };
+                items.extend(self.item(other)?.filter(|item| !is_a_scrap(&item.text)));
             }
         }
         Ok(items)

@@ -18,7 +18,7 @@ const LASTING_POOL: usize = 100;
 const SCRIPTED_SESSIONS: usize = 500;
 const RECENT_SESSIONS: usize = 5;
 /// In a memory of many records, so many earlier sessions are named, out of so many.
-const EARLIER_SESSIONS: usize = 6;
+const EARLIER_SESSIONS: usize = 4;
 const SESSIONS_CONSIDERED: usize = 40;
 const FILES_OF_REAL_WORK: usize = 3;
 const SUMMARY_BYTES: usize = 1_500;
