@@ -113,7 +113,9 @@ fn conversation(passages: &[Said]) -> String {
 /// A path or a branch among the labels, where it must not pass for one.
 fn file_name(path: &str) -> String {
     let plain = path.replace(|c: char| !c.is_alphanumeric() && !"/._-".contains(c), "_");
-    text::tail(&plain, 48).into()
+    let end = text::tail(&plain, 48);
+    let whole_names = if end.len() < plain.len() { end.split_once('/').map(|(_, names)| names) } else { None };
+    whole_names.unwrap_or(end).into()
 }
 
 pub fn heading(brief: &Brief, zone: &TimeZone) -> String {

@@ -285,3 +285,19 @@ fn a_record_has_the_names_that_its_turn_brought_in_and_the_command_that_overcame
     assert_has(&given, "--renew-labels");
     assert_lacks(&given, "31000");
 }
+
+#[test]
+fn a_problem_comes_with_the_cause_that_was_found_many_calls_later() {
+    let sandbox = busy_project();
+    let session = sandbox.session("a");
+    session.prompt("Gift wrapping surcharges vanish from printed receipts on weekends");
+    for part in ["printer", "template", "ledger", "queue", "driver"] {
+        session.says(&format!("The {part} code handles its input as documented."));
+        session.shell(&format!("./inspect {part}"), "");
+    }
+    session.says("Found it: the Saturday price list lacks that row.");
+    session.edit("prices.csv", "a", "b");
+    session.stop("Done.");
+    let given = given(&sandbox, "Gift wrapping surcharges vanish from printed receipts again, any idea?");
+    assert_has(given, "Saturday price list");
+}

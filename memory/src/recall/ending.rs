@@ -44,3 +44,7 @@ pub fn of(start: &Head, start_text: &str, observations: &[(Head, Content)]) -> O
     }
     ending
 }
+
+pub fn names_a_cause(passage: &str) -> bool {
+    cues::CAUSE.is_match(passage) || cues::REASON.is_match(passage)
+}

@@ -23,6 +23,7 @@ const CHANGED_LABEL_BYTES: usize = 50;
 const SHORT_REPLY_BYTES: usize = 240;
 /// Each of these is a share of the value of the match beside which it stands.
 const ANSWER: f32 = 0.8;
+const CAUSE: f32 = 0.8;
 const SEQUEL: f32 = 0.6;
 const LEAD_UP: f32 = 0.3;
 const SETTLED_ENDING: f32 = 0.8;
@@ -51,6 +52,8 @@ pub struct Lead {
     pub before: Option<Item>,
     /// The nearest comes first.
     pub after: Vec<Item>,
+    /// What the agent explained later in the same turn.
+    pub cause: Option<Item>,
     /// With it comes whether the matter was settled there.
     pub ending: Option<(Item, bool)>,
 }
@@ -102,6 +105,9 @@ fn offers<'a>(lead: &'a Lead, best: &Lead, weights: &[f32]) -> Vec<Offer<'a>> {
     for after in &lead.after {
         offers.push(offer(after, share, format!("it follows #{id}")));
         share *= EACH_STEP_AWAY;
+    }
+    if let Some(cause) = &lead.cause {
+        offers.push(offer(cause, CAUSE, format!("it explains #{id}")));
     }
     if let Some((ending, is_settled)) = &lead.ending {
         let share = if *is_settled { SETTLED_ENDING } else { OPEN_ENDING };

@@ -13,6 +13,7 @@ use memward_protocol::record::{Content, Kind, Origin, Speaker};
 /// How many passages are read on a side of a match, and how many of those after it may be given.
 const PASSAGES_READ: usize = 8;
 const SEQUELS: usize = 3;
+const PASSAGES_TO_A_CAUSE: usize = 20;
 /// How many observations a discussion may run through.
 const LONGEST_DISCUSSION: usize = 5;
 /// A note is given whole up to this size.
@@ -132,7 +133,7 @@ impl Leads<'_> {
     }
 
     pub fn lead(&self, item: Item, score: f32, terms: u64) -> Result<Lead> {
-        let mut lead = Lead { item, score, terms, before: None, after: vec![], ending: None };
+        let mut lead = Lead { item, score, terms, before: None, after: vec![], cause: None, ending: None };
         let head = &lead.item.head;
         if head.turn.is_none() || head.is_note() {
             return Ok(lead);
@@ -141,6 +142,7 @@ impl Leads<'_> {
         if head.kind == Kind::Passage {
             lead.before = self.beside(head, Direction::Earlier, 1)?.pop();
             lead.after = self.beside(head, Direction::Later, SEQUELS)?;
+            lead.cause = self.cause(head)?;
         }
         lead.ending = self.ending(&lead.item)?;
         Ok(lead)
@@ -160,6 +162,20 @@ impl Leads<'_> {
             }
         }
         Ok(items)
+    }
+
+    /// The first thing that the agent explained after a passage, in the same turn. A problem is usually stated many calls
+    /// before its cause is found.
+    fn cause(&self, head: &Head) -> Result<Option<Item>> {
+        let db = self.reader.db;
+        for later in db.heads_of(&db.passages_beside(head, Direction::Later, PASSAGES_TO_A_CAUSE)?)? {
+            let is_the_agents = later.standing.said_by() == Speaker::Agent && !self.reader.is_in_its_context(&later);
+            let is_a_later_message = later.turn == head.turn && later.created_at > head.created_at;
+            if is_the_agents && is_a_later_message && ending::names_a_cause(&db.content(later.id)?.narrative) {
+                return self.item(later);
+            }
+        }
+        Ok(None)
     }
 
     fn ending(&self, start: &Item) -> Result<Option<(Item, bool)>> {
