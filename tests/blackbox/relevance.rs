@@ -301,3 +301,13 @@ fn a_problem_comes_with_the_cause_that_was_found_many_calls_later() {
     let given = given(&sandbox, "Gift wrapping surcharges vanish from printed receipts again, any idea?");
     assert_has(given, "Saturday price list");
 }
+
+#[test]
+fn a_pinned_summary_of_the_last_session_is_given_once() {
+    let sandbox = Sandbox::new();
+    sandbox.session("a").turn("Cache the price list", "prices.py", "The price list is now cached for an hour.");
+    let id = sandbox.memward(&["search", "--kind", "summary", "--json"]).list("results")[0]["id"].to_string();
+    sandbox.memward(&["pin", &id]).terminal("").text();
+    let context = sandbox.session("next").start().context;
+    assert_eq!(context.matches(&format!("\n#{id} ")).count(), 1, "{context}");
+}

@@ -260,7 +260,9 @@ impl<'a> Work<'a> {
             digest.next_steps.push(last_step(call));
             return Some(digest);
         }
-        for piece in observations.iter().filter(|piece| piece.standing.speaker != Some(Speaker::Plan)) {
+        let states_a_result =
+            |piece: &&Piece| piece.standing.speaker != Some(Speaker::Plan) && !piece.quotes.is_empty();
+        for piece in observations.iter().filter(states_a_result) {
             let points =
                 if has_edits && piece.slot == OUTCOME_SLOT { &mut digest.completed } else { &mut digest.learned };
             points.push(format!("{}.", piece.content.title));

@@ -61,6 +61,8 @@ pub fn session(reader: &Reader) -> Result<Recall> {
     }
 
     let summary = last_summary(reader)?;
+    // A pinned or corrected summary is among the notes too.
+    candidates.retain(|candidate| summary.as_ref().is_none_or(|summary| summary.id.0 != candidate.brief.id));
     if !is_young {
         let room = EARLIER_SESSIONS.min(settings.observations.saturating_sub(candidates.len()));
         let earlier = earlier_work(reader, summary.as_ref(), room)?;
