@@ -87,8 +87,9 @@ CREATE INDEX records_saved ON records (project_id, created_at)
 
 -- The time that retention goes by, in one row: `memory/src/clock.rs` explains it.
 CREATE TABLE belief (first INTEGER NOT NULL, time INTEGER NOT NULL) STRICT;
--- Format 1 shows how far time had come by its latest event.
-INSERT INTO belief SELECT at, at FROM (SELECT max(last_event_at) AS at FROM projects) WHERE at IS NOT NULL;
+-- Format 1 shows how far time had come by its latest event. A hook dated that, so the daemon's own log bounds it.
+INSERT INTO belief SELECT at, at FROM (SELECT min(max(last_event_at), (SELECT max(at) FROM audit)) AS at FROM projects)
+    WHERE at IS NOT NULL;
 -- Records that were made while the clock was behind, with the time that was believed then.
 CREATE TABLE misdated (
     record_id INTEGER PRIMARY KEY REFERENCES records ON DELETE CASCADE,
@@ -117,6 +118,7 @@ CREATE INDEX unembedded_by_time ON unembedded (created_at);
 ALTER TABLE records ADD COLUMN hidden INTEGER NOT NULL DEFAULT 0;
 -- The record's own time when it was last corrected. A summary goes on with what its session did later.
 ALTER TABLE records ADD COLUMN corrected_through INTEGER;
+UPDATE records SET corrected_through = created_at WHERE maker = 'note' AND session IS NOT NULL;
 CREATE INDEX records_curated ON records (turn_id) WHERE hidden OR corrected_through IS NOT NULL;
 
 CREATE INDEX audit_by_project ON audit (project_id, class, position) WHERE project_id IS NOT NULL;

@@ -118,6 +118,9 @@ pub fn without_bold(sentence: &str) -> String {
 /// The identifiers that the writer's own sentences set in backticks, each once.
 pub fn code_names(text: &str) -> Vec<&str> {
     let mut names = Vec::new();
+    if !text.contains('`') {
+        return names;
+    }
     for sentence in sentences(text).iter().filter(|sentence| sentence.form != Form::Verbatim) {
         for quoted in sentence.text.split('`').skip(1).step_by(2) {
             let is_call = quoted.ends_with("()");

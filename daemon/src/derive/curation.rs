@@ -9,7 +9,7 @@ use memward_protocol::record::{Kind, Origin, Speaker};
 
 /// The other members of its turn that say what the record says: the passages that it quotes, the request that set a
 /// rule, and the extractor's records that a model's account stands in for.
-fn sources(db: &Db, head: &Head) -> Result<Vec<Head>> {
+pub fn sources(db: &Db, head: &Head) -> Result<Vec<Head>> {
     let Some(turn) = head.turn else { return Ok(vec![]) };
     let mut members = db.heads_of(&db.members_of_turn(turn)?)?;
     members.retain(|member| member.id != head.id);

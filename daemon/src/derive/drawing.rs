@@ -222,18 +222,13 @@ pub fn summarise_around(db: &Db, state: &State, head: &Head) -> Result<()> {
     latest.map_or(Ok(()), |stored| summarise(db, state, &stored))
 }
 
-/// Takes a record's title out of what its turn adds to the session's summary, and draws that again.
+/// Takes a record that is about to be erased out of what its turn adds to the session's summary, and draws that again.
 pub fn leave_out_of_summary(db: &Db, state: &State, head: &Head) -> Result<()> {
     let Some(stored) = head.turn.map(|turn| db.turn(turn)).transpose()?.flatten() else { return Ok(()) };
     let Some(mut digest) = stored.turn.digest.clone() else { return Ok(()) };
-    // The stored digest has the words from before the turn was curated, and nothing would mask those once the record goes.
-    if db.is_curated(stored.id)? {
-        db.set_hidden(head.id, true)?;
-        curation::curate(db, stored.id, &mut digest)?;
-    }
-    for points in [&mut digest.learned, &mut digest.completed] {
-        points.retain(|point| !point.starts_with(head.title.trim_end_matches('…')));
-    }
+    // Hiding only masks the words of the stored digest, and nothing would mask them once the record is gone.
+    db.set_hidden(head.id, true)?;
+    curation::curate(db, stored.id, &mut digest)?;
     db.set_digest(stored.id, Some(&state.redactor.digest(digest)))?;
     summarise_around(db, state, head)
 }

@@ -15,7 +15,7 @@ const LABELS_PER_STEP: usize = 500;
 
 /// The records go last: after a crash they are still there to be found and forgotten again.
 pub async fn run(state: &Arc<State>, plan: ForgetPlan) -> Result<()> {
-    let ForgetPlan { mut records, turns, rewritten, branches, injections } = plan;
+    let ForgetPlan { mut records, turns, rewritten, unwanted, branches, injections } = plan;
     reindex::finish(state).await?;
     let listed = records.clone();
     let mut projects = state.store.read_long(move |db| db.projects_of(&listed)).await?;
@@ -31,6 +31,7 @@ pub async fn run(state: &Arc<State>, plan: ForgetPlan) -> Result<()> {
     } else {
         in_steps(state, rewritten.into_values(), SUMMARIES_PER_STEP, summarise).await?;
     }
+    in_steps(state, unwanted, SUMMARIES_PER_STEP, |db, _, summary| db.forget_digests_of(summary)).await?;
     for labelled in branches.into_values() {
         in_steps(state, labelled.turns, LABELS_PER_STEP, |db, _, turn| db.forget_branch_of_turn(turn)).await?;
         in_steps(state, labelled.records, LABELS_PER_STEP, |db, _, id| db.forget_branch_of_record(id)).await?;

@@ -1,12 +1,13 @@
 //! What a request to forget covers.
 
+use crate::derive::curation;
 use crate::retrieve::search::{Hits, Request};
 use crate::store::{Db, Filter, ForgetPlan, Reach, Result};
-use memward_memory::record::{Head, RecordId};
+use memward_memory::record::{Head, Maker, RecordId};
 use memward_memory::search::Query;
 use memward_protocol::admin::Forget;
 use memward_protocol::problem::Problem;
-use memward_protocol::record::{Kind, Within};
+use memward_protocol::record::{Kind, Origin, Within};
 use memward_protocol::search::Search;
 
 pub fn plan(db: &Db, request: &Forget, allowed: Reach) -> Result<ForgetPlan> {
@@ -22,18 +23,33 @@ fn by_ids(db: &Db, request: &Forget, allowed: Reach) -> Result<ForgetPlan> {
         return Err(Problem::not_found("there is no record with one of those ids, so nothing was forgotten").into());
     }
     if request.only {
-        return db.narrow_forget_plan(&heads);
+        return narrowly(db, &heads);
     }
     Ok(with_named_summaries(db.forget_plan(&heads, vec![])?, &heads))
 }
 
 /// A summary that was itself asked for goes, and is not merely drawn again.
 fn with_named_summaries(mut plan: ForgetPlan, named: &[Head]) -> ForgetPlan {
-    for head in named {
-        plan.rewritten.remove(&head.id);
-        plan.records.insert(head.id);
-    }
+    named.iter().for_each(|head| plan.add(head));
     plan
+}
+
+/// The records, and the passages that are the same words. The rest of their turns stays.
+fn narrowly(db: &Db, heads: &[Head]) -> Result<ForgetPlan> {
+    let mut plan = ForgetPlan::default();
+    for head in heads {
+        let passages = curation::sources(db, head)?.into_iter().filter(|source| source.kind == Kind::Passage);
+        plan.records.extend(passages.map(|passage| passage.id));
+        if let (Some(turn), Some(session)) = (head.turn, &head.session)
+            && head.standing.origin != Origin::External
+            && let Some(project) = db.project_of(head.id)?
+            && let Some(summary) = db.summary_of(project, session)?
+            && matches!(summary.maker, Maker::Extractor | Maker::Note)
+        {
+            plan.rewritten.insert(summary.id, turn);
+        }
+    }
+    Ok(with_named_summaries(plan, heads))
 }
 
 fn by_filter(db: &Db, request: &Forget, allowed: Reach) -> Result<ForgetPlan> {

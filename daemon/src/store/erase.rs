@@ -22,19 +22,23 @@ impl Db {
         self.run("UPDATE turns SET branch = NULL WHERE id = ?1", [turn.0]).map(drop)
     }
 
+    /// A summary's digests go with it, or the session's next turn would bring it back.
+    pub fn forget_digests_of(&self, summary: RecordId) -> Result<()> {
+        self.run(
+            "UPDATE turns SET digest = NULL WHERE session_id = (
+                 SELECT s.id FROM records r JOIN sessions s ON (s.project_id, s.name) = (r.project_id, r.session)
+                 WHERE r.id = ?1 AND maker IN ('extractor', 'note'))",
+            [summary.0],
+        )?;
+        Ok(())
+    }
+
     /// Removes the records and leaves tombstones.
     pub fn forget_records(&self, ids: &[RecordId]) -> Result<()> {
         for id in ids {
             if let Some(uid) = self.value::<String>("SELECT uid FROM records WHERE id = ?1", [id.0])? {
                 self.run("INSERT OR IGNORE INTO tombstones VALUES (?1)", [fingerprint(&[&uid])])?;
             }
-            // A summary's digests go with it, or the session's next turn would bring it back.
-            self.run(
-                "UPDATE turns SET digest = NULL WHERE session_id = (
-                     SELECT s.id FROM records r JOIN sessions s ON (s.project_id, s.name) = (r.project_id, r.session)
-                     WHERE r.id = ?1 AND kind = 'summary' AND maker = 'extractor')",
-                [id.0],
-            )?;
             // What it replaced stays replaced, if something later replaced it in turn.
             self.run(
                 "UPDATE records SET superseded_by = (SELECT superseded_by FROM records WHERE id = ?1) WHERE superseded_by = ?1",

@@ -13,6 +13,8 @@ pub struct ForgetPlan {
     pub turns: BTreeSet<TurnId>,
     /// The summaries that are drawn again without what goes, each with one of the turns of its session.
     pub rewritten: BTreeMap<RecordId, TurnId>,
+    /// The summaries that go for their own sake, and not because a turn of theirs does. They must not be drawn again.
+    pub unwanted: BTreeSet<RecordId>,
     /// Branches whose names go, each with what is labelled so.
     pub branches: BTreeMap<String, Labelled>,
     /// The project of each past injection that holds the words that were asked for.
@@ -26,6 +28,15 @@ pub struct Labelled {
 }
 
 impl ForgetPlan {
+    /// Adds a record that was itself asked for.
+    pub fn add(&mut self, head: &Head) {
+        self.records.insert(head.id);
+        if head.kind == Kind::Summary {
+            self.rewritten.remove(&head.id);
+            self.unwanted.insert(head.id);
+        }
+    }
+
     pub fn is_empty(&self) -> bool {
         self.records.is_empty() && self.turns.is_empty() && self.branches.is_empty()
     }
@@ -49,7 +60,7 @@ impl Db {
             [json_ids(named.map(|turn| turn.0))],
         )?;
         let mut plan = ForgetPlan { turns: turns.into_iter().collect(), ..ForgetPlan::default() };
-        plan.records.extend(heads.iter().map(|head| head.id));
+        heads.iter().for_each(|head| plan.add(head));
         for turn in &plan.turns {
             plan.records.extend(self.members_of_turn(*turn)?);
         }
@@ -80,6 +91,7 @@ impl Db {
         )?;
         for (project, name, session_uid, turn, has_turns_left) in sessions {
             for summary in self.summaries_of(project, &name)? {
+                plan.unwanted.remove(&summary.id);
                 if has_turns_left
                     && summary.maker == Maker::Extractor
                     && summary.uid == self.summary_uid(&session_uid)?
@@ -98,26 +110,6 @@ impl Db {
         let sql = "SELECT id FROM records INDEXED BY records_by_session
                    WHERE session = ?1 AND project_id = ?2 AND kind = 'summary'";
         self.heads_of(&self.record_ids(sql, (session, project))?)
-    }
-
-    /// The records, and the passages that are the same words. The rest of their turns stays.
-    pub fn narrow_forget_plan(&self, heads: &[Head]) -> Result<ForgetPlan> {
-        let mut plan = ForgetPlan::default();
-        for head in heads {
-            plan.records.insert(head.id);
-            plan.records.extend(self.quoted_in(head)?);
-            if let (Kind::Observation, Some(turn), Some(session)) = (head.kind, head.turn, &head.session)
-                && let Some(project) = self.project_of(head.id)?
-                && let Some(summary) = self.summary_of(project, session)?
-                && matches!(summary.maker, Maker::Extractor | Maker::Note)
-                && (self.is_curated(turn)?
-                    || self.content(summary.id)?.prose().any(|field| field.contains(&head.title)))
-            {
-                plan.rewritten.insert(summary.id, turn);
-            }
-        }
-        plan.rewritten.retain(|summary, _| !plan.records.contains(summary));
-        Ok(plan)
     }
 
     /// The records that would be current again, because all that replaced them goes.

@@ -36,7 +36,7 @@ impl Store {
             drop(permit);
             answer
         };
-        tokio::task::spawn_blocking(read).await.map_err(|_| StoreError::Closed)?
+        tokio::task::spawn_blocking(read).await.map_err(|_| StoreError::Closed)?.map_err(|error| self.noted(error))
     }
 }
 

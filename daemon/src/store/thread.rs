@@ -131,6 +131,11 @@ impl Store {
         self.failure.lock().expect("never held across a panic").clone()
     }
 
+    /// Damage that another connection found stops this one's writes too.
+    pub(super) fn noted(&self, error: StoreError) -> StoreError {
+        if matches!(error, StoreError::Damaged) { note(&self.failure, error) } else { error }
+    }
+
     async fn ask<T>(&self, job: Job, answered: oneshot::Receiver<T>) -> Result<T> {
         self.jobs().clone()?.send(job).map_err(|_| StoreError::Closed)?;
         answered.await.map_err(|_| StoreError::Closed)

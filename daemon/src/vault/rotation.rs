@@ -18,7 +18,7 @@ impl Vault {
     ) -> Result<DatabaseKey, Problem> {
         let new = DatabaseKey::generate();
         // With the WAL emptied and the connection closed, the one file is the whole database.
-        self.state.store.read_blocking(Db::scour)?;
+        tokio::runtime::Handle::current().block_on(self.state.store.scour())?;
         self.state.store.close_blocking(StoreError::Rotating);
         let replaced = replace_database(&self.state.home, old, &new, passphrase, actor);
         // Whatever happened, the store opens as it would after a crash at that point.

@@ -6,8 +6,9 @@ use crate::{cues, extract, terms};
 use jiff::{SignedDuration, Timestamp};
 use memward_protocol::record::RecordType;
 use regex::Regex;
-use std::cell::LazyCell;
+use std::cell::{LazyCell, RefCell};
 use std::collections::{HashMap, HashSet};
+use std::hash::BuildHasher;
 use std::sync::LazyLock;
 
 /// Each record that is chosen makes the next of its type, and of its session, worth this much less.
@@ -36,10 +37,23 @@ fn is_guess(head: &Head) -> bool {
 
 /// How likely a record is to help somebody who sees only its title. A plain statement has 1.
 fn promise(head: &Head) -> f32 {
-    let title = &head.title;
+    // Every start weighs much the same titles, and that would be half of its work. Only their hashes are kept.
+    const REMEMBERED: usize = 4_000;
+    thread_local!(static KNOWN: RefCell<HashMap<u64, f32>> = RefCell::default());
     if !is_guess(head) {
         return A_LASTING_FINDING;
     }
+    KNOWN.with_borrow_mut(|known| {
+        if known.len() >= REMEMBERED {
+            known.clear();
+        }
+        let hash = known.hasher().hash_one((&head.title, head.record_type));
+        *known.entry(hash).or_insert_with(|| promise_of_a_guess(head))
+    })
+}
+
+fn promise_of_a_guess(head: &Head) -> f32 {
+    let title = &head.title;
     if !extract::is_informative(title) {
         return 0.0;
     }
@@ -59,14 +73,17 @@ fn promise(head: &Head) -> f32 {
 
 /// Among many records, one that the extractor drew needs more to be worth a line. What was only found in the code is
 /// often a fault that has since been mended, and what a later title returns to has often been undone.
-fn still_stands(head: &Head, later: &[(Timestamp, HashSet<String>)]) -> bool {
+fn still_stands(head: &Head, newest: Timestamp, is_revisited: impl Fn(&Head) -> bool) -> bool {
     let needed = if head.record_type == RecordType::Discovery { 1.5 * A_LASTING_FINDING } else { A_LASTING_FINDING };
+    promise(head) >= needed && newest.duration_since(head.created_at) <= LIFE_OF_A_GUESS && !is_revisited(head)
+}
+
+fn is_revisited(head: &Head, titles: &[(Timestamp, HashSet<String>)]) -> bool {
     let subject = terms::meaningful(&head.title);
     let returns_to_it = |(at, words): &(Timestamp, HashSet<String>)| {
         *at > head.created_at && 5 * words.intersection(&subject).count() >= 3 * subject.len()
     };
-    let is_old = later.first().is_some_and(|(newest, _)| newest.duration_since(head.created_at) > LIFE_OF_A_GUESS);
-    promise(head) >= needed && !is_old && !later.iter().any(returns_to_it)
+    titles.iter().any(returns_to_it)
 }
 
 /// Of the latest sessions' summaries, newest first, those whose titles say what the work was. Of two about one subject
@@ -74,7 +91,7 @@ fn still_stands(head: &Head, later: &[(Timestamp, HashSet<String>)]) -> bool {
 pub fn distinct_work(summaries: Vec<Head>) -> Vec<Head> {
     let mut later_subjects: Vec<HashSet<String>> = Vec::new();
     let mut distinct = Vec::new();
-    for head in summaries.into_iter().filter(|head| head.record_type != RecordType::Discovery) {
+    for head in summaries.into_iter().filter(|head| head.record_type != RecordType::Discovery && !head.unfinished) {
         let subject = terms::meaningful(&head.title);
         let is_redone = later_subjects.iter().any(|later| 2 * later.intersection(&subject).count() > subject.len());
         let is_vague =
@@ -135,6 +152,7 @@ pub fn choose(pool: Vec<Head>, count: usize, branch: Option<&str>, now: Timestam
     let later = Vec::from_iter(
         pool.iter().filter(|head| !is_young && is_guess(head)).map(|head| (head.created_at, head.title.clone())),
     );
+    let newest = later.first().map_or(now, |(at, _)| *at);
     let later = LazyCell::new(|| Vec::from_iter(later.iter().map(|(at, title)| (*at, terms::meaningful(title)))));
     let best_first = |a: &Entry, b: &Entry| b.score.total_cmp(&a.score);
     let mut ranked = Vec::from_iter(pool.into_iter().enumerate().map(|(newer, head)| weigh(head, newer, branch, now)));
@@ -159,9 +177,14 @@ pub fn choose(pool: Vec<Head>, count: usize, branch: Option<&str>, now: Timestam
     let mut guesses = 0;
     let mut chosen = Vec::new();
     for entry in ranked {
-        let is_worth_it = || is_young || entry.head.unfinished || still_stands(&entry.head, &later);
+        if chosen.len() == count {
+            break;
+        }
+        let is_worth_it = || {
+            is_young || entry.head.unfinished || still_stands(&entry.head, newest, |head| is_revisited(head, &later))
+        };
         let has_room = !is_guess(&entry.head) || (guesses < most_guesses && is_worth_it());
-        if chosen.len() < count && has_room && titles.is_new(&entry.head) {
+        if has_room && titles.is_new(&entry.head) {
             guesses += usize::from(is_guess(&entry.head));
             chosen.push(entry);
         }

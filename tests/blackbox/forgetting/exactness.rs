@@ -194,3 +194,27 @@ fn a_read_that_outlasts_its_try_gives_the_same_answer_and_leaves_no_file() {
     sandbox.memward(&["remember", "Writing goes on"]).text();
     sandbox.assert_intact();
 }
+
+#[test]
+fn a_rule_that_goes_alone_takes_the_words_that_set_it_out_of_recall_and_the_summary() {
+    let sandbox = Sandbox::new();
+    let rule = "Never edit the generated protobuf stubs by hand.";
+    sandbox.session("a").turn(rule, "a.py", "The okapi total is now rounded once, on the invoice.");
+    let id = sandbox.memward(&["rules", "--json"]).list("results")[0]["id"].to_string();
+    sandbox.memward(&["forget", &id, "--only", "--yes"]).text();
+    assert!(!sandbox.passages().iter().any(|passage| passage.contains("protobuf")));
+    let context = sandbox.session("b").start().context;
+    assert_lacks(&context, "protobuf");
+    assert_has(&context, "okapi");
+}
+
+#[test]
+fn a_corrected_summary_that_is_forgotten_does_not_come_back_with_its_old_words() {
+    let sandbox = with_a_marked_turn();
+    let found = sandbox.memward(&["search", MARKER, "--kind", "summary", "--json"]).list("results");
+    let id = found[0]["id"].to_string();
+    sandbox.memward(&["edit", &id, "--text", "Nothing of note happened."]).terminal("").text();
+    sandbox.memward(&["forget", &id, "--yes"]).text();
+    sandbox.session("marked").turn("Add the export", "c.py", "Added the gazelle export command.");
+    assert_lacks(json!(sandbox.records_of("summary")), MARKER);
+}
