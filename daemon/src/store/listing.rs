@@ -238,13 +238,15 @@ impl Db {
 
     /// What outlasts the recent: notes, pinned records, decisions and dead ends.
     pub fn lasting(&self, project: ProjectId, limit: usize) -> Result<Vec<Head>> {
-        let sql = "kind = 'observation' AND (type = 'decision' OR dead_end) AND NOT hidden AND r.project_id = ?";
-        let decided = Conditions::default().and(sql, Some(project));
         let mut heads = self.notes(project, limit)?;
         let sql = "(maker = 'note' AND turn_id IS NULL OR maker = 'backup' AND session IS NULL) AND NOT hidden AND r.project_id = ?";
         let saved = Conditions::default().and(sql, Some(project));
         heads.extend(self.heads(saved, "ORDER BY r.created_at DESC", 0, limit)?.into_iter().filter(Head::is_note));
-        heads.extend(self.heads(decided, "ORDER BY r.created_at DESC", 0, limit)?);
+        // Left to itself, SQLite would read through all of the project's observations.
+        let sql = "SELECT id FROM records INDEXED BY records_decided
+                   WHERE kind = 'observation' AND (type = 'decision' OR dead_end) AND NOT hidden AND project_id = ?1
+                   ORDER BY created_at DESC LIMIT ?2";
+        heads.extend(self.heads_of(&self.record_ids(sql, (project, sql_count(limit)))?)?);
         Ok(heads)
     }
 
