@@ -311,3 +311,13 @@ fn a_pinned_summary_of_the_last_session_is_given_once() {
     let context = sandbox.session("next").start().context;
     assert_eq!(context.matches(&format!("\n#{id} ")).count(), 1, "{context}");
 }
+
+#[test]
+fn a_note_answers_a_question_however_often_that_has_been_asked() {
+    let sandbox = Sandbox::new();
+    sandbox.memward(&["remember", "The courier's depot closes at six on Fridays."]).text();
+    let question = "When does the courier's depot close on Fridays?";
+    let prompt = json!({"kind": "prompt", "text": question});
+    sandbox.deliver(&Vec::from_iter((0..35).map(|n| sandbox.event(&format!("s{n}"), "p", prompt.clone()))));
+    assert_has(given(&sandbox, question), "at six");
+}

@@ -229,3 +229,15 @@ fn unknown_fields_are_named_once_and_half_an_emoji_is_mended() {
     assert_eq!(column(&sandbox.records(), "title"), ["F", "Cut \u{fffd}"]);
     assert_eq!(sandbox.memward(&["import", "-"]).stdin(sandbox.memward(&["export"]).text()).exits(0).stderr, "");
 }
+
+#[test]
+fn a_whole_export_marks_the_conversation_so_that_a_script_can_count_records() {
+    let source = Sandbox::new();
+    source.session("a").turn("Cache the price list", "prices.py", "The price list is now cached for an hour.");
+    let lines = source.records();
+    assert_eq!(lines.iter().filter(|line| line.get("backup").is_none()).count(), 3);
+    let target = Sandbox::new();
+    let export = source.memward(&["export", "--all-projects"]).text();
+    assert_eq!(target.memward(&["import", "-"]).stdin(export).exits(0).stderr, "");
+    assert_eq!(target.passages(), source.passages());
+}

@@ -54,13 +54,16 @@ struct Job {
     filters: Search,
     format: Format,
     is_backup: bool,
+    /// It has everything, the conversation included.
+    is_whole: bool,
     shows_progress: bool,
 }
 
 pub fn run(options: &Options, Arguments { output, format, protect, dry_run, filters }: Arguments) -> Result<()> {
     let mut filters = filters.into_search();
     // Whoever takes everything wants the conversation too. Any other export is for sharing, and must ask for it.
-    if options.all_projects && format == Format::Jsonl && json!(filters) == json!(Search::default()) {
+    let is_whole = options.all_projects && format == Format::Jsonl && json!(filters) == json!(Search::default());
+    if is_whole {
         filters.kind = Some(Kind::NAMES.join(","));
     }
     let mut job = Job {
@@ -69,6 +72,7 @@ pub fn run(options: &Options, Arguments { output, format, protect, dry_run, filt
         api: as_admin()?,
         format,
         is_backup: protect && options.all_projects && format == Format::Jsonl,
+        is_whole,
         shows_progress: true,
     };
     let report = |verb: &str, records: u64| {
@@ -145,6 +149,10 @@ impl Job {
             progress.inc(page.records.len() as u64);
             for record in page.records {
                 match self.format {
+                    Format::Jsonl if self.is_whole && record.content.kind == Kind::Passage => {
+                        let line = terminal::json_line(&record)?;
+                        writeln!(out, "{}", line.replacen('{', backup::CONVERSATION_MARK, 1))?;
+                    }
                     Format::Jsonl => writeln!(out, "{}", terminal::json_line(&record)?)?,
                     Format::Markdown => write!(out, "{}", markdown::section(&record))?,
                 }

@@ -35,7 +35,7 @@ fn parse(line: &[u8]) -> Result<Line> {
     if line.is_empty() {
         return Ok(Line::Blank);
     }
-    if line.starts_with(backup::MARK) {
+    if line.starts_with(backup::MARK) && !line.starts_with(backup::CONVERSATION_MARK) {
         return serde_json::from_str(line).map(Line::Backup).context("this backup is of a newer memward: install that");
     }
     ensure!(!line.contains('\r'), "its lines end in a carriage return alone: save the file with LF or CRLF");
@@ -62,6 +62,6 @@ fn unknown_fields(given: &Value, record: &Portable) -> Vec<String> {
     let kept = json!(record);
     let empty = [Value::Null, json!(false), json!([]), json!({})];
     let fields = given.as_object().into_iter().flatten();
-    let lost = fields.filter(|(name, value)| kept.get(name).is_none() && !empty.contains(value));
+    let lost = fields.filter(|(name, value)| kept.get(name).is_none() && *name != "backup" && !empty.contains(value));
     lost.map(|(name, _)| format!("`{}`", text::shorten(&text::one_line(name), FIELD_NAME_BYTES))).collect()
 }

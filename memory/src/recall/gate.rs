@@ -26,6 +26,7 @@ pub const SHARE_OF_OWN_MATCH: f32 = 0.7;
 const STRONG_MARGIN: f32 = 0.4;
 /// A longer passage says something, however it is put.
 const ROUTINE_BYTES: usize = 160;
+const FEWEST_OF_A_WHOLE_MATCH: u32 = 3;
 const MODEST_BYTES: usize = 2_600;
 
 /// The score that the best match needs. `asked` is the weight of all the prompt's terms, and `rare_word` the
@@ -83,6 +84,11 @@ pub fn is_routine(passage: &str) -> bool {
                 || cues::QUESTION.is_match(sentence.text)
                 || cues::CONSTRAINT.is_match(sentence.text)
         })
+}
+
+/// Whether the terms that were `found` are all of a prompt's, and too many to meet by chance.
+pub fn is_whole_match(query: &Query, found: u64) -> bool {
+    found.count_ones() >= FEWEST_OF_A_WHOLE_MATCH && query.is_covered_by(found)
 }
 
 /// How many of the `most` bytes the evidence earns.

@@ -67,8 +67,7 @@ fn released_home(records: impl Iterator<Item = Value>) -> Sandbox {
             )
             .unwrap();
         let id = filling.last_insert_rowid();
-        let content =
-            json!({"title": title, "narrative": narrative, "facts": record["facts"].as_array().unwrap_or(&vec![])});
+        let content = json!({"kind": "observation", "type": "change", "title": title, "narrative": narrative});
         filling.execute("INSERT INTO bodies VALUES (?1, ?2)", (id, content.to_string())).unwrap();
         // `daemon/src/store/index.rs` explains the rowid.
         let rowid = project << 43 | id << 10 | 30 << 3;

@@ -29,7 +29,7 @@ pub fn recall(reader: &Reader, prompt: &str, meaning: Option<&Vector>) -> Result
     filter.hidden = Some(false);
     let mut hits = Hits::find_quickly(reader.db, &query, &filter)?;
     let mut bar = gate::bar(&prompt, hits.weights.iter().sum::<f32>() / hits.rare_word, hits.rare_word);
-    if MOST_GAIN * hits.top_score() / hits.rare_word < bar {
+    if MOST_GAIN * hits.top_score() / hits.rare_word < bar && !gate::is_whole_match(&query, hits.most_terms()) {
         return Ok(silence(format!("no match comes near the score of {bar:.1} that this prompt needs")));
     }
 
@@ -52,7 +52,8 @@ pub fn recall(reader: &Reader, prompt: &str, meaning: Option<&Vector>) -> Result
             continue;
         }
         let Some(item) = source.item(found.head)? else { continue };
-        if score < needed {
+        // A question that is asked again and again makes its own words common, and its note must still answer it.
+        if score < needed && !(item.head.is_note() && gate::is_whole_match(&query, found.terms)) {
             return Ok(silence(format!(
                 "the best match, #{}, scores {score:.2} where this prompt needs {bar:.2}",
                 item.head.id.0

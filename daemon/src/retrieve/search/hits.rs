@@ -92,6 +92,11 @@ impl Hits {
         self.scored.iter().map(|hit| hit.score).fold(0.0, f32::max)
     }
 
+    /// The terms of the hit that holds most of them.
+    pub fn most_terms(&self) -> u64 {
+        self.scored.iter().map(|hit| hit.terms).max_by_key(|terms| terms.count_ones()).unwrap_or(0)
+    }
+
     /// The ids of the records that hold every word.
     pub fn holding_all(&self, query: &Query) -> Vec<RecordId> {
         self.scored.iter().filter(|hit| query.is_covered_by(hit.terms)).map(|hit| hit.id).collect()
