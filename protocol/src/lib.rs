@@ -20,6 +20,7 @@ pub mod seal;
 pub mod search;
 pub mod settings;
 pub mod status;
+pub mod sync;
 pub mod text;
 pub mod token;
 pub mod transfer;

@@ -15,6 +15,7 @@ use memward_protocol::record::{Amendment, Note, Record, Records, Within};
 use memward_protocol::search::{Asker, Brief, Results, Search, Timeline};
 use memward_protocol::settings::SettingList;
 use memward_protocol::status::Status;
+use memward_protocol::sync::{ChangePage, ChangeRange, Merged, SyncState, SyncStep};
 use memward_protocol::transfer::{Cursor, ExportPage, Fingerprints, Import, Imported, Part};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::de::IgnoredAny;
@@ -159,6 +160,23 @@ impl Api {
 
     pub fn add_fingerprints(&mut self, fingerprints: &Fingerprints) -> Result<()> {
         self.post::<IgnoredAny>(FINGERPRINTS, fingerprints).map(drop)
+    }
+}
+
+const SYNC: &str = "/v1/sync";
+
+/// Sync.
+impl Api {
+    pub fn sync_state(&mut self) -> Result<SyncState> {
+        self.get(SYNC, &())
+    }
+
+    pub fn sync_step(&mut self, step: &SyncStep) -> Result<Merged> {
+        self.post(SYNC, step)
+    }
+
+    pub fn sync_changes(&mut self, range: &ChangeRange) -> Result<ChangePage> {
+        self.get("/v1/sync/changes", range)
     }
 }
 

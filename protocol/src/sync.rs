@@ -1,0 +1,211 @@
+//! What one person's machines tell each other. The client carries a `Batch` as it is, and only daemons look inside.
+
+use crate::is_false;
+use crate::transfer::Portable;
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// The most that the client may keep in the store.
+pub const STATE_BYTES: usize = 2 * 1024 * 1024;
+
+/// The answer of `GET /v1/sync`.
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct SyncState {
+    /// What the client last saved. The daemon does not read it.
+    pub state: Option<String>,
+}
+
+/// The body of `POST /v1/sync`. The state is saved last, so it never claims more than is on disk, and a step that was
+/// cut short can be sent again.
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct SyncStep {
+    /// This machine joins a folder, so its changes start again with all that it holds, wherever that came from.
+    pub begin: bool,
+    /// Another machine's changes, to be merged.
+    pub batch: Option<Batch>,
+    /// Those of `ChangePage::stale` that have left the folder.
+    pub purged: Vec<i64>,
+    pub state: Option<String>,
+    /// This machine leaves its folder, and the state is erased.
+    pub end: bool,
+}
+
+/// What a merge changed here. Passages are counted as records.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Merged {
+    pub added: usize,
+    pub changed: usize,
+    pub forgotten: usize,
+    /// Records that were corrected on two machines at once. Each correction is now a record of its own.
+    pub conflicts: usize,
+}
+
+/// The query string of `GET /v1/sync/changes`.
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct ChangeRange {
+    /// The `through` of the page before, or 0.
+    #[serde(default)]
+    pub after: i64,
+    /// With this, an earlier page is made again, without what has been changed or forgotten since.
+    pub through: Option<i64>,
+}
+
+/// The changes whose positions are above `after`, and no higher than `through`.
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct ChangePage {
+    pub batch: Batch,
+    pub through: i64,
+    pub more: bool,
+    /// Positions at which earlier pages hold text that has since been forgotten or corrected. Only the last page
+    /// lists them.
+    pub stale: Vec<i64>,
+}
+
+/// Each entry is the whole present state of one thing, so batches can be merged in any order and any number of times.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+#[schemars(rename = "SyncBatch")]
+pub struct Batch {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub projects: Vec<SharedProject>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub turns: Vec<SharedTurn>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub records: Vec<SharedRecord>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub dropped: Vec<Dropped>,
+    /// The fingerprints of forgotten records and turns, in hexadecimal.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub forgotten: Vec<String>,
+}
+
+impl Batch {
+    pub fn is_empty(&self) -> bool {
+        let Self { projects, turns, records, dropped, forgotten } = self;
+        projects.len() + turns.len() + records.len() + dropped.len() + forgotten.len() == 0
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct SharedProject {
+    /// One for each machine's project that is known to be this one. Turns and records name it by the first.
+    pub uids: Vec<String>,
+    pub name: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub remote: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub first_commit: Option<String>,
+    /// It holds the personal notes.
+    #[serde(skip_serializing_if = "is_false")]
+    pub personal: bool,
+}
+
+/// A turn without its raw events, which stay on the machine that captured them.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct SharedTurn {
+    pub uid: String,
+    pub project: String,
+    pub session: String,
+    pub session_uid: String,
+    pub agent: String,
+    pub branch: Option<String>,
+    /// The uid of the first part, for a later part of a long turn.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub opening: Option<String>,
+    #[schemars(with = "crate::when::Rfc3339")]
+    pub started_at: Timestamp,
+    #[schemars(with = "Option<crate::when::Rfc3339>")]
+    pub ended_at: Option<Timestamp>,
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub exposed: bool,
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub exposed_earlier: bool,
+    /// What it adds to its session's summary, in JSON.
+    pub digest: Option<String>,
+    pub revision: TextRevision,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct SharedRecord {
+    /// Its `project` is a uid, and it has a `revision`.
+    pub record: Portable,
+    pub maker: String,
+    /// The extractor's version when it was made.
+    pub version: i64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<crate::when::Rfc3339>")]
+    pub corrected_through: Option<Timestamp>,
+    /// It is a summary that came from a file, and is never drawn again.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub imported: bool,
+}
+
+/// A record that its maker took back. Unlike a forgotten one, it may be made again.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Dropped {
+    pub uid: String,
+    pub revision: Revision,
+}
+
+/// How far a record has come. It counts changes and reads no clock: `memory/src/revision.rs` has the rules.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+#[schemars(rename = "RecordRevision")]
+pub struct Revision {
+    pub text: TextRevision,
+    /// It holds for this text only.
+    #[serde(skip_serializing_if = "is_default")]
+    pub approved: Mark<bool>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub pinned: Mark<bool>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub hidden: Mark<bool>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub promoted: Mark<bool>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub replaced_by: Mark<Option<String>>,
+    /// The uid of the record whose correction this is, if another correction was made at the same time.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub split_from: Option<String>,
+}
+
+/// Of two texts the greater stands, and the fields are compared in this order.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct TextRevision {
+    /// A random id for each correction that led to it, oldest first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub corrections: Vec<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub source: TextSource,
+    pub count: u32,
+    /// A dropped record has none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hash: Option<String>,
+}
+
+/// A copy from a file gives way to the record itself.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum TextSource {
+    Import,
+    Backup,
+    #[default]
+    Original,
+}
+
+/// A value, and how often it has changed. The one that has changed more often stands.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "Mark{T}")]
+pub struct Mark<T> {
+    pub count: u32,
+    pub value: T,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
