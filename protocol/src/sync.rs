@@ -21,12 +21,8 @@ pub struct SyncState {
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct SyncStep {
-    /// This machine joins a folder, so its changes start again with all that it holds, wherever that came from.
-    pub begin: bool,
     /// Another machine's changes, to be merged.
     pub batch: Option<Batch>,
-    /// Those of `ChangePage::stale` that have left the folder.
-    pub purged: Vec<i64>,
     pub state: Option<String>,
     /// This machine leaves its folder, and the state is erased.
     pub end: bool,
@@ -41,6 +37,8 @@ pub struct Merged {
     pub forgotten: usize,
     /// Records that were corrected on two machines at once. Each correction is now a record of its own.
     pub conflicts: usize,
+    /// The batch holds text that is forgotten or outdated here, so sifting would take something out of it.
+    pub is_stale: bool,
 }
 
 /// The query string of `GET /v1/sync/changes`.
@@ -49,8 +47,9 @@ pub struct ChangeRange {
     /// The `through` of the page before, or 0.
     #[serde(default)]
     pub after: i64,
-    /// With this, an earlier page is made again, without what has been changed or forgotten since.
-    pub through: Option<i64>,
+    /// What came from other machines is listed too. This is for filling a new folder.
+    #[serde(default)]
+    pub all: bool,
 }
 
 /// The changes whose positions are above `after`, and no higher than `through`.
@@ -59,9 +58,15 @@ pub struct ChangePage {
     pub batch: Batch,
     pub through: i64,
     pub more: bool,
-    /// Positions at which earlier pages hold text that has since been forgotten or corrected. Only the last page
-    /// lists them.
-    pub stale: Vec<i64>,
+    /// It changes whenever something is forgotten or corrected, here or by a merge. Earlier batches then need sifting.
+    pub erasures: i64,
+}
+
+/// The answer of `POST /v1/sync/sift`, whose body is a batch that this machine has made or merged.
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Sifted {
+    /// The batch without the text that is forgotten or outdated here. It is absent if the batch holds none.
+    pub batch: Option<Batch>,
 }
 
 /// Each entry is the whole present state of one thing, so batches can be merged in any order and any number of times.

@@ -15,7 +15,7 @@ use memward_protocol::record::{Amendment, Note, Record, Records, Within};
 use memward_protocol::search::{Asker, Brief, Results, Search, Timeline};
 use memward_protocol::settings::SettingList;
 use memward_protocol::status::Status;
-use memward_protocol::sync::{ChangePage, ChangeRange, Merged, SyncState, SyncStep};
+use memward_protocol::sync::{Batch, ChangePage, ChangeRange, Merged, Sifted, SyncState, SyncStep};
 use memward_protocol::transfer::{Cursor, ExportPage, Fingerprints, Import, Imported, Part};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::de::IgnoredAny;
@@ -177,6 +177,10 @@ impl Api {
 
     pub fn sync_changes(&mut self, range: &ChangeRange) -> Result<ChangePage> {
         self.get("/v1/sync/changes", range)
+    }
+
+    pub fn sync_sift(&mut self, batch: &Batch) -> Result<Sifted> {
+        self.post("/v1/sync/sift", batch)
     }
 }
 
