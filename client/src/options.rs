@@ -93,7 +93,12 @@ impl Filters {
     }
 }
 
-fn with_commas(items: &[impl ToString]) -> Option<String> {
+/// A record's id, with or without the `#` that lists print.
+pub fn parse_id(text: &str) -> Result<i64, String> {
+    text.trim_start_matches('#').parse().map_err(|_| "an id is a number, as `memward search` lists them".into())
+}
+
+pub fn with_commas(items: &[impl ToString]) -> Option<String> {
     if items.is_empty() {
         return None;
     }

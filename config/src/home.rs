@@ -194,6 +194,11 @@ impl Home {
     pub fn spool(&self) -> PathBuf {
         self.0.join("spool")
     }
+
+    /// Holds one [`Mount`](crate::Mount) for each project that has a container.
+    pub fn containers(&self) -> PathBuf {
+        self.0.join("containers")
+    }
 }
 
 /// Where the system service's sockets are, each owned by the user that it serves.

@@ -3,6 +3,7 @@
 mod credential_files;
 mod home;
 mod layers;
+mod mount;
 pub mod owned;
 pub mod paths;
 mod policy;
@@ -15,6 +16,7 @@ mod variables;
 pub use credential_files::is_credential_file;
 pub use home::{Home, SYSTEM_SOCKETS, TokenName, system_config};
 pub use layers::{Layer, Layers, SettingError, flatten, nest};
+pub use mount::Mount;
 pub use policy::{Policy, PolicyError};
 pub use settings::*;
 pub use shape::{Shape, is_cloud_model, is_loopback_url};

@@ -116,10 +116,12 @@ CREATE INDEX unembedded_by_time ON unembedded (created_at);
 
 -- Kept, but never injected, offered for review or found by a default search.
 ALTER TABLE records ADD COLUMN hidden INTEGER NOT NULL DEFAULT 0;
+-- It stands in the project's instruction file, so it is no longer injected.
+ALTER TABLE records ADD COLUMN promoted INTEGER NOT NULL DEFAULT 0;
 -- The record's own time when it was last corrected. A summary goes on with what its session did later.
 ALTER TABLE records ADD COLUMN corrected_through INTEGER;
 UPDATE records SET corrected_through = created_at WHERE maker = 'note' AND session IS NOT NULL;
-CREATE INDEX records_curated ON records (turn_id) WHERE hidden OR corrected_through IS NOT NULL;
+CREATE INDEX records_curated ON records (turn_id) WHERE hidden OR promoted OR corrected_through IS NOT NULL;
 
 CREATE INDEX audit_by_project ON audit (project_id, class, position) WHERE project_id IS NOT NULL;
 -- The words of the latest injections, by their position in the audit log.

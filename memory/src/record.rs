@@ -92,9 +92,9 @@ impl Head {
         self.standing.pinned || (self.standing.origin == Origin::User && self.kind == Kind::Observation)
     }
 
-    /// Whether it was hidden, or something has taken its place.
+    /// Whether it was hidden or promoted, or something has taken its place.
     pub fn is_set_aside(&self) -> bool {
-        self.standing.hidden || self.superseded_by.is_some()
+        self.standing.is_withdrawn() || self.superseded_by.is_some()
     }
 
     /// Whether it is a request, or a passage of one.

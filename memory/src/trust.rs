@@ -215,7 +215,19 @@ pub fn is_held_back(standing: &Standing, level: Trust) -> bool {
 
 /// Whether an agent may be given the record unasked.
 pub fn may_be_given(standing: &Standing, level: Trust) -> bool {
-    !standing.hidden && !is_held_back(standing, level)
+    !standing.is_withdrawn() && !is_held_back(standing, level)
+}
+
+/// Whether a person must read the record before it goes into an instruction file. There it would lose its fence and
+/// its marks, and be obeyed.
+pub fn needs_reading(standing: &Standing, level: Trust) -> bool {
+    let is_plain = matches!(Source::of(standing, level), Source::Person | Source::Agent | Source::Imported);
+    !standing.approved && (!is_plain || standing.exposed || is_held_back(standing, level))
+}
+
+/// Whether the record may lead the sessions of every project.
+pub fn may_be_personal(standing: &Standing) -> bool {
+    Source::of(standing, Trust::Strict) == Source::Person
 }
 
 /// Whether the record may be given with no prompt to bear on, as at a session's start.
@@ -258,6 +270,7 @@ pub fn standing_after_edit(old: &Standing, editor: Editor, edited: Edited, level
                 approved: false,
                 pinned: false,
                 hidden: old.hidden,
+                promoted: old.promoted,
             }
         }
     }

@@ -3,6 +3,10 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+/// The project that holds the personal notes, which lead sessions in every other. It has no folder, and the slash keeps
+/// any folder's name from being taken for it.
+pub const PERSONAL: &str = "personal/everywhere";
+
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Project {
     pub name: String,

@@ -211,9 +211,17 @@ pub struct Standing {
     /// It is kept, but never injected, offered for review or found by a default search.
     #[serde(default, deserialize_with = "or_default", skip_serializing_if = "is_false")]
     pub hidden: bool,
+    /// It stands in the project's instruction file, so it is no longer injected.
+    #[serde(default, deserialize_with = "or_default", skip_serializing_if = "is_false")]
+    pub promoted: bool,
 }
 
 impl Standing {
+    /// Whether the user has taken it out of what is injected.
+    pub fn is_withdrawn(&self) -> bool {
+        self.hidden || self.promoted
+    }
+
     /// Who said it. A record that names no speaker is the user's or the agent's.
     pub fn said_by(&self) -> Speaker {
         self.speaker.unwrap_or(if self.origin == Origin::User { Speaker::User } else { Speaker::Agent })
@@ -320,6 +328,8 @@ pub struct Amendment {
     pub approved: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hidden: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub promoted: Option<bool>,
     /// The `version` that was edited. If the record has another by now, nothing is changed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub version: Option<String>,
@@ -327,6 +337,16 @@ pub struct Amendment {
     pub current: bool,
     /// A person made the change. Without it, new words have the origin `agent`.
     pub by_user: bool,
+}
+
+/// What a record would say as one line of an instruction file.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Promotion {
+    pub line: String,
+    /// The record's `version`.
+    pub version: String,
+    /// The line may hold text from outside that nobody has approved, so a person must read it first.
+    pub needs_reading: bool,
 }
 
 pub(crate) fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(input: D) -> Result<T, D::Error> {

@@ -4,6 +4,7 @@
 //! cannot pass itself off as another record, or as the user's.
 
 use crate::private::FENCE;
+use crate::project::PERSONAL;
 use crate::record::{Kind, Origin, Record, Said, Speaker, Standing};
 use crate::search::Brief;
 use crate::text::{self, counted, one_line, shorten};
@@ -46,8 +47,10 @@ pub fn labels(brief: &Brief) -> String {
     };
     let flags = [
         (standing.hidden, "hidden"),
+        (standing.promoted, "promoted"),
         (standing.pinned, "pinned"),
         (standing.origin == Origin::User && brief.kind != Kind::Prompt && !brief.passage, "from the user"),
+        (brief.project == PERSONAL, "for every project"),
         (standing.speaker == Some(Speaker::Script) && !brief.passage, "from a script, not the user"),
         (standing.speaker == Some(Speaker::Plan) && !brief.passage, "an approved plan"),
         (standing.speaker == Some(Speaker::Proposal) && !standing.approved, "proposed as a rule, not approved"),

@@ -88,6 +88,19 @@ pub struct Cursor {
     pub after: Option<i64>,
 }
 
+/// Further parts of the query string of `GET /v1/export`.
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Choice {
+    /// Only these records, separated by commas.
+    pub ids: Option<String>,
+    /// Only the pinned records.
+    pub pinned: bool,
+    /// The export is for somebody else, so it leaves out prompts, what records quote of them, and personal notes. What
+    /// `ids`, `kind` or `project` names is written all the same.
+    pub shared: bool,
+}
+
 /// The last page has no `next`.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct ExportPage {

@@ -18,7 +18,8 @@ pub fn flush(options: &Options) -> Result<()> {
     spool::retry_rejected(&api.home);
     spool::drain(&mut api, None)?;
     let mut flushed = api.patient().flush()?;
-    if flushed.worker_wanted {
+    // The worker needs the admin token, so a container leaves its batches to the host.
+    if flushed.worker_wanted && !api.transport.is_mounted() {
         worker::run_and_wait(false)?;
         flushed = api.flush()?;
     }

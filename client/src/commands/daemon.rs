@@ -25,6 +25,7 @@ pub fn run(command: Command) -> Result<()> {
             say(format_args!("The daemon {state} (pid {pid})."))
         }
         Command::Stop => {
+            ensure!(!Transport::of(&home).is_mounted(), "the daemon runs on this container's host: stop it there");
             ensure!(
                 !Transport::of(&home).is_system(),
                 "root restarts the system service: ask an administrator to run `systemctl restart memward@USER`"

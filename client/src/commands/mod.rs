@@ -19,6 +19,7 @@ mod token;
 pub use cli::{Cli, main};
 
 use crate::connection::{Api, as_admin};
+use crate::options::parse_id;
 use anyhow::Result;
 
 /// Whose daemon a command is for.
@@ -36,9 +37,4 @@ impl Whose {
             None => as_admin(),
         }
     }
-}
-
-/// A record's id, with or without the `#` that lists print.
-fn parse_id(text: &str) -> Result<i64, String> {
-    text.trim_start_matches('#').parse().map_err(|_| "an id is a number, as `memward search` lists them".into())
 }

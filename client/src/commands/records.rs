@@ -8,7 +8,8 @@ use crate::records::notes;
 use crate::terminal::{self, has_person};
 use crate::worktree::Workspace;
 use anyhow::{Context, Result, ensure};
-use memward_protocol::record::{Amendment, Note, Record, RecordType, Records};
+use memward_protocol::project::PERSONAL;
+use memward_protocol::record::{Amendment, Note, Record, RecordType, Records, Within};
 use memward_protocol::{limits, render, text};
 use std::io::{self, Read};
 
@@ -29,14 +30,23 @@ pub struct RememberArguments {
     /// An earlier record that this one supersedes; `edit ID --current` undoes that
     #[arg(long, value_name = "ID", value_parser = parse_id, value_delimiter = ',')]
     replaces: Vec<i64>,
+    /// Make it a personal note, which leads every session in every project. Needs a terminal
+    #[arg(long, conflicts_with_all = ["project", "all_projects"])]
+    everywhere: bool,
 }
 
 pub fn remember(options: &Options, arguments: RememberArguments) -> Result<()> {
-    let RememberArguments { text, title, record_type, replaces } = arguments;
+    let RememberArguments { text, title, record_type, replaces, everywhere } = arguments;
     let here = Workspace::here()?;
-    let by_user = has_person();
+    ensure!(
+        !everywhere || has_person(),
+        "only a person may make a personal note, and there is no terminal here: run it in your own"
+    );
+    // A container's token cannot speak for the user.
+    let by_user = has_person() && (everywhere || !as_agent()?.transport.is_mounted());
+    let personal = Within { project: Some(PERSONAL.into()), ..Within::default() };
     let note = Note {
-        within: options.one_project(&here)?,
+        within: if everywhere { personal } else { options.one_project(&here)? },
         text: if text == ["-"] { read_piped()? } else { text.join(" ") },
         title,
         record_type,
@@ -46,7 +56,8 @@ pub fn remember(options: &Options, arguments: RememberArguments) -> Result<()> {
     };
     let mut api = if by_user { as_admin()? } else { as_agent()? };
     let saved = notes::save(&mut api, &here, note)?;
-    options.report(&saved, format_args!("Saved as #{} in {}.", saved.id, saved.project))
+    let place = if everywhere { "for every project".into() } else { format!("in {}", saved.project) };
+    options.report(&saved, format_args!("Saved as #{} {place}.", saved.id))
 }
 
 /// Reads one byte past the limit, so that a text that is too long is refused rather than cut.

@@ -7,7 +7,7 @@ use http_body_util::{BodyExt, Full};
 use hyper::client::conn::http1::{self, SendRequest};
 use hyper::{Method, Request, Response, StatusCode, body::Bytes, header};
 use hyper_util::rt::TokioIo;
-use memward_config::{Home, TokenName};
+use memward_config::{Home, TokenName, owned};
 use memward_protocol::admin::{Enrolment, MAY_UNLOCK_HEADER};
 use memward_protocol::status::{Service, Trouble};
 use memward_protocol::{problem::Problem, token::Token, version};
@@ -160,6 +160,9 @@ impl Api {
     /// unlocks the store, and replaces an older daemon.
     fn exchange(&mut self, call: &Call) -> Result<Answer> {
         let mut response = self.attempt_through_restart(call)?;
+        if response.status() == StatusCode::UNAUTHORIZED && self.transport.is_mounted() {
+            return Err(no_container_token());
+        }
         if response.status() == StatusCode::UNAUTHORIZED && self.transport.is_system() {
             let enrolled = self.enrol(call.deadline)?;
             response = if enrolled.status().is_success() { self.attempt(call)? } else { enrolled };
@@ -259,6 +262,9 @@ impl Api {
     }
 
     fn connect(&mut self, deadline: Instant) -> Result<Link> {
+        if self.transport.is_mounted() && self.token == TokenName::Admin {
+            return Err(ApiError::unreachable("a container may only record and read: run this command on its host"));
+        }
         let dial = || self.run_until(deadline, self.transport.dial(&self.home))?;
         let stream = match dial()? {
             Some(stream) => stream,
@@ -278,6 +284,10 @@ impl Api {
     }
 
     fn held_token(&self, deadline: Instant) -> Result<Token> {
+        if let Transport::Mounted(mount) = &self.transport {
+            let bytes = owned::read(&mount.token())?.unwrap_or_default();
+            return Token::parse(&String::from_utf8_lossy(&bytes)).ok_or_else(no_container_token);
+        }
         let held = || enrolment::held(&self.home, self.token);
         if self.transport.is_system() && (self.home.service() != Service::System || held()?.is_none()) {
             enrolment::prepare(&self.home, deadline)?;
@@ -296,6 +306,10 @@ impl Api {
     }
 }
 
+fn no_container_token() -> ApiError {
+    ApiError::unreachable("this container's token is revoked or missing: run `memward container` on its host again")
+}
+
 /// `user` is a name or a number.
 fn uid_of(user: &str) -> Option<u32> {
     if let Ok(uid) = user.parse() {
@@ -309,7 +323,7 @@ fn release_of(response: &Answer) -> &str {
     response.headers().get(version::VERSION_HEADER).and_then(|value| value.to_str().ok()).unwrap_or_default()
 }
 
-fn query_string(query: &impl Serialize) -> String {
+pub(super) fn query_string(query: &impl Serialize) -> String {
     let structs = match serde_json::to_value(query).expect("queries have string keys only") {
         Value::Array(several) => several,
         one => vec![one],

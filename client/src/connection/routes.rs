@@ -1,5 +1,6 @@
 //! One method for each route that the client uses. `docs/api.md` describes the routes.
 
+use super::api::query_string;
 use super::{Api, Result};
 use hyper::Method;
 use memward_protocol::admin::{
@@ -11,12 +12,12 @@ use memward_protocol::event::{Delivery, Flushed, Receipt, SessionAddress, TurnFi
 use memward_protocol::feed::{Activity, Feed, Period, Revision, Seen, Selection};
 use memward_protocol::project::{Placement, Project, ProjectChange, Projects};
 use memward_protocol::recall::{Ask, Injection, Recall};
-use memward_protocol::record::{Amendment, Note, Record, Records, Within};
+use memward_protocol::record::{Amendment, Note, Promotion, Record, Records, Within};
 use memward_protocol::search::{Asker, Brief, Results, Search, Timeline};
 use memward_protocol::settings::SettingList;
 use memward_protocol::status::Status;
 use memward_protocol::sync::{Batch, ChangePage, ChangeRange, Merged, Sifted, SyncState, SyncStep};
-use memward_protocol::transfer::{Cursor, ExportPage, Fingerprints, Import, Imported, Part};
+use memward_protocol::transfer::{Choice, Cursor, ExportPage, Fingerprints, Import, Imported, Part};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::de::IgnoredAny;
 use serde_json::Value;
@@ -100,6 +101,11 @@ impl Api {
         self.post("/v1/records", note)
     }
 
+    /// It is refused unless the record is `within`.
+    pub fn promotion(&mut self, id: i64, within: &Within) -> Result<Promotion> {
+        self.get(&format!("{}/promotion", record_path(id)), within)
+    }
+
     pub fn amend(&mut self, id: i64, amendment: &Amendment) -> Result<Record> {
         self.send(Method::PATCH, &record_path(id), amendment)
     }
@@ -146,8 +152,14 @@ const FINGERPRINTS: &str = "/v1/fingerprints";
 
 /// Export and import.
 impl Api {
-    pub fn export(&mut self, within: &Within, filters: &Search, cursor: &Cursor) -> Result<ExportPage> {
-        self.get("/v1/export", &(within, filters, cursor))
+    pub fn export(
+        &mut self,
+        within: &Within,
+        filters: &Search,
+        choice: &Choice,
+        cursor: &Cursor,
+    ) -> Result<ExportPage> {
+        self.get("/v1/export", &(within, filters, choice, cursor))
     }
 
     pub fn import(&mut self, batch: &Import) -> Result<Imported> {
@@ -270,6 +282,11 @@ impl Api {
 
     pub fn create_token(&mut self, terms: &TokenTerms) -> Result<Issued> {
         self.post(TOKENS, terms)
+    }
+
+    /// The token is held to the project that is meant `within`. A folder's project is made if it is new.
+    pub fn create_token_within(&mut self, within: &Within, terms: &TokenTerms) -> Result<Issued> {
+        self.post(&format!("{TOKENS}?{}", query_string(within)), terms)
     }
 
     pub fn revoke_token(&mut self, name: &str) -> Result<()> {

@@ -1,7 +1,7 @@
 //! The way to the daemon. Whichever it is, the daemon has proved who it is before a byte is sent.
 
 use super::{ApiError, Result, client_setting};
-use memward_config::{Home, SYSTEM_SOCKETS, owned};
+use memward_config::{Home, Mount, SYSTEM_SOCKETS, owned};
 use memward_protocol::status::Service;
 use nix::unistd::geteuid;
 use rustls::pki_types::{CertificateDer, ServerName, pem::PemObject};
@@ -26,6 +26,8 @@ pub enum Transport {
     System(Option<PathBuf>),
     /// A port, which is used only if the user configured it, and never as a fallback.
     Tcp { address: String, certificate: Option<String> },
+    /// The host's daemon, through the folder that `memward container` prepared.
+    Mounted(Mount),
     /// Nothing may be sent, for this reason.
     Barred(String),
 }
@@ -52,6 +54,9 @@ impl Transport {
         if !home.is_default() {
             return Self::Own;
         }
+        if let Some(mount) = Mount::in_this_container() {
+            return Self::Mounted(mount);
+        }
         match system_socket(uid) {
             Some(socket) => Self::System(Some(socket)),
             None => Self::Own,
@@ -66,11 +71,25 @@ impl Transport {
         matches!(self, Self::Own)
     }
 
+    pub fn is_mounted(&self) -> bool {
+        matches!(self, Self::Mounted(_))
+    }
+
+    /// Where the daemon runs, if that is not here.
+    pub fn elsewhere(&self) -> Option<String> {
+        match self {
+            Self::Mounted(_) => Some("on this container's host".into()),
+            Self::Tcp { address, .. } => Some(format!("elsewhere, behind {address}")),
+            Self::Own | Self::System(_) | Self::Barred(_) => None,
+        }
+    }
+
     /// `None` if the user's own daemon is not running.
     pub async fn dial(&self, home: &Home) -> Result<Option<Box<dyn Stream>>> {
         match self {
             Self::Own => dial_socket(&home.socket(), geteuid().as_raw()).await,
             Self::System(socket) => dial_system_service(socket.as_deref()).await.map(Some),
+            Self::Mounted(mount) => dial_host(mount).await.map(Some),
             Self::Barred(why) => Err(ApiError::unreachable(why)),
             Self::Tcp { address, certificate } => dial_tcp(address, certificate.as_deref()).await.map(Some),
         }
@@ -100,6 +119,20 @@ async fn dial_system_service(socket: Option<&Path>) -> Result<Box<dyn Stream>> {
     Err(ApiError::unreachable(
         "the system service is not listening: ask an administrator to run `systemctl start memward@USER.socket`",
     ))
+}
+
+async fn dial_host(mount: &Mount) -> Result<Box<dyn Stream>> {
+    let uid = geteuid().as_raw();
+    let owner = mount.folder().metadata().map_err(owned::failed("inspect", mount.folder()))?.uid();
+    if owner != uid {
+        return Err(ApiError::unreachable(format!(
+            "the host's daemon admits only its own user, who is uid {owner} here, and this is uid {uid}: \
+             run the container as uid {owner}"
+        )));
+    }
+    dial_socket(&mount.socket(), uid).await?.ok_or_else(|| {
+        ApiError::unreachable("the daemon on this container's host is not running: run `memward daemon start` there")
+    })
 }
 
 /// `None` if nothing accepts connections.

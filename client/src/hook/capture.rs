@@ -77,7 +77,7 @@ fn deliver(
         };
         waiting.drain(..delivery.events.len());
         notices.extend(receipt.notices);
-        if receipt.worker_wanted {
+        if receipt.worker_wanted && !api.transport.is_mounted() {
             worker::start_for(&workspace.folder);
         }
     }

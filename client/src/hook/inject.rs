@@ -59,6 +59,7 @@ fn status_line(api: &Api, workspace: &Workspace, recall: &Recall, records_given:
         Some(project) if records_given > 0 => {
             format!("memward: recalled {} for {project}", counted(records_given, "record"))
         }
+        None if records_given > 0 => format!("memward: recalled {}", counted(records_given, "personal note")),
         _ => "memward: nothing new to recall here".into(),
     }];
     if recall.held_back > 0 {

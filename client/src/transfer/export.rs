@@ -2,12 +2,12 @@
 
 use super::{backup, markdown};
 use crate::connection::{Api, as_admin, spool};
-use crate::options::{Filters, Options};
+use crate::options::{Filters, Options, parse_id, with_commas};
 use crate::terminal;
-use crate::worktree::{self, Workspace};
+use crate::worktree::{self, HomePaths, Workspace};
 use anyhow::{Context, Result, ensure};
 use indicatif::ProgressBar;
-use memward_protocol::transfer::Cursor;
+use memward_protocol::transfer::{Choice, Cursor};
 use memward_protocol::{
     limits,
     record::{Kind, Within},
@@ -31,10 +31,19 @@ enum Format {
 
 #[derive(clap::Args)]
 pub struct Arguments {
+    /// Only these records, for sharing
+    #[arg(value_name = "ID", value_parser = parse_id, conflicts_with = "pinned")]
+    ids: Vec<i64>,
+    /// Only the pinned records, for sharing
+    #[arg(long)]
+    pinned: bool,
+    /// Keep your prompts and home paths in what is for sharing: ids, --pinned and Markdown
+    #[arg(long)]
+    verbatim: bool,
     /// Write this file, with mode 600, instead of standard output
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
-    /// Either has your prompts too, unless --kind leaves them out. The conversation needs --kind passage, or
+    /// JSON Lines have your prompts too, unless records are chosen. The conversation needs --kind passage, or
     /// --all-projects with no filter
     #[arg(long, default_value = "jsonl")]
     format: Format,
@@ -52,6 +61,9 @@ struct Job {
     api: Api,
     within: Within,
     filters: Search,
+    choice: Choice,
+    /// What is taken out of an export for sharing.
+    home_paths: Option<HomePaths>,
     format: Format,
     is_backup: bool,
     /// It has everything, the conversation included.
@@ -59,19 +71,28 @@ struct Job {
     shows_progress: bool,
 }
 
-pub fn run(options: &Options, Arguments { output, format, protect, dry_run, filters }: Arguments) -> Result<()> {
+pub fn run(options: &Options, arguments: Arguments) -> Result<()> {
+    let Arguments { ids, pinned, verbatim, output, format, protect, dry_run, filters } = arguments;
+    let here = Workspace::here()?;
+    let is_chosen = pinned || !ids.is_empty();
+    // Programs read the other exports and move memory with them, so those stay word for word.
+    let shared = (is_chosen || format == Format::Markdown) && !verbatim;
+    let takes_all = options.all_projects && format == Format::Jsonl && !is_chosen;
     let mut filters = filters.into_search();
     // Whoever takes everything wants the conversation too. Any other export is for sharing, and must ask for it.
-    let is_whole = options.all_projects && format == Format::Jsonl && json!(filters) == json!(Search::default());
+    let is_whole = takes_all && json!(filters) == json!(Search::default());
     if is_whole {
         filters.kind = Some(Kind::NAMES.join(","));
     }
     let mut job = Job {
-        within: options.within(&Workspace::here()?),
+        // An id names its record from any folder.
+        within: if ids.is_empty() || options.project.is_some() { options.within(&here) } else { Within::default() },
         filters,
+        choice: Choice { ids: with_commas(&ids), pinned, shared },
+        home_paths: shared.then(|| HomePaths::of(&here)),
         api: as_admin()?,
         format,
-        is_backup: protect && options.all_projects && format == Format::Jsonl,
+        is_backup: protect && takes_all,
         is_whole,
         shows_progress: true,
     };
@@ -145,9 +166,12 @@ impl Job {
         }
         let mut cursor = Cursor { after: None };
         loop {
-            let page = self.api.patient().export(&self.within, &self.filters, &cursor)?;
+            let page = self.api.patient().export(&self.within, &self.filters, &self.choice, &cursor)?;
             progress.inc(page.records.len() as u64);
-            for record in page.records {
+            for mut record in page.records {
+                if let Some(home_paths) = &self.home_paths {
+                    home_paths.remove_from(&mut record.content);
+                }
                 match self.format {
                     Format::Jsonl if self.is_whole && record.content.kind == Kind::Passage => {
                         let line = terminal::json_line(&record)?;

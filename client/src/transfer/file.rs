@@ -10,7 +10,7 @@ use crate::{pause, terminal};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use indicatif::ProgressBar;
 use memward_config::Home;
-use memward_protocol::project::{Project, Projects};
+use memward_protocol::project::{PERSONAL, Project, Projects};
 use memward_protocol::text::counted;
 use memward_protocol::transfer::Import;
 use std::collections::{BTreeSet, HashMap};
@@ -149,6 +149,10 @@ impl Importer {
 
     fn add(&mut self, mut checked: CheckedRecord) -> Result<()> {
         let record = &mut checked.record;
+        if !self.own && self.into.is_none() && record.project.as_deref() == Some(PERSONAL) {
+            self.losses.personal_notes += 1;
+            return Ok(());
+        }
         if !self.own && (record.standing.pinned || record.standing.approved) {
             self.losses.pinned_or_approved += 1;
         }
@@ -181,6 +185,7 @@ impl Importer {
 struct Losses {
     /// How many records lost a pin or an approval.
     pinned_or_approved: usize,
+    personal_notes: usize,
     unknown_fields: BTreeSet<String>,
 }
 
@@ -190,6 +195,12 @@ impl Losses {
             terminal::remark(format_args!(
                 "The pins and approvals of {} are left out. If the file is your own, import it with --own.",
                 counted(self.pinned_or_approved, "record")
+            ));
+        }
+        if self.personal_notes > 0 {
+            terminal::remark(format_args!(
+                "Left out: {}. If the file is your own, import it with --own.",
+                counted(self.personal_notes, "personal note")
             ));
         }
         if !self.unknown_fields.is_empty() {

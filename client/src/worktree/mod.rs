@@ -4,9 +4,11 @@
 pub mod credentials;
 mod exclusion;
 pub mod freshness;
+mod home_paths;
 pub mod moved_project;
 mod workspace;
 
 pub use exclusion::Exclusion;
+pub use home_paths::HomePaths;
 pub use memward_config::paths::{open_regular, resolve};
 pub use workspace::Workspace;

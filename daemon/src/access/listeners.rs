@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, bail, ensure};
 use listenfd::ListenFd;
-use memward_config::{Home, Listen, owned};
+use memward_config::{Home, Listen, Mount, owned};
 use memward_protocol::status::Trouble;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject};
 use std::fs;
@@ -17,7 +17,7 @@ pub struct Listeners {
     pub inherited: bool,
     pub port: Option<TcpListener>,
     pub tls: Option<TlsAcceptor>,
-    /// Why the port is not open. Memory works without it.
+    /// Why the port, or a container's socket, is not open. Memory works without it.
     pub trouble: Option<Trouble>,
 }
 
@@ -83,6 +83,11 @@ pub fn open(home: &Home, settings: &Listen, passed: &Inherited) -> Result<Listen
         None => bind(home)?,
     };
     socket.set_nonblocking(true)?;
+    for mount in Mount::all_on_host(home) {
+        if let Err(fault) = mount.link_socket(home) {
+            trouble.get_or_insert(Trouble::new(format_args!("a container cannot reach the daemon: {fault}")));
+        }
+    }
     Ok(Listeners { socket, inherited, port, tls, trouble })
 }
 

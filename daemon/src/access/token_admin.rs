@@ -1,10 +1,10 @@
 //! What `memward token` asks for.
 
 use super::tokens::{Grant, Tokens};
-use crate::store::{ProjectId, Reach, Store};
+use crate::store::{ProjectId, Reach, Store, refuse_if_personal};
 use jiff::Timestamp;
 use memward_protocol::admin::TokenTerms;
-use memward_protocol::{limits, problem::Problem, token::Token};
+use memward_protocol::{limits, problem::Problem, record::Within, token::Token};
 
 const NAME_BYTES: usize = 40;
 
@@ -28,7 +28,8 @@ async fn project_label(store: &Store, id: ProjectId) -> String {
     }
 }
 
-pub async fn create(tokens: &Tokens, store: &Store, terms: TokenTerms) -> Result<Token, Problem> {
+/// If the terms name no project and `within` has a folder, the token is held to that folder's project.
+pub async fn create(tokens: &Tokens, store: &Store, terms: TokenTerms, within: Within) -> Result<Token, Problem> {
     let TokenTerms { name, scopes, project, expires_at } = terms;
     if !is_valid_name(&name) {
         return Err(Problem::invalid(format!(
@@ -39,7 +40,14 @@ pub async fn create(tokens: &Tokens, store: &Store, terms: TokenTerms) -> Result
         return Err(Problem::invalid("a token needs at least one scope, and any expiry must be in the future"));
     }
     let project = match project {
-        Some(name) => Some(store.read(move |db| db.project_named(&name, Reach::All)).await?),
+        Some(name) => {
+            refuse_if_personal(&name)?;
+            Some(store.read(move |db| db.project_named(&name, Reach::All)).await?)
+        }
+        None if within.folder.is_some() => {
+            let at_folder = Within { project: None, ..within };
+            Some(store.write(move |db| db.destination(&at_folder, Reach::All)).await?)
+        }
         None => None,
     };
     let existing = tokens.list();

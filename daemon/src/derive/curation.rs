@@ -59,6 +59,16 @@ pub fn set_hidden(db: &Db, head: &Head, hidden: bool) -> Result<()> {
     Ok(())
 }
 
+/// The words that the record quotes are promoted with it, or recall would give those in its place.
+pub fn set_promoted(db: &Db, head: &Head, promoted: bool) -> Result<()> {
+    let quoting = head.quoted_by.as_deref().map(|uid| db.head_by_uid(uid, Reach::All)).transpose()?.flatten();
+    let record = quoting.as_ref().unwrap_or(head);
+    for member in sources(db, record)?.iter().chain([record, head]) {
+        db.set_promoted(member.id, promoted)?;
+    }
+    Ok(())
+}
+
 /// Hides what the turn's hidden records have come to quote, and what two of them share.
 pub fn keep_hidden(db: &Db, turn: TurnId) -> Result<()> {
     if !db.is_curated(turn)? {
@@ -108,7 +118,7 @@ pub fn curate(db: &Db, turn: TurnId, digest: &mut Digest) -> Result<()> {
         let is_the_work = !matches!(member.standing.speaker, Some(Speaker::Plan | Speaker::Proposal));
         member.kind == Kind::Observation && member.standing.origin != Origin::External && is_the_work && !is_a_rule
     });
-    if members.iter().any(|member| member.standing.hidden || member.corrected_through.is_some()) {
+    if members.iter().any(|member| member.standing.is_withdrawn() || member.corrected_through.is_some()) {
         let standing = members.iter().filter(|member| !member.is_set_aside());
         digest.retell(&standing.map(|member| db.content(member.id)).collect::<Result<Vec<_>>>()?);
     }

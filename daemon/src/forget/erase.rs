@@ -2,7 +2,7 @@
 
 use crate::derive::{drawing, reindex};
 use crate::state::State;
-use crate::store::{Db, ForgetPlan, ProjectId, Result};
+use crate::store::{Db, ForgetPlan, ProjectId, Reach, Result};
 use memward_memory::record::RecordId;
 use memward_memory::turn::TurnId;
 use std::sync::Arc;
@@ -51,7 +51,15 @@ pub async fn run(state: &Arc<State>, plan: ForgetPlan) -> Result<()> {
 
 /// Any past injection may quote what goes, in words that its record no longer has, so none of a project's is kept.
 async fn erase_given_texts(state: &Arc<State>, projects: &[ProjectId]) -> Result<()> {
-    in_steps(state, projects.to_vec(), 1, |db, _, project| db.erase_given_texts(project)).await.map(drop)
+    let projects = projects.to_vec();
+    // A personal note was given in every project.
+    let affected = move |db: &Db| match db.personal_project(Reach::All)? {
+        Some(personal) if projects.contains(&personal) => db.project_ids(),
+        _ => Ok(projects),
+    };
+    in_steps(state, state.store.read(affected).await?, 1, |db, _, project| db.erase_given_texts(project))
+        .await
+        .map(drop)
 }
 
 /// Does `job` for each item, `per_step` of them in one write, and returns what it gave.

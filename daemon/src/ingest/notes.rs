@@ -9,7 +9,7 @@ use memward_memory::extract;
 use memward_memory::record::{Draft, Head, RecordId};
 use memward_memory::trust::{self, Edited, Editor, Exposure};
 use memward_protocol::record::{Amendment, Kind, Note, Record, Speaker, Standing};
-use memward_protocol::{limits, private, problem::Problem};
+use memward_protocol::{limits, private, problem::Problem, project::PERSONAL};
 use std::collections::BTreeMap;
 
 /// A turn that has been open for longer than this was abandoned, and no longer marks what the agent saves.
@@ -95,6 +95,9 @@ pub fn amend(db: &Db, state: &State, id: RecordId, change: Amendment, allowed: R
             "the record has changed since you opened it, so nothing was saved: read it again, and repeat your edit";
         return Err(Problem::conflict(why).into());
     }
+    if head.project == PERSONAL && edited_part(&change).is_some() && !change.by_user {
+        return Err(Problem::forbidden("only a person may edit a personal note: run it in a terminal").into());
+    }
     let mut standing = match edited_part(&change) {
         Some(edited) => edit(db, state, &head, &change, edited)?,
         None => head.standing,
@@ -117,10 +120,16 @@ pub fn amend(db: &Db, state: &State, id: RecordId, change: Amendment, allowed: R
     if let Some(hidden) = hidden {
         curation::set_hidden(db, &head, hidden)?;
     }
+    // A pin and `unhide` ask for the record to be given again. So does a new text, which the instruction file lacks.
+    let is_wanted_back = change.pinned == Some(true) || change.hidden == Some(false) || change.text.is_some();
+    let promoted = change.promoted.or((is_wanted_back && head.standing.promoted).then_some(false));
+    if let Some(promoted) = promoted {
+        curation::set_promoted(db, &head, promoted)?;
+    }
     if hidden == Some(false) && head.standing.hidden {
         rules::settle_rivals(db, db.project_of(id)?.ok_or_else(no_such_record)?, id)?;
     }
-    if hidden.is_some() || edited_part(&change).is_some() {
+    if hidden.is_some() || promoted.is_some() || edited_part(&change).is_some() {
         drawing::summarise_around(db, state, &head)?;
     }
     Ok(db.record(id, allowed)?.ok_or_else(no_such_record)?)
@@ -148,7 +157,10 @@ fn edit(db: &Db, state: &State, head: &Head, change: &Amendment, edited: Edited)
     if let Some(text) = &change.text {
         curation::overrule_sources(db, head)?;
         content = extract::corrected(content, &state.redactor.text(text.clone()));
-        content.file_hashes = change.file_hashes.clone();
+        // The files of the folder that a personal note is edited in mean nothing in another.
+        if head.project != PERSONAL {
+            content.file_hashes = change.file_hashes.clone();
+        }
     }
     if let Some(title) = &change.title {
         content.title = title.clone();
@@ -167,6 +179,8 @@ pub fn describe(change: &Amendment) -> String {
         (change.pinned == Some(false), "unpinned"),
         (change.hidden == Some(true), "hid"),
         (change.hidden == Some(false), "unhid"),
+        (change.promoted == Some(true), "promoted"),
+        (change.promoted == Some(false), "took back the promotion of"),
         (change.approved == Some(true), "approved"),
         (change.approved == Some(false), "withdrew the approval of"),
     ];

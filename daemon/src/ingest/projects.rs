@@ -2,13 +2,17 @@
 
 use crate::derive::reindex;
 use crate::state::State;
-use crate::store::{Db, ProjectId, Reach, Result};
+use crate::store::{Db, ProjectId, Reach, Result, refuse_if_personal};
 use memward_protocol::problem::Problem;
 use memward_protocol::project::ProjectChange;
 
 /// Returns the project that holds the records afterwards.
 pub async fn change(state: &State, name: String, change: ProjectChange) -> Result<ProjectId> {
     let named = |name: String| state.store.read(move |db| db.project_named(&name, Reach::All));
+    refuse_if_personal(&name)?;
+    if let ProjectChange::Rename(other) | ProjectChange::MergeInto(other) = &change {
+        refuse_if_personal(other)?;
+    }
     let project = named(name).await?;
     match change {
         ProjectChange::Rename(name) => {

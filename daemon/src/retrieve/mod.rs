@@ -2,6 +2,7 @@
 
 pub mod export;
 pub mod feed;
+pub mod promotion;
 pub mod recall;
 pub mod record;
 pub mod search;

@@ -1,6 +1,6 @@
 //! A record in full, with what was said around it, and the notes that lead every session.
 
-use crate::store::{Db, Direction, Reach, Result};
+use crate::store::{Db, Direction, ProjectId, Reach, Result};
 use memward_memory::conversation::surroundings;
 use memward_memory::extract::files;
 use memward_memory::record::{Head, Maker, RecordId};
@@ -49,11 +49,13 @@ fn said_beside(db: &Db, anchor: &Head, direction: Direction) -> Result<Vec<Said>
 }
 
 /// The rules, pins and notes of the user's that are in force.
-pub fn rules(db: &Db, reach: Reach) -> Result<Vec<Brief>> {
-    let projects = match reach {
+pub fn rules(db: &Db, reach: Reach, personal: Option<ProjectId>) -> Result<Vec<Brief>> {
+    let mut projects = match reach {
         Reach::One(project) => vec![project],
         Reach::All => db.project_ids()?,
     };
+    projects.retain(|project| Some(*project) != personal);
+    projects.extend(personal);
     let mut rules = Vec::new();
     for project in projects {
         let notes = db.notes(project, usize::MAX)?.into_iter();

@@ -221,6 +221,7 @@ pub async fn context(call: Call) -> Result<PlainText, Problem> {
                 &ask,
                 None,
                 reach(db, Some(name.into()), allowed)?,
+                None,
                 &settings.context,
                 Timestamp::now(),
             )?;

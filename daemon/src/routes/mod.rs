@@ -44,7 +44,7 @@ pub struct Route {
 macro_rules! routes {
     ($(
         #[doc = $summary:literal]
-        $method:ident $path:literal, $scope:ident, $resource:ident, $handler:path $(, $part:ident $($input:ident)+)?;
+        $method:ident $path:literal, $scope:ident, $resource:ident, $handler:path $(, $part:ident $($input:ident)+)*;
     )+) => {
         pub static ROUTES: &[Route] = &[$(Route {
             method: Method::$method,
@@ -54,7 +54,7 @@ macro_rules! routes {
             handler: |call| Box::pin(async move { $handler(call).await.map(call::Answer::into_reply) }),
             #[cfg(test)]
             describe: |operation| {
-                operation.summary($summary).answer_of($handler)$($(.$part::<openapi::inputs::$input>())+)?;
+                operation.summary($summary).answer_of($handler)$($(.$part::<openapi::inputs::$input>())+)*;
             },
         }),+];
     };
@@ -91,7 +91,9 @@ routes! {
     POST "/v1/recall", Read, Project, retrieval::recall, body Ask;
     /// Note what a session was given
     POST "/v1/injections", Capture, Project, retrieval::injected, body Injection;
-    /// Edit, pin, hide or approve a record
+    /// Draw a line for an instruction file from a record
+    GET "/v1/records/{id}/promotion", Admin, Project, records::promotion, query Within;
+    /// Edit, pin, hide, promote or approve a record
     PATCH "/v1/records/{id}", Admin, Project, records::amend, body Amendment;
     /// Forget a record, with the rest of its turn
     DELETE "/v1/records/{id}", Admin, Project, forgetting::record;
@@ -102,7 +104,7 @@ routes! {
     /// Rename, link or merge a project
     PATCH "/v1/projects/{name}", Admin, Store, projects::change, body ProjectChange;
     /// Export a page of records
-    GET "/v1/export", Admin, Project, transfer::export, query Within Search Cursor;
+    GET "/v1/export", Admin, Project, transfer::export, query Within Search Cursor Choice;
     /// Import a batch of records
     POST "/v1/import", Admin, Project, transfer::import, body Import;
     /// List, for a backup, a part of what was forgotten or captured
@@ -139,8 +141,8 @@ routes! {
     GET "/v1/audit", Admin, Store, status::audit, query AuditQuery;
     /// List tokens, without their secrets
     GET "/v1/tokens", Admin, Store, tokens::list;
-    /// Create a token
-    POST "/v1/tokens", Admin, Tokens, tokens::create, body TokenTerms;
+    /// Create a token. A project or a folder in the query string holds it to that project
+    POST "/v1/tokens", Admin, Tokens, tokens::create, body TokenTerms, query Within;
     /// Revoke a token
     DELETE "/v1/tokens/{name}", Admin, Tokens, tokens::revoke;
     /// Replace a token's secret

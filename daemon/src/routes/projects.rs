@@ -2,7 +2,7 @@
 
 use super::call::Call;
 use crate::ingest::projects;
-use crate::store::{ProjectId, Reach};
+use crate::store::{ProjectId, Reach, refuse_if_personal};
 use memward_protocol::problem::Problem;
 use memward_protocol::project::{Placement, Project, ProjectChange, Projects};
 
@@ -13,6 +13,9 @@ pub async fn list(call: Call) -> Result<Projects, Problem> {
 
 pub async fn place(call: Call) -> Result<Project, Problem> {
     let Placement { name, folder, source } = call.json()?;
+    if folder.is_some() {
+        refuse_if_personal(&name)?;
+    }
     let name = call.state.redactor.text(name);
     call.did("placed a project for an import");
     let project = call.state.store.write(move |db| db.place(&name, folder.as_deref(), source.as_deref())).await?;

@@ -3,10 +3,11 @@
 use super::call::Call;
 use crate::access::audit;
 use crate::ingest::notes;
+use crate::retrieve::promotion;
 use crate::store::Db;
 use memward_memory::record::RecordId;
 use memward_protocol::admin::AuditClass;
-use memward_protocol::record::{Amendment, Note, Record};
+use memward_protocol::record::{Amendment, Note, Promotion, Record, Within};
 use memward_protocol::{problem::Problem, token::Scope};
 use std::sync::Arc;
 
@@ -35,4 +36,12 @@ pub async fn amend(call: Call) -> Result<Record, Problem> {
         Ok(record)
     };
     Ok(call.state.store.write(amend).await?)
+}
+
+pub async fn promotion(call: Call) -> Result<Promotion, Problem> {
+    let id = RecordId(call.id()?);
+    let within: Within = call.query()?;
+    let allowed = call.allowed();
+    let level = call.state.settings.current().context.trust;
+    Ok(call.state.store.read(move |db| promotion::of(db, id, &within, allowed, level)).await?)
 }

@@ -21,8 +21,16 @@ pub async fn search(call: Call) -> Result<Results, Problem> {
     count_if_by_agent(&call, within.clone(), Usage::Search)?;
     extraction::catch_up(&call.state).await;
     let meaning = call.state.embedder.for_search(wanted.query.as_deref()).await;
-    let find =
-        move |db: &Db| search::run(db, &search::Request::new(&wanted, meaning.clone(), db.reach(&within, allowed)?)?);
+    let find = move |db: &Db| {
+        let request = search::Request::new(&wanted, meaning.clone(), db.reach(&within, allowed)?)?;
+        // A search of the current folder covers all that its sessions are given. One of a named project does not.
+        match db.personal_project(allowed)? {
+            Some(personal) if within.project.is_none() && request.filter.reach != Reach::All => {
+                search::with_personal_notes(db, request, personal)
+            }
+            _ => search::run(db, &request),
+        }
+    };
     Ok(Results { results: call.state.store.read_long(find).await? })
 }
 
@@ -62,7 +70,8 @@ fn count_if_by_agent(call: &Call, within: Within, usage: Usage) -> Result<(), Pr
 pub async fn rules(call: Call) -> Result<Results, Problem> {
     let within: Within = call.query()?;
     let allowed = call.allowed();
-    Ok(Results { results: call.state.store.read(move |db| record::rules(db, db.reach(&within, allowed)?)).await? })
+    let read = move |db: &Db| record::rules(db, db.reach(&within, allowed)?, db.personal_project(allowed)?);
+    Ok(Results { results: call.state.store.read(read).await? })
 }
 
 pub async fn recall(call: Call) -> Result<Recall, Problem> {
@@ -91,6 +100,7 @@ pub async fn recall(call: Call) -> Result<Recall, Problem> {
             &ask,
             meaning.as_ref(),
             db.reach(&ask.within, allowed)?,
+            db.personal_project(allowed)?,
             &settings.context,
             Timestamp::now(),
         )?;

@@ -7,8 +7,8 @@ use crate::ingest::import::{self, Owner};
 use crate::retrieve::{export, search::Request};
 use crate::store::Db;
 use memward_memory::record::RecordId;
-use memward_protocol::record::{Kind, Within};
-use memward_protocol::transfer::{Cursor, ExportPage, Fingerprints, Import, Imported, Part};
+use memward_protocol::record::Within;
+use memward_protocol::transfer::{Choice, Cursor, ExportPage, Fingerprints, Import, Imported, Part};
 use memward_protocol::{limits, problem::Problem, search::Search};
 use std::sync::Arc;
 
@@ -16,6 +16,7 @@ pub async fn export(call: Call) -> Result<ExportPage, Problem> {
     let within: Within = call.query()?;
     let wanted: Search = call.query()?;
     let Cursor { after } = call.query()?;
+    let choice: Choice = call.query()?;
     let allowed = call.allowed();
     if after.is_none() {
         // A failure does not stop the export: a full disk is the very time to take a backup.
@@ -23,12 +24,8 @@ pub async fn export(call: Call) -> Result<ExportPage, Problem> {
     }
     call.did("exported a page of records");
     let read = move |db: &Db| {
-        let mut filter = Request::filter(&wanted, db.reach(&within, allowed)?)?;
-        // The conversation leaves only when it is asked for.
-        if filter.kinds.is_empty() {
-            filter.kinds = Kind::RECORDS.into();
-        }
-        export::page(db, &filter, RecordId(after.unwrap_or(0)))
+        let filter = Request::filter(&wanted, db.reach(&within, allowed)?)?;
+        export::page(db, filter, &choice, RecordId(after.unwrap_or(0)))
     };
     Ok(call.state.store.read_long(read).await?)
 }

@@ -11,7 +11,7 @@ use rusqlite::{Row, ToSql};
 const HEADS: &str =
     "SELECT r.id, r.uid, r.kind, r.type, r.headline, r.created_at, p.name, r.origin, r.speaker, r.exposed,
     r.exposed_earlier, r.approved, r.pinned, r.dead_end, r.unfinished, r.superseded_by, r.file_hashes, r.session, r.agent,
-    r.branch, r.maker, r.turn_id, r.version, r.quoted_by, r.hidden, r.corrected_through
+    r.branch, r.maker, r.turn_id, r.version, r.quoted_by, r.hidden, r.corrected_through, r.promoted
     FROM records r CROSS JOIN projects p ON p.id = r.project_id";
 
 fn head(row: &Row) -> rusqlite::Result<Head> {
@@ -31,6 +31,7 @@ fn head(row: &Row) -> rusqlite::Result<Head> {
             approved: row.get(11)?,
             pinned: row.get(12)?,
             hidden: row.get(24)?,
+            promoted: row.get(26)?,
         },
         dead_end: row.get(13)?,
         unfinished: row.get(14)?,
@@ -61,6 +62,8 @@ pub struct Filter {
     pub since: Option<Timestamp>,
     pub until: Option<Timestamp>,
     pub hidden: Option<bool>,
+    pub pinned: Option<bool>,
+    pub ids: Vec<i64>,
 }
 
 /// SQL conditions with their values. The SQL is fixed text; the caller's text is only ever a value.
@@ -94,6 +97,8 @@ impl Filter {
             since: None,
             until: None,
             hidden: None,
+            pinned: None,
+            ids: vec![],
         }
     }
 
@@ -108,6 +113,8 @@ impl Filter {
             .and("instr(?, r.type)", list(&self.types))
             .and("instr(?, r.origin)", list(&self.origins))
             .and("r.hidden = ?", self.hidden)
+            .and("r.pinned = ?", self.pinned)
+            .and("r.id IN (SELECT value FROM json_each(?))", list(&self.ids))
             .and("r.agent = ?", self.agent.clone())
             .and("r.session = ?", self.session.clone())
             .and("r.created_at >= ?", self.since.map(Timestamp::as_microsecond))
@@ -232,7 +239,7 @@ impl Db {
     /// Pinned records and the user's own, the pinned ones first and then the newest.
     pub fn notes(&self, project: ProjectId, limit: usize) -> Result<Vec<Head>> {
         // The condition is spelled as its partial index spells it, or SQLite would not use that.
-        let sql = "(pinned OR (origin = 'user' AND kind = 'observation')) AND NOT hidden AND r.project_id = ?";
+        let sql = "(pinned OR (origin = 'user' AND kind = 'observation')) AND NOT hidden AND NOT promoted AND r.project_id = ?";
         self.heads(Conditions::default().and(sql, Some(project)), "ORDER BY r.pinned DESC, r.created_at DESC", 0, limit)
     }
 

@@ -25,14 +25,18 @@ impl Db {
         self.run("UPDATE records SET hidden = ?2 WHERE id = ?1 AND hidden != ?2", (id.0, hidden)).map(drop)
     }
 
+    pub fn set_promoted(&self, id: RecordId, promoted: bool) -> Result<()> {
+        self.run("UPDATE records SET promoted = ?2 WHERE id = ?1 AND promoted != ?2", (id.0, promoted)).map(drop)
+    }
+
     pub fn note_corrected(&self, id: RecordId) -> Result<()> {
         self.run("UPDATE records SET corrected_through = created_at WHERE id = ?1", [id.0]).map(drop)
     }
 
-    /// Whether anything of the turn was hidden or corrected.
+    /// Whether anything of the turn was hidden, promoted or corrected.
     pub fn is_curated(&self, turn: TurnId) -> Result<bool> {
         self.exists(
-            "SELECT 1 FROM records INDEXED BY records_curated WHERE turn_id = ?1 AND (hidden OR corrected_through IS NOT NULL)",
+            "SELECT 1 FROM records INDEXED BY records_curated WHERE turn_id = ?1 AND (hidden OR promoted OR corrected_through IS NOT NULL)",
             [turn.0],
         )
     }

@@ -37,11 +37,12 @@ impl Db {
         if self.id_of(&draft.uid)?.is_some() || (!is_redrawn && self.is_forgotten(&draft.uid)?) {
             return Ok(None);
         }
+        self.check_personal(project, draft)?;
         self.run(
             "INSERT INTO records (uid, project_id, session, agent, branch, created_at, turn_id, maker, kind, type, headline,
                  origin, speaker, exposed, exposed_earlier, approved, pinned, dead_end, unfinished, file_hashes, version,
-                 hidden)
-             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                 hidden, promoted)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             rusqlite::params![
                 draft.uid,
                 project,
@@ -66,6 +67,7 @@ impl Db {
                 // A file does not say which extractor made its records, so they count as the oldest.
                 if matches!(draft.maker, Maker::Import | Maker::Backup) { 1 } else { EXTRACTOR_VERSION },
                 standing.hidden,
+                standing.promoted,
             ],
         )?;
         let id = RecordId(self.connection.last_insert_rowid());
@@ -96,8 +98,8 @@ impl Db {
     pub fn rewrite(&self, head: &Head, draft: &Redacted<Draft>) -> Result<()> {
         let Draft { content, standing, .. } = &**draft;
         let old = self.content(head.id)?;
-        let Standing { approved, pinned, hidden, .. } = head.standing;
-        let with_old_marks = Standing { approved, pinned, hidden, ..*standing };
+        let Standing { approved, pinned, hidden, promoted, .. } = head.standing;
+        let with_old_marks = Standing { approved, pinned, hidden, promoted, ..*standing };
         if old == *content && with_old_marks == head.standing && head.maker == draft.maker {
             return Ok(());
         }

@@ -5,12 +5,14 @@ pub mod dead_end;
 mod external;
 pub mod files;
 mod note;
+mod sharing;
 mod summary;
 mod title;
 mod work;
 
 pub use correction::corrected;
 pub use note::{drawn_part, note};
+pub use sharing::without_requests;
 pub use summary::{summary, summary_uid};
 pub use title::{is_informative, title};
 pub use work::OUTCOME_SLOT;

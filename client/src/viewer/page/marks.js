@@ -21,6 +21,7 @@ export function marks(record) {
   /** @type {[applies: unknown, label: string, tone: string][]} */
   const all = [
     [record.hidden, "hidden", "plain"],
+    [record.promoted, "promoted", "plain"],
     [record.pinned, "pinned", "good"],
     [record.origin === "user" && record.kind !== "prompt", "from you", "good"],
     [record.origin === "external" && !record.approved, "external", "warn"],

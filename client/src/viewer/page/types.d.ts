@@ -8,6 +8,7 @@ interface Standing {
   approved?: boolean;
   pinned?: boolean;
   hidden?: boolean;
+  promoted?: boolean;
 }
 
 interface Brief extends Standing {

@@ -78,7 +78,7 @@ impl Leads<'_> {
             .transpose()?
             .flatten()
         {
-            if self.is_overturned(&record)? {
+            if record.standing.promoted || self.is_overturned(&record)? {
                 return Ok(None);
             }
             let content = db.content(record.id)?;
@@ -89,9 +89,9 @@ impl Leads<'_> {
             is_trusted |= record.standing.approved;
         }
         if head.standing.origin == Origin::User {
-            // The words that set a rule go when the rule is replaced, withdrawn or hidden.
+            // The words that set a rule go when the rule is replaced, withdrawn, hidden or promoted.
             for rule in self.turn_of(&head)?.iter().filter(|other| other.is_the_users_note()) {
-                is_trusted &= !rule.standing.hidden && !self.is_overturned(rule)?;
+                is_trusted &= !rule.standing.is_withdrawn() && !self.is_overturned(rule)?;
             }
         }
         let content = db.content(head.id)?;

@@ -14,6 +14,8 @@ use memward_protocol::search::Brief;
 pub struct Reader<'a> {
     pub db: &'a Db,
     pub project: ProjectId,
+    /// The project of the personal notes, if the caller may see them.
+    pub personal: Option<ProjectId>,
     pub ask: &'a Ask,
     pub settings: &'a Context,
     pub held: Held,

@@ -169,6 +169,9 @@ pub fn briefing(reader: &Reader) -> Result<Recall> {
 fn pool(reader: &Reader, recent: usize) -> Result<Vec<Head>> {
     let mut pool = reader.db.latest_observations(reader.project, recent)?;
     pool.extend(reader.db.lasting(reader.project, LASTING_POOL)?);
+    if let Some(personal) = reader.personal {
+        pool.extend(reader.db.notes(personal, LASTING_POOL)?);
+    }
     pool.sort_by_key(|head| std::cmp::Reverse((head.created_at, head.id)));
     pool.dedup_by_key(|head| head.id);
     pool.retain(|head| {

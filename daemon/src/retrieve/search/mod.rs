@@ -2,10 +2,12 @@
 
 mod hits;
 mod meaning;
+mod personal;
 mod ranking;
 mod request;
 
 pub use hits::Hits;
+pub use personal::with_personal_notes;
 pub use ranking::Match;
 pub use request::Request;
 

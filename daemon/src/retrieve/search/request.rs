@@ -61,6 +61,8 @@ impl Request {
             since: given(&search.since).map(when::parse).transpose().map_err(Problem::invalid)?,
             hidden: search.hidden.then_some(true),
             until: given(&search.until).map(when::parse_end).transpose().map_err(Problem::invalid)?,
+            pinned: None,
+            ids: vec![],
         })
     }
 }
