@@ -1,7 +1,7 @@
 //! The interface that each agent's folder implements.
 
 use std::fs::File;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde_json::Value;
@@ -62,6 +62,9 @@ pub trait Agent: Sync {
         None
     }
 
+    /// The working tree's files from which the agent takes the team's instructions at a session's start.
+    fn instruction_files(&self, folders: &Folders) -> Result<InstructionFiles>;
+
     /// A warning for the start of a session, if the agent will ignore instructions that were written for it.
     fn instructions_notice(&self, _folders: &Folders) -> Option<Notice> {
         None
@@ -76,6 +79,25 @@ pub struct Folders {
     pub worktree: PathBuf,
     /// The repository's main working tree.
     pub repository: PathBuf,
+}
+
+/// The paths are resolved.
+#[derive(Default)]
+pub struct InstructionFiles {
+    /// The files in which a new line belongs, the best first. One that is missing or empty loads once it has text.
+    pub main: Vec<PathBuf>,
+    /// Rules and imported pages, which load too.
+    pub others: Vec<PathBuf>,
+}
+
+impl Folders {
+    /// The folders from the top of the working tree down to the launch folder.
+    pub(crate) fn downwards(&self) -> Vec<&Path> {
+        let mut folders =
+            Vec::from_iter(self.launch.ancestors().take_while(|folder| folder.starts_with(&self.worktree)));
+        folders.reverse();
+        folders
+    }
 }
 
 /// A warning that the user should hear once.

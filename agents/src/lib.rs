@@ -24,7 +24,7 @@ mod tool;
 pub mod transcript;
 mod wrapper;
 
-pub use agent::{Agent, Folders, Notice};
+pub use agent::{Agent, Folders, InstructionFiles, Notice};
 pub use answer::Answer;
 pub use list::{AGENTS, UnknownAgent, find, plugin_stands_down};
 pub use report::Report;

@@ -5,6 +5,7 @@
 mod clock;
 mod commands;
 mod connection;
+mod container;
 mod doctor;
 mod embeddings;
 mod hook;
@@ -12,6 +13,7 @@ mod instructions;
 mod mcp;
 mod options;
 mod pause;
+mod promote;
 mod records;
 mod retention;
 mod service;

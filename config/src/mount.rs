@@ -5,6 +5,7 @@
 
 use crate::Home;
 use crate::owned::{self, FileError};
+use crate::paths::is_same_file;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -14,9 +15,13 @@ impl Mount {
     /// Where it is in a container. No variable names it, because some agents start an MCP server without any.
     pub const TARGET: &str = "/run/memward-host";
 
-    /// Returns `None` unless this process runs in a container that has the mount.
-    pub fn in_this_container() -> Option<Self> {
-        Path::new(Self::TARGET).is_dir().then(|| Self(Self::TARGET.into()))
+    pub fn in_container() -> Self {
+        Self(Self::TARGET.into())
+    }
+
+    /// The mount that `home` uses, if this process runs in a container. Any home but the default one is a memory apart.
+    pub fn used_by(home: &Home) -> Option<Self> {
+        (Path::new(Self::TARGET).is_dir() && home.is_default()).then(Self::in_container)
     }
 
     pub fn on_host(home: &Home, name: &str) -> Self {
@@ -36,6 +41,16 @@ impl Mount {
         self.0.join("daemon.sock")
     }
 
+    /// Where a container mounts the system service's socket, which outlives its daemon and cannot be linked to.
+    pub fn service_socket(&self) -> PathBuf {
+        self.0.join("service.sock")
+    }
+
+    /// The times in which capture was paused on the host.
+    pub fn pauses(&self) -> PathBuf {
+        self.0.join("pauses")
+    }
+
     pub fn token(&self) -> PathBuf {
         self.0.join("token")
     }
@@ -44,6 +59,9 @@ impl Mount {
     pub fn link_socket(&self, home: &Home) -> Result<(), FileError> {
         owned::check_folder(&self.0)?;
         let link = self.socket();
+        if is_same_file(&link, &home.socket()) {
+            return Ok(());
+        }
         let _ = fs::remove_file(&link);
         fs::hard_link(home.socket(), &link).map_err(owned::failed("create", &link))
     }

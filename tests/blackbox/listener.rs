@@ -84,6 +84,15 @@ fn a_client_with_the_address_and_the_certificate_works_over_tls_and_spools_witho
 }
 
 #[test]
+fn setup_and_doctor_behind_the_port_need_no_admin_token_and_send_no_probe() {
+    let (host, port) = listening(true);
+    let guest = guest_of(&host, &format!("127.0.0.1:{port}"));
+    assert_has(guest.memward(&["setup", "--yes", "--agent", "claude-code"]).text(), "No probe was sent");
+    assert_has(guest.memward(&["doctor"]).text(), "the daemon runs elsewhere");
+    assert_eq!(host.captured(), 0);
+}
+
+#[test]
 fn somebody_who_has_taken_the_port_never_sees_a_token() {
     let ((host, _), squatter) = (listening(true), StandIn::new(|_| Reply::json(json!({}))));
     let guest = guest_of(&host, &squatter.behind_tls().0.replace("https://", ""));

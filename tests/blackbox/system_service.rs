@@ -52,6 +52,14 @@ fn hooks_that_come_at_once_find_the_service_and_enrol_with_no_setup() {
 }
 
 #[test]
+fn a_container_reaches_the_service_by_the_printed_recipe() {
+    let Some(sandbox) = served() else { return };
+    alice(&sandbox, "remember okapi").text();
+    let container = sandbox.container(&alice(&sandbox, "container").text());
+    assert_has(container.memward(&["search"]).text(), "okapi");
+}
+
+#[test]
 fn real_model_reaches_the_service_from_a_folder_that_only_the_user_can_read() {
     let model = crate::harness::embeddings::model_folder();
     let Some(sandbox) = served() else { return };

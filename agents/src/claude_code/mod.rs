@@ -20,7 +20,7 @@ use std::fs::File;
 use anyhow::Result;
 use serde_json::Value;
 
-use crate::agent::{Agent, Folders, Notice};
+use crate::agent::{Agent, Folders, InstructionFiles, Notice};
 use crate::answer::Answer;
 use crate::report::Report;
 use crate::settings_file::SettingsFile;
@@ -77,6 +77,10 @@ impl Agent for ClaudeCode {
 
     fn current_session(&self) -> Option<String> {
         std::env::var("CLAUDE_CODE_SESSION_ID").ok()
+    }
+
+    fn instruction_files(&self, folders: &Folders) -> Result<InstructionFiles> {
+        instructions::team::files(folders)
     }
 
     fn instructions_notice(&self, folders: &Folders) -> Option<Notice> {

@@ -1,5 +1,6 @@
 //! Codex.
 
+mod instructions;
 mod patch;
 mod payload;
 mod setup;
@@ -11,7 +12,7 @@ use std::fs::File;
 use anyhow::Result;
 use serde_json::Value;
 
-use crate::agent::Agent;
+use crate::agent::{Agent, Folders, InstructionFiles};
 use crate::answer::Answer;
 use crate::report::Report;
 use crate::settings_file::SettingsFile;
@@ -57,6 +58,10 @@ impl Agent for Codex {
 
     fn obstacles(&self) -> Vec<String> {
         setup::obstacles()
+    }
+
+    fn instruction_files(&self, folders: &Folders) -> Result<InstructionFiles> {
+        Ok(instructions::files(folders))
     }
 
     fn manual_step(&self) -> Option<&'static str> {

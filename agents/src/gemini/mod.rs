@@ -1,5 +1,6 @@
 //! Gemini CLI.
 
+mod instructions;
 mod payload;
 mod setup;
 mod transcript;
@@ -9,7 +10,7 @@ use std::fs::File;
 use anyhow::Result;
 use serde_json::Value;
 
-use crate::agent::Agent;
+use crate::agent::{Agent, Folders, InstructionFiles};
 use crate::answer::Answer;
 use crate::report::Report;
 use crate::settings_file::SettingsFile;
@@ -56,5 +57,9 @@ impl Agent for Gemini {
 
     fn obstacles(&self) -> Vec<String> {
         setup::obstacles()
+    }
+
+    fn instruction_files(&self, folders: &Folders) -> Result<InstructionFiles> {
+        instructions::files(folders)
     }
 }

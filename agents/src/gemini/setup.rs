@@ -20,7 +20,7 @@ pub fn folder() -> Result<PathBuf> {
     Ok(home.context("cannot find Gemini CLI's settings: set HOME")?.join(".gemini"))
 }
 
-fn settings_file() -> Result<SettingsFile> {
+pub fn settings_file() -> Result<SettingsFile> {
     SettingsFile::read(&folder()?.join("settings.json"), COMMENTED_JSON)
 }
 

@@ -5,7 +5,7 @@ use crate::options::Options;
 use crate::terminal::say;
 use crate::{embeddings, pause, worker};
 use anyhow::{Result, bail, ensure};
-use memward_config::Home;
+use memward_config::{Home, Mount};
 use memward_protocol::compression::Dropped;
 use memward_protocol::text::counted;
 
@@ -55,11 +55,15 @@ pub fn flush(options: &Options) -> Result<()> {
 
 pub fn pause(options: &Options) -> Result<()> {
     ensure!(options.project.is_none(), "a pause holds in every project: for one, set capture.exclude to its folder");
-    pause::begin(&Home::locate()?)?;
-    say("Paused in every project: nothing is recorded until `memward resume`. Recall goes on.")
+    let home = Home::locate()?;
+    pause::begin(&home)?;
+    let place = if Mount::used_by(&home).is_some() { "this container" } else { "every project" };
+    say(format_args!("Paused in {place}: nothing is recorded until `memward resume`. Recall goes on."))
 }
 
 pub fn resume() -> Result<()> {
-    let was_paused = pause::end(&Home::locate()?)?;
+    let home = Home::locate()?;
+    let was_paused = pause::end(&home)?;
+    ensure!(!pause::is_on_at_host(&home), "capture is paused on this container's host: run `memward resume` there");
     say(if was_paused { "Recording again." } else { "Capture was not paused." })
 }

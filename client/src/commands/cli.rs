@@ -4,7 +4,9 @@ use super::{
     Whose, audit, capture, config, daemon, demo, forget, key, project, records, retrieve, secret, status, token,
 };
 use crate::options::Options;
-use crate::{doctor, embeddings, hook, instructions, mcp, service, setup, terminal, transfer, viewer, worker};
+use crate::{
+    container, doctor, embeddings, hook, instructions, mcp, promote, service, setup, terminal, transfer, viewer, worker,
+};
 use clap::{Parser, Subcommand};
 use memward_protocol::version;
 use std::io;
@@ -58,6 +60,8 @@ enum Command {
     Unhide(records::Targets),
     /// Vouch for a record drawn from external text, or for a proposed rule, so that sessions may be given it
     Approve(records::Target),
+    /// Add a record to the project's instruction file, for the whole team, and stop injecting it
+    Promote(promote::Arguments),
     /// Erase records and the raw events behind them, for good
     Forget(Box<forget::Arguments>),
     /// Show what has been recorded, and anything that is wrong
@@ -75,6 +79,8 @@ enum Command {
     /// List, link, rename and merge projects
     #[command(subcommand)]
     Project(project::Command),
+    /// Prepare this project's memory for a dev container, and print the lines that mount it
+    Container,
     /// Read and change settings
     #[command(subcommand)]
     Config(config::Command),
@@ -173,6 +179,8 @@ fn run(options: &Options, command: Command) -> anyhow::Result<()> {
         Command::Hide(targets) => records::hide(options, targets),
         Command::Unhide(targets) => records::unhide(options, targets),
         Command::Approve(target) => records::approve(options, target),
+        Command::Promote(arguments) => promote::run(options, arguments),
+        Command::Container => container::run(options),
         Command::Status => status::run(options),
         Command::Flush => capture::flush(options),
         Command::Pause => capture::pause(options),

@@ -27,7 +27,8 @@ pub fn run(options: &Options) -> Result<()> {
     json["events"]["spooled"] = spooled.into();
     json["paused"] = pause::is_on(&api.home).into();
 
-    let mut rows = vec![("Daemon", format!("{}, pid {}", status.version, status.pid))];
+    let place = api.transport.elsewhere().map(|place| format!(", {place}")).unwrap_or_default();
+    let mut rows = vec![("Daemon", format!("{}, pid {}{place}", status.version, status.pid))];
     if !status.locked {
         rows.extend(store_rows(&status, spooled));
         rows.extend(compression_rows(&status.compression));

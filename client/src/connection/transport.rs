@@ -54,7 +54,7 @@ impl Transport {
         if !home.is_default() {
             return Self::Own;
         }
-        if let Some(mount) = Mount::in_this_container() {
+        if let Some(mount) = Mount::used_by(home) {
             return Self::Mounted(mount);
         }
         match system_socket(uid) {
@@ -129,6 +129,9 @@ async fn dial_host(mount: &Mount) -> Result<Box<dyn Stream>> {
             "the host's daemon admits only its own user, who is uid {owner} here, and this is uid {uid}: \
              run the container as uid {owner}"
         )));
+    }
+    if mount.service_socket().exists() {
+        return dial_system_service(Some(&mount.service_socket())).await;
     }
     dial_socket(&mount.socket(), uid).await?.ok_or_else(|| {
         ApiError::unreachable("the daemon on this container's host is not running: run `memward daemon start` there")

@@ -1,6 +1,7 @@
 //! What the client can see is wrong without asking the daemon. The session start, `status` and `doctor` all say it.
 
 use super::spool;
+use crate::pause;
 use memward_config::{Home, Layer, Spec, owned};
 use memward_protocol::status::Trouble;
 use memward_protocol::text::counted;
@@ -10,6 +11,9 @@ pub fn local(home: &Home) -> Vec<Trouble> {
     let mut troubles: Vec<_> = bad_variables.into_iter().map(Trouble::new).collect();
     if home.pause_marker().exists() {
         troubles.push(Trouble::new("capture is paused: run `memward resume`"));
+    }
+    if pause::is_on_at_host(home) {
+        troubles.push(Trouble::new("capture is paused on this container's host: run `memward resume` there"));
     }
     troubles.extend(lost_event(home));
     if home.afresh_note().exists() {

@@ -35,8 +35,8 @@ pub fn answers(subject: &Subject) -> Vec<Finding> {
     let Status { version: running, pid, .. } = status;
     let mut findings = Vec::new();
     if version::is_newer(version::current(), running) {
-        findings
-            .push(Finding::warn(format!("release {running} is older than this program: run `memward daemon stop`")));
+        let remedy = if subject.elsewhere.is_some() { "upgrade it where it runs" } else { "run `memward daemon stop`" };
+        findings.push(Finding::warn(format!("release {running} is older than this program: {remedy}")));
     } else {
         findings.push(Finding::ok(format!("release {running} answers (pid {pid})")));
     }
@@ -44,9 +44,18 @@ pub fn answers(subject: &Subject) -> Vec<Finding> {
     findings
 }
 
-pub fn tokens(Subject { home, status }: &Subject) -> Vec<Finding> {
+pub fn tokens(Subject { home, status, elsewhere }: &Subject) -> Vec<Finding> {
     if status.as_ref().is_err_and(|fault| !is_token_refusal(fault)) {
         return Vec::new();
+    }
+    if elsewhere.is_some() {
+        return vec![match status {
+            Ok(_) => Finding::ok("the daemon accepts the agent's, which is all that hooks and MCP need"),
+            Err(_) => Finding::fail(format_args!(
+                "the daemon refuses the token in {}: make another with `memward token create` where it runs",
+                home.token(TokenName::Agent).display()
+            )),
+        }];
     }
     let mut faults = Vec::new();
     for &name in TokenName::ALL {

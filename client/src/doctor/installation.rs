@@ -12,15 +12,18 @@ use super::{Finding, Subject, or_ok};
 use crate::connection::launch;
 use crate::mcp;
 
-pub fn programs(_: &Subject) -> Vec<Finding> {
+pub fn programs(subject: &Subject) -> Vec<Finding> {
     let daemon = launch::daemon_program();
     let folder = daemon.parent().unwrap_or(&daemon);
     let mut findings = Vec::new();
-    for program in [&daemon, &mcp::code::program()] {
-        findings.extend(fault_of(program).map(Finding::fail));
+    let runs_daemon = subject.elsewhere.is_none();
+    if runs_daemon {
+        findings.extend(fault_of(&daemon).map(Finding::fail));
     }
+    findings.extend(fault_of(&mcp::code::program()).map(Finding::fail));
     findings.extend(path_warning(folder).map(Finding::warn));
-    or_ok(findings, format!("memward, memwardd and memward-code {} in {}", version::current(), folder.display()))
+    let names = if runs_daemon { "memward, memwardd and memward-code" } else { "memward and memward-code" };
+    or_ok(findings, format!("{names} {} in {}", version::current(), folder.display()))
 }
 
 /// Why `program` is not a working one of this release, with the remedy.

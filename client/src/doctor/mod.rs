@@ -15,7 +15,7 @@ use memward_protocol::status::Status;
 use memward_protocol::{named_enum, text};
 use serde_json::json;
 
-use crate::connection;
+use crate::connection::{self, transport::Transport};
 use crate::options::Options;
 
 type Check = fn(&Subject) -> Vec<Finding>;
@@ -40,6 +40,8 @@ const CHECKS: &[(&str, Check)] = &[
 /// What the checks examine.
 struct Subject {
     home: Home,
+    /// Where the daemon runs, if that is not here.
+    elsewhere: Option<String>,
     /// The daemon's answer to the hooks' token.
     status: connection::Result<Status>,
 }
@@ -83,7 +85,8 @@ pub fn run(options: &Options) -> Result<()> {
     let mut protections = None;
     match Home::locate() {
         Ok(home) => {
-            let subject = Subject { status: daemon::status(&home), home };
+            let elsewhere = Transport::of(&home).elsewhere();
+            let subject = Subject { status: daemon::status(&home), elsewhere, home };
             for &(name, check) in CHECKS {
                 findings.extend(check(&subject).into_iter().map(|finding| (name, finding)));
             }

@@ -8,6 +8,9 @@ use crate::connection::transport;
 
 pub fn service(subject: &Subject) -> Vec<Finding> {
     let Ok(status) = &subject.status else { return Vec::new() };
+    if let Some(place) = &subject.elsewhere {
+        return vec![Finding::ok(format_args!("the daemon runs {place}, and is never started from here"))];
+    }
     vec![match status.protections.service {
         Service::System => Finding::ok("the system service runs the daemon, so your own programs cannot reach its key"),
         _ if transport::system_socket(nix::unistd::geteuid().as_raw()).is_some() => {

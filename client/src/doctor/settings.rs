@@ -8,7 +8,7 @@ use memward_protocol::settings::{Setting, SettingList, Source};
 use super::{Finding, Subject, daemon, or_ok};
 use crate::connection::transport::Transport;
 
-pub fn check(Subject { home, status }: &Subject) -> Vec<Finding> {
+pub fn check(Subject { home, status, .. }: &Subject) -> Vec<Finding> {
     let mut findings = Vec::new();
     let file = match Layer::from_file(&home.config()) {
         Ok(file) => file,

@@ -14,6 +14,7 @@ use memward_protocol::compression::Provider;
 
 pub use rehearsal::Rehearsal;
 
+use crate::connection::transport::Transport;
 use crate::terminal::{agrees, confirm, has_person, say};
 use crate::transfer::claude_mem;
 use crate::{embeddings, mcp};
@@ -60,6 +61,12 @@ pub fn run(options: &Options) -> Result<()> {
         for setting in agent.obstacles() {
             say(format_args!("Warning: {} runs no memward hook until you switch off {setting}.", agent.name()))?;
         }
+    }
+    if let Some(place) = Transport::of(&Home::locate()?).elsewhere() {
+        if options.provider.is_some() {
+            say(format_args!("Warning: --provider has no effect, because the daemon runs {place}: choose it there."))?;
+        }
+        return proof::run_without_probe(&place);
     }
     proof::run(invocation)?;
     offer_import(options)?;

@@ -4,9 +4,10 @@ use anyhow::{Context, Result, ensure};
 use memward_agents::claude_code::rehearsal::{edit, prompt};
 use memward_agents::setup::Invocation;
 use memward_config::Home;
+use memward_protocol::text::counted;
 
 use super::Rehearsal;
-use crate::connection::{as_admin, launch};
+use crate::connection::{as_admin, as_agent, launch, spool};
 use crate::pause;
 use crate::terminal::say;
 
@@ -28,6 +29,22 @@ pub fn run(invocation: Invocation) -> Result<()> {
     say(format_args!("  went in through the hook:  a session that fixed probe {marker}"))?;
     say(format_args!("  came back as context:      {recalled}"))?;
     say("Memory works, and the probe is erased. `memward doctor` checks it at any time.")
+}
+
+/// Only reads from a daemon that runs at `place`. A token that is held to a project would put the probe in that project,
+/// and could not erase it.
+pub fn run_without_probe(place: &str) -> Result<()> {
+    let mut api = as_agent()?;
+    let unreached = "the agents are set up, but the daemon was not reached";
+    let projects = api.projects().context(unreached)?.projects;
+    // Only a token that may record gets the key, and with it the hooks can spool from their first event on.
+    spool::fetch_key(&mut api).context(unreached)?;
+    let reach = match projects.as_slice() {
+        [only] => format!("the project {}", only.name),
+        all => counted(all.len(), "project"),
+    };
+    say(format_args!("\nThe daemon runs {place}. It answers, and lets this token record and read {reach}."))?;
+    say("No probe was sent. After a session, `memward doctor` shows when its events arrived.")
 }
 
 /// The first line of the next session's context that holds `marker`.

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use memward_agents::{AGENTS, Agent};
-use memward_config::{Home, TokenName, owned};
+use memward_config::{Home, Mount, TokenName, owned};
 
 use super::{entries, show_changes};
 use crate::connection::transport::Transport;
@@ -32,6 +32,7 @@ pub fn run(options: &Options) -> Result<()> {
             !Transport::of(&home).is_system(),
             "the system service holds your memory: use `memward forget`, or ask an administrator"
         );
+        ensure!(!Transport::of(&home).is_mounted(), "this container's host holds your memory: run it there");
         confirm(&format!("Delete all memory in {folder} for good?"), options.yes)?;
     }
     let mut faults = Vec::new();
@@ -99,6 +100,10 @@ fn purge(home: &Home) -> Result<()> {
     files.extend([home.shadow_note(), home.viewer_link(), home.past_pauses()]);
     files.extend(home.logs());
     files.extend(fs::read_dir(home.bookmarks()).into_iter().flatten().flatten().map(|entry| entry.path()));
+    let mounts = Mount::all_on_host(home);
+    for mount in &mounts {
+        files.extend([mount.token(), mount.socket(), mount.service_socket(), mount.pauses()]);
+    }
     for file in files {
         if let Err(cause) = fs::remove_file(&file)
             && cause.kind() != ErrorKind::NotFound
@@ -106,7 +111,8 @@ fn purge(home: &Home) -> Result<()> {
             return Err(owned::failed("remove", &file)(cause).into());
         }
     }
-    for folder in [home.bookmarks()].into_iter().chain(home.folders()).chain([home.root().into()]) {
+    let inner = mounts.iter().map(|mount| mount.folder().into()).chain([home.containers(), home.bookmarks()]);
+    for folder in inner.chain(home.folders()).chain([home.root().into()]) {
         // Removal fails for a folder that still holds something, which is then not memward's.
         let _ = fs::remove_dir(folder);
     }

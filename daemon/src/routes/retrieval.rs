@@ -9,6 +9,7 @@ use crate::store::{Db, Reach, Usage, no_such_record};
 use jiff::Timestamp;
 use memward_memory::record::RecordId;
 use memward_protocol::problem::Problem;
+use memward_protocol::project::PERSONAL;
 use memward_protocol::recall::{Ask, Injection, Moment, MomentName, Recall};
 use memward_protocol::record::{Record, Records, Within};
 use memward_protocol::search::{Asker, Brief, Results, Search, Timeline};
@@ -108,6 +109,7 @@ pub async fn recall(call: Call) -> Result<Recall, Problem> {
             let (_, model_trouble) = queue::report(db, &state, allowed)?;
             recall.troubles = state.troubles(model_trouble);
             recall.projects = db.projects(allowed)?;
+            recall.projects.retain(|project| project.name != PERSONAL);
         }
         Ok(recall)
     };

@@ -3,6 +3,7 @@
 mod api;
 mod claude;
 mod clock;
+mod container;
 mod database;
 pub mod embeddings;
 mod machine;
@@ -23,6 +24,7 @@ mod volume;
 pub use api::{Request, Response};
 pub use claude::Claude;
 pub use clock::Clock;
+pub use container::Container;
 pub use machine::OTHER_USER;
 pub use mcp::Mcp;
 pub use model::{Model, Step};

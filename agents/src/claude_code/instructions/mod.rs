@@ -9,6 +9,7 @@ mod imports;
 mod names;
 mod rules;
 mod settings;
+pub mod team;
 mod version;
 mod witness;
 

@@ -13,7 +13,7 @@ use crate::claude_code::files::managed_folder;
 use memward_config::paths::resolve;
 
 pub const AGENTS_FILES: [&str; 2] = ["AGENTS.md", ".claude/AGENTS.md"];
-const CLAUDE_FILES: [&str; 3] = ["CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"];
+pub const CLAUDE_FILES: [&str; 3] = ["CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"];
 /// Names that people expect to load, each with the one that does.
 const NEAR_MISSES: [(&str, &str); 6] = [
     ("AGENTS.local.md", "AGENTS.md"),
@@ -98,7 +98,7 @@ impl Prediction {
 }
 
 pub fn predict(settings: &Settings, depth: Depth) -> Prediction {
-    let mut loader = Loader { settings, found: Prediction::default(), taken: HashSet::new(), imports: 0, bytes: 0 };
+    let mut loader = Loader::new(settings);
     let managed = managed_folder();
     let start = Pass { kind: Kind::Managed, trigger: None, barred: None };
     loader.load(&managed.join("CLAUDE.md"), &start);
@@ -111,8 +111,7 @@ pub fn predict(settings: &Settings, depth: Depth) -> Prediction {
 
     // One CLAUDE.md at any height shadows every AGENTS.md, even those above it, so all are looked at first.
     let ancestors = Vec::from_iter(settings.launch.ancestors());
-    let mut shadows = Vec::from_iter(ancestors.iter().flat_map(|folder| loader.shadows_in(folder)));
-    shadows.retain(|file| resolve(file) != resolve(&own.join("CLAUDE.md")));
+    let shadows = loader.shadows_at_start();
     for folder in ancestors.iter().rev() {
         loader.load_folder(folder, &start, &shadows);
     }
@@ -129,6 +128,11 @@ pub fn predict(settings: &Settings, depth: Depth) -> Prediction {
         }
     }
     loader.finish()
+}
+
+/// Whether an AGENTS.md in the launch folder or above it would load, if there were one.
+pub fn would_load_agents_md(settings: &Settings) -> bool {
+    bar_on_agents_md(settings, &Loader::new(settings).shadows_at_start()).is_none()
 }
 
 /// The mode as a cause, if it is one of `modes`.
@@ -173,7 +177,18 @@ struct Loader<'a> {
     bytes: usize,
 }
 
-impl Loader<'_> {
+impl<'a> Loader<'a> {
+    fn new(settings: &'a Settings) -> Self {
+        Self { settings, found: Prediction::default(), taken: HashSet::new(), imports: 0, bytes: 0 }
+    }
+
+    fn shadows_at_start(&mut self) -> Vec<PathBuf> {
+        let settings = self.settings;
+        let users_own = resolve(&settings.files.folder.join("CLAUDE.md"));
+        let shadows = settings.launch.ancestors().flat_map(|folder| self.shadows_in(folder));
+        shadows.filter(|file| resolve(file) != users_own).collect()
+    }
+
     fn load_folder(&mut self, folder: &Path, pass: &Pass, shadows: &[PathBuf]) {
         let [plain, in_dot_claude, local] = CLAUDE_FILES.map(|name| folder.join(name));
         let project = Pass { kind: Kind::Project, ..pass.clone() };
