@@ -26,7 +26,7 @@ pub struct Options {
 impl Options {
     pub fn within(&self, here: &Workspace) -> Within {
         match &self.project {
-            Some(name) => Within { project: Some(name.clone()), folder: None },
+            Some(name) => Within { project: Some(name.clone()), ..Within::default() },
             None if self.all_projects => Within::default(),
             None => here.within(),
         }

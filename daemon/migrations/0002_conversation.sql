@@ -142,3 +142,20 @@ CREATE TABLE usage (
     opens INTEGER NOT NULL,
     PRIMARY KEY (project_id, at)
 ) STRICT, WITHOUT ROWID;
+
+-- Each remote and first commit that a project was seen with, in the order of their claims. What is unknown is empty.
+CREATE TABLE repositories (
+    id INTEGER PRIMARY KEY,
+    project_id INTEGER NOT NULL REFERENCES projects ON DELETE CASCADE,
+    remote TEXT NOT NULL,
+    first_commit TEXT NOT NULL,
+    UNIQUE (project_id, remote, first_commit)
+) STRICT;
+CREATE INDEX repositories_by_identity ON repositories (remote, first_commit);
+-- Each project whose repository has been seen at a path. `folders` has the latest.
+CREATE TABLE checkouts (
+    path TEXT NOT NULL,
+    project_id INTEGER NOT NULL REFERENCES projects ON DELETE CASCADE,
+    checkout TEXT,
+    PRIMARY KEY (path, project_id)
+) STRICT, WITHOUT ROWID;

@@ -51,6 +51,7 @@ impl Captured {
 }
 
 pub fn check(event: &Event) -> Result<(), Problem> {
+    event.repository.check()?;
     let required = [&event.id, &event.session, &event.agent];
     // A turn at the very end of the calendar could not be extracted, and would hold up every turn behind it.
     let year = jiff::tz::Offset::UTC.to_datetime(event.at).year();

@@ -15,6 +15,7 @@ mod prose;
 pub mod recall;
 pub mod record;
 pub mod redact;
+pub mod repository;
 pub mod rules;
 pub mod search;
 mod secrets;

@@ -143,8 +143,18 @@ impl Redactor {
     pub fn event(&self, mut captured: Captured) -> Redacted<Captured> {
         let mut pass = self.pass();
         // The fields that are passed over are identities, by which later events must find this one's session again.
-        let Event { id: _, folder: _, session: _, subagent: _, agent: _, branch, at: _, overrides: _, action } =
-            &mut captured.event;
+        let Event {
+            id: _,
+            folder: _,
+            repository: _,
+            session: _,
+            subagent: _,
+            agent: _,
+            branch,
+            at: _,
+            overrides: _,
+            action,
+        } = &mut captured.event;
         pass.clean(branch);
         pass.clean_action(action);
         cut_to_size(action);

@@ -1,6 +1,7 @@
 //! What a hook reports, in terms that belong to no one agent.
 
 use crate::compression::{Dropped, Estimate};
+use crate::project::Repository;
 use crate::{is_false, record::Speaker, settings::Overrides};
 use jiff::Timestamp;
 use schemars::JsonSchema;
@@ -16,6 +17,9 @@ pub struct Event {
     pub id: String,
     /// The absolute folder that identifies the project.
     pub folder: String,
+    /// The repository in that folder. Without it, the folder's latest project is meant.
+    #[serde(default, skip_serializing_if = "Repository::is_unknown")]
+    pub repository: Repository,
     pub session: String,
     pub agent: String,
     /// The subagent in which it happened, or whose report or message it is.

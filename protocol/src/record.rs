@@ -285,6 +285,9 @@ pub struct Within {
     /// The absolute folder that identifies the project.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub folder: Option<String>,
+    /// The repository in that folder. Without it, the folder's latest project is meant.
+    #[serde(flatten)]
+    pub repository: crate::project::Repository,
 }
 
 /// The body of `POST /v1/records`.

@@ -88,7 +88,7 @@ fn confirm_merge(would_end: impl Fn(&Project) -> bool, into: &str, yes: bool) ->
     terminal::confirm(&format!("{tokens}\nMerge its {} into {into}, for good?", counted(records, "record")), yes)
 }
 
-fn describe(Project { name, folders, records }: &Project) -> String {
+fn describe(Project { name, folders, records, .. }: &Project) -> String {
     let describe_folder =
         |folder: &String| if Path::new(folder).is_dir() { folder.clone() } else { format!("{folder} (gone)") };
     let folders: Vec<_> = folders.iter().map(describe_folder).collect();

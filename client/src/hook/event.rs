@@ -98,6 +98,7 @@ fn build(agent: &dyn Agent, report: Report, workspace: &Workspace, time: Time) -
     Some(Event {
         id: event_id(report.id.as_deref(), &report.event_name, report.id_text.as_deref(), &mut action),
         folder: workspace.folder.clone(),
+        repository: Default::default(),
         session: report.session,
         subagent: report.subagent,
         agent: agent.id().into(),

@@ -57,7 +57,12 @@ impl Batches {
     /// The project that records of `name` go to.
     pub fn place(&mut self, name: &str, folder: Option<&String>, source: Option<&str>) -> Result<Project> {
         if self.batch.dry_run {
-            return Ok(Project { name: name.into(), folders: folder.cloned().into_iter().collect(), records: 0 });
+            return Ok(Project {
+                name: name.into(),
+                folders: folder.cloned().into_iter().collect(),
+                records: 0,
+                repositories: Vec::new(),
+            });
         }
         let placement = Placement { name: name.into(), folder: folder.cloned(), source: source.map(String::from) };
         Ok(self.api.place_project(&placement)?)

@@ -165,7 +165,7 @@ impl Importer {
 
     /// Settles where a backup's project goes, unless that is left to its name. Two repositories can share a name, so a
     /// project that had a folder never joins one that has only other folders.
-    fn place(&mut self, Project { name, folders, records }: Project) -> Result<()> {
+    fn place(&mut self, Project { name, folders, records, .. }: Project) -> Result<()> {
         let exists = |folder: &&String| Path::new(folder).is_dir();
         let is_linked = |folder: &&String| self.present.iter().any(|project| project.folders.contains(folder));
         let folder = folders.iter().find(exists).or_else(|| folders.iter().find(is_linked));

@@ -106,7 +106,7 @@ fn check_daemon(site: &Site) -> Result<()> {
     let mut api = site.api();
     let locked = api.status()?.locked;
     if !locked && let Opening::Named(name) = &site.opening {
-        let within = Within { project: Some(name.clone()), folder: None };
+        let within = Within { project: Some(name.clone()), ..Within::default() };
         api.search(&within, &Search { limit: Some(1), ..Search::default() })?;
     }
     Ok(())

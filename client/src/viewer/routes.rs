@@ -159,7 +159,7 @@ fn preview(site: &Site, api: &mut Api, Preview { project, prompt }: Preview) -> 
     let tree = tree_of(site, api, &project)?;
     let within = match &tree {
         Some(tree) => tree.within(),
-        None => Within { project: Some(project), folder: None },
+        None => Within { project: Some(project), ..Within::default() },
     };
     let tree = tree.unwrap_or_else(|| site.here.clone());
     let ask = context::ask(within, &tree, moment);

@@ -50,7 +50,7 @@ impl Workspace {
     }
 
     pub fn within(&self) -> Within {
-        Within { project: None, folder: Some(self.folder.clone()) }
+        Within { folder: Some(self.folder.clone()), ..Within::default() }
     }
 
     /// A resolved path as records name it.

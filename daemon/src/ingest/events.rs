@@ -12,6 +12,10 @@ use memward_protocol::compression::Provider;
 use memward_protocol::event::{Action, Delivery, Event, Past, Receipt};
 use memward_protocol::{problem::Problem, seal::Opener};
 use std::sync::Arc;
+use std::time::Duration;
+
+/// How long a session start waits for the memory that another machine has of its repository.
+const TWINS_PATIENCE: Duration = Duration::from_millis(500);
 
 /// A delivery that has been checked and redacted.
 pub struct Prepared {
@@ -81,6 +85,7 @@ pub async fn store(state: &Arc<State>, prepared: Prepared, allowed: Reach) -> Re
         };
         return state.store.read(move |db| db.rehearse(rehearsal)).await;
     }
+    let starts_session = prepared.starts_session;
     let job = move |db: &Db| {
         let receipt = add_all(db, &shared, &prepared, allowed)?;
         // The backlog hears of it from the store's thread, which finishes the job even if the hook has hung up.
@@ -88,6 +93,12 @@ pub async fn store(state: &Arc<State>, prepared: Prepared, allowed: Reach) -> Re
         Ok(receipt)
     };
     let receipt = state.store.write(job).await?;
+    if starts_session && allowed == Reach::All {
+        let state = Arc::clone(state);
+        // A long merge goes on without the hook, and one that fails is taken up at the next start.
+        let joining = tokio::spawn(async move { super::projects::join_twins(&state).await });
+        let _ = tokio::time::timeout(TWINS_PATIENCE, joining).await;
+    }
     if past.is_some() {
         // An import goes no faster than records are made, so that no backlog stands before live sessions' turns.
         extraction::settle_all(state).await?;

@@ -44,7 +44,7 @@ pub fn address(
     let mut addressed = Vec::new();
     for mut record in records {
         let within = match record.project.clone().filter(|name| !name.trim().is_empty()) {
-            Some(name) => Within { project: Some(redactor.text(name).to_string()), folder: None },
+            Some(name) => Within { project: Some(redactor.text(name).to_string()), ..Within::default() },
             None => default.clone(),
         };
         // A record without a uid is known by its project's first name, so that renaming the project doubles nothing.

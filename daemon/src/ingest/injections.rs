@@ -33,7 +33,7 @@ pub fn note(db: &Db, state: &State, injection: &Injection, actor: &str, allowed:
         text: None,
     });
 
-    let project = db.project_for(folder, allowed)?;
+    let project = db.project_for(folder, &Default::default(), allowed)?;
     db.note_injection(project, injection, entry.at)?;
     db.note_usage(project, Usage::Injection { bytes: *bytes }, entry.at)?;
     db.audit(&entry, Some(project))?;

@@ -39,6 +39,14 @@ pub async fn change(state: &State, name: String, change: ProjectChange) -> Resul
     }
 }
 
+/// Merges each project that came from another machine into the one here that has turned out to be the same repository.
+pub async fn join_twins(state: &State) -> Result<()> {
+    while let Some(twins) = state.store.read(Db::next_twins).await? {
+        merge(state, twins.arrived, twins.local).await?;
+    }
+    Ok(())
+}
+
 async fn merge(state: &State, from: ProjectId, into: ProjectId) -> Result<()> {
     reindex::finish(state).await?;
     while !state.store.write(move |db| db.merge_step(from, into)).await? {}

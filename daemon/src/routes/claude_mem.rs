@@ -81,7 +81,7 @@ fn name_here(db: &Db, name: String, allowed: Reach) -> Stored<String> {
 /// To claude-mem a project that it has never seen is an empty one.
 fn reach(db: &Db, project: Option<String>, allowed: Reach) -> Stored<Reach> {
     let project = project.map(|name| name_here(db, name, allowed)).transpose()?;
-    match db.reach(&Within { project, folder: None }, allowed) {
+    match db.reach(&Within { project, ..Within::default() }, allowed) {
         Err(StoreError::Refused(_)) => Ok(Reach::NOTHING),
         known => known,
     }
@@ -245,6 +245,7 @@ pub async fn save(call: Call) -> Result<Value, Problem> {
     let project = call.state.store.read(move |db| project.map(|name| name_here(db, name, allowed)).transpose()).await?;
     let project = project.or_else(|| (allowed == Reach::All).then(|| DEFAULT_PROJECT.into()));
     let saved =
-        records::save(&call, Note { within: Within { project, folder: None }, text, title, ..Note::default() }).await?;
+        records::save(&call, Note { within: Within { project, ..Within::default() }, text, title, ..Note::default() })
+            .await?;
     Ok(json!({"success": true, "id": saved.id, "title": saved.content.title, "project": saved.project}))
 }

@@ -23,7 +23,7 @@ pub async fn deliver(call: Call) -> Result<Receipt, Problem> {
 
 pub async fn turn_files(call: Call) -> Result<TurnFiles, Problem> {
     let SessionAddress { folder, session } = call.query()?;
-    let within = Within { project: None, folder: Some(folder) };
+    let within = Within { folder: Some(folder), ..Within::default() };
     let allowed = call.allowed();
     let paths = call.state.store.read(move |db| db.open_turn_files(db.reach(&within, allowed)?, &session)).await?;
     Ok(TurnFiles { paths })

@@ -19,7 +19,7 @@ pub async fn record(call: Call) -> Result<Forgotten, Problem> {
 }
 
 pub async fn project(call: Call) -> Result<Done, Problem> {
-    let within = Within { project: Some(call.parameter.clone()), folder: None };
+    let within = Within { project: Some(call.parameter.clone()), ..Within::default() };
     forget_as(&call, Forget { within, confirmed: true, ..Forget::default() }).await?;
     forget::remove_project(&call.state, call.parameter.clone(), call.allowed()).await?;
     Ok(Done {})

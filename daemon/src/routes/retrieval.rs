@@ -49,7 +49,7 @@ pub async fn record(call: Call) -> Result<Record, Problem> {
     let allowed = call.allowed();
     let found = call.state.store.read(move |db| record::with_surroundings(db, id, allowed)).await?;
     let record = found.ok_or_else(no_such_record)?;
-    count_if_by_agent(&call, Within { project: Some(record.project.clone()), folder: None }, Usage::Open)?;
+    count_if_by_agent(&call, Within { project: Some(record.project.clone()), ..Within::default() }, Usage::Open)?;
     Ok(record)
 }
 

@@ -12,7 +12,7 @@ pub async fn status(call: Call) -> Result<Status, Problem> {
 
 pub async fn audit(call: Call) -> Result<AuditLog, Problem> {
     let AuditQuery { class, limit, project, before, text } = call.query()?;
-    let within = Within { project, folder: None };
+    let within = Within { project, ..Within::default() };
     let before = before.as_deref().map(when::parse).transpose().map_err(Problem::invalid)?;
     let allowed = call.allowed();
     audit::flush(&call.state.audit, &call.state.store).await;

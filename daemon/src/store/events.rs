@@ -41,7 +41,7 @@ impl Db {
     pub fn add_event(&self, captured: &Redacted<Captured>, arrival: Arrival, allowed: Reach) -> Result<Option<Filed>> {
         let event = &captured.event;
         let own_time = event.at.as_microsecond();
-        let known_project = self.project_at(&event.folder, allowed)?;
+        let known_project = self.project_of_event(event, arrival, allowed)?;
         let is_past = matches!(arrival, Arrival::Past { .. });
         let known = if is_past { self.known_session(known_project, event)? } else { None };
         let Known { hooked_since, unheard_until } = known.unwrap_or_default();
@@ -66,8 +66,8 @@ impl Db {
         }
 
         let project = match known_project {
-            Some(project) => project,
-            None => self.project_for(&event.folder, allowed)?,
+            Some(project) if event.repository.is_unknown() => project,
+            _ => self.project_for(&event.folder, &event.repository, allowed)?,
         };
         let hooked_at = if is_past { None } else { Some(own_time) };
         let (session, latest) = self.note_session(&place, project, event, hooked_at)?;
@@ -93,6 +93,18 @@ impl Db {
         )?;
         self.count_redactions(captured.redactions())?;
         Ok(Some(Filed { turn, at: Timestamp::from_microsecond(at).unwrap_or(event.at), is_refill }))
+    }
+
+    /// A transcript does not say which repository its folder held, but its session may be known.
+    fn project_of_event(&self, event: &Event, arrival: Arrival, allowed: Reach) -> Result<Option<ProjectId>> {
+        if matches!(arrival, Arrival::Past { .. })
+            && event.repository.is_unknown()
+            && allowed == Reach::All
+            && let Some(project) = self.project_of_session_at(&event.folder, &event.session)?
+        {
+            return Ok(Some(project));
+        }
+        self.project_in(&event.folder, &event.repository, allowed)
     }
 
     fn known_session(&self, project: Option<ProjectId>, event: &Event) -> Result<Option<Known>> {

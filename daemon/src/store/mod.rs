@@ -26,6 +26,7 @@ mod projects;
 pub mod provider_keys;
 mod records;
 mod reindex;
+mod repositories;
 mod rules;
 mod scour;
 mod spool;

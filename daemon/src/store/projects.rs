@@ -2,7 +2,8 @@
 
 use super::{Db, Result, json_at};
 use memward_memory::redact::Redacted;
-use memward_protocol::{fingerprint, limits, problem::Problem, project::Project, record::Within, text};
+use memward_protocol::project::{Project, Repository};
+use memward_protocol::{fingerprint, limits, problem::Problem, record::Within, text};
 use rusqlite::types::{FromSql, FromSqlResult, ToSql, ToSqlOutput, ValueRef};
 use serde::{Deserialize, Serialize};
 use std::path::Path;
@@ -52,19 +53,27 @@ impl Db {
     }
 
     pub fn projects(&self, reach: Reach) -> Result<Vec<Project>> {
-        self.all(
-            "SELECT name, (SELECT json_group_array(path) FROM folders WHERE project_id = id), observations + summaries + prompts
+        let rows: Vec<(ProjectId, String, Vec<String>, i64)> = self.all(
+            "SELECT id, name, (SELECT json_group_array(path) FROM folders WHERE project_id = id),
+                 observations + summaries + prompts
              FROM projects WHERE ?1 IS NULL OR id = ?1 ORDER BY name",
             [reach],
-            |row| Ok(Project { name: row.get(0)?, folders: json_at(row, 1)?, records: row.get::<_, i64>(2)? as u64 }),
-        )
+            |row| Ok((row.get(0)?, row.get(1)?, json_at(row, 2)?, row.get(3)?)),
+        )?;
+        let mut projects = Vec::new();
+        for (id, name, folders, records) in rows {
+            projects.push(Project { name, folders, records: records as u64, repositories: self.repositories(id)? });
+        }
+        Ok(projects)
     }
 
     /// What a read `within` covers, for a caller who is held to `allowed`.
     pub fn reach(&self, within: &Within, allowed: Reach) -> Result<Reach> {
         match (&within.project, &within.folder) {
             (Some(name), _) if !name.is_empty() => self.project_named(name, allowed).map(Reach::One),
-            (_, Some(folder)) => Ok(self.project_at(folder, allowed)?.map_or(Reach::NOTHING, Reach::One)),
+            (_, Some(folder)) => {
+                Ok(self.project_in(folder, &within.repository, allowed)?.map_or(Reach::NOTHING, Reach::One))
+            }
             _ => Ok(allowed),
         }
     }
@@ -74,27 +83,39 @@ impl Db {
         match (&within.project, &within.folder, allowed) {
             (Some(name), _, Reach::All) => self.find_name(&label(name))?.map_or_else(|| self.create_project(name), Ok),
             (Some(name), _, _) => self.project_named(name, allowed),
-            (None, Some(folder), _) => self.project_for(folder, allowed),
+            (None, Some(folder), _) => self.project_for(folder, &within.repository, allowed),
             (None, None, Reach::One(project)) => Ok(project),
             (None, None, Reach::All) => Err(Problem::invalid("name a project or a folder to write to").into()),
         }
     }
 
-    /// The project of `folder`, made if it is new.
-    pub fn project_for(&self, folder: &str, allowed: Reach) -> Result<ProjectId> {
-        if let Some(project) = self.project_at(folder, allowed)? {
-            return Ok(project);
+    /// The project of the repository that is `seen` in `folder`, made if it is new. It is then the folder's latest.
+    pub fn project_for(&self, folder: &str, seen: &Repository, allowed: Reach) -> Result<ProjectId> {
+        let project = match self.project_in(folder, seen, allowed)? {
+            Some(project) => project,
+            None => {
+                let project = self.create_project(name_of_folder(folder))?;
+                self.give_folder(project, folder)?;
+                project
+            }
+        };
+        if is_heeded(seen, allowed) {
+            self.note_checkout(project, folder, seen)?;
         }
-        let project = self.create_project(name_of_folder(folder))?;
-        self.link(project, folder)?;
         Ok(project)
+    }
+
+    /// The project of the repository that is `seen` in `folder`, if it has one yet.
+    pub(super) fn project_in(&self, folder: &str, seen: &Repository, allowed: Reach) -> Result<Option<ProjectId>> {
+        seen.check()?;
+        if is_heeded(seen, allowed) { self.project_of_checkout(folder, seen) } else { self.project_at(folder, allowed) }
     }
 
     /// The first name of the project that a write `within` would go to.
     pub fn first_name(&self, within: &Within, allowed: Reach) -> Result<String> {
         let (known, wanted) = match (&within.project, &within.folder) {
             (Some(name), _) => (self.find_name(&label(name))?, &**name),
-            (None, Some(folder)) => (self.project_at(folder, allowed)?, name_of_folder(folder)),
+            (None, Some(folder)) => (self.project_in(folder, &within.repository, allowed)?, name_of_folder(folder)),
             (None, None) => (Some(self.destination(within, allowed)?), ""),
         };
         self.value("SELECT first_name FROM projects WHERE id = ?1", [known])?.map_or_else(|| self.free_name(wanted), Ok)
@@ -125,11 +146,19 @@ impl Db {
         Ok(project)
     }
 
+    /// Gives `folder` to the project, with whichever repository is seen there next.
     pub fn link(&self, project: ProjectId, folder: &str) -> Result<()> {
+        self.run("DELETE FROM checkouts WHERE path = ?1 AND project_id = ?2", (folder, project))?;
+        self.give_folder(project, folder)
+    }
+
+    pub(super) fn give_folder(&self, project: ProjectId, folder: &str) -> Result<()> {
         if !folder.starts_with('/') || folder.len() > limits::PATH_BYTES {
             return Err(Problem::invalid("a folder must be an absolute path").into());
         }
-        self.run("INSERT OR REPLACE INTO folders VALUES (?1, ?2)", (folder, project)).map(drop)
+        let sql =
+            "INSERT INTO folders VALUES (?1, ?2) ON CONFLICT DO UPDATE SET project_id = ?2 WHERE project_id != ?2";
+        self.run(sql, (folder, project)).map(drop)
     }
 
     /// The project that has this folder and no other.
@@ -178,13 +207,20 @@ impl Db {
         Ok(name)
     }
 
-    fn create_project(&self, wanted: &str) -> Result<ProjectId> {
+    pub(super) fn create_project(&self, wanted: &str) -> Result<ProjectId> {
         self.run("INSERT INTO projects (name, first_name) VALUES (?1, ?1)", [self.free_name(wanted)?])?;
         Ok(ProjectId(self.connection.last_insert_rowid()))
     }
 }
 
+/// A token that is held to a project gains nothing and changes nothing by naming a repository.
+fn is_heeded(seen: &Repository, allowed: Reach) -> bool {
+    allowed == Reach::All && !seen.is_unknown()
+}
+
 fn name_of_folder(folder: &str) -> &str {
+    // A bare repository among its worktrees is called after the folder that holds them all.
+    let folder = folder.strip_suffix("/.bare").unwrap_or(folder);
     let name = Path::new(folder).file_name().and_then(|name| name.to_str()).unwrap_or("root");
     name.strip_suffix(".git").unwrap_or(name)
 }

@@ -64,6 +64,7 @@ fn events_of(Session { hours_ago, agent, branch, turns }: Session, project: &Wor
     let event = |(step, action): (i64, Action)| Event {
         id: step.to_string(),
         folder: project.folder.clone(),
+        repository: Default::default(),
         subagent: None,
         session: session.clone(),
         agent: agent.clone(),

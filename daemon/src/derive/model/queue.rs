@@ -134,7 +134,7 @@ pub async fn next(state: &Arc<State>, request: LeaseRequest, allowed: Reach) -> 
         let batch = if request.test {
             None
         } else {
-            db.next_batch(db.reach(&Within { project: None, folder: request.folder }, allowed)?)?
+            db.next_batch(db.reach(&Within { folder: request.folder, ..Within::default() }, allowed)?)?
         };
         if settings.provider == Provider::Offline || (batch.is_none() && !request.test) {
             return Ok(Next::Nothing);
