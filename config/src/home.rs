@@ -181,7 +181,7 @@ impl Home {
         self.run().join("told")
     }
 
-    /// How far each running session's transcript has been read.
+    /// How far each running session's transcript, and each repository's history, has been read.
     pub fn bookmarks(&self) -> PathBuf {
         self.run().join("bookmarks")
     }

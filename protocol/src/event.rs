@@ -240,6 +240,8 @@ pub struct Receipt {
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct SessionAddress {
     pub folder: String,
+    #[serde(flatten)]
+    pub repository: Repository,
     pub session: String,
 }
 

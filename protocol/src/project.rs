@@ -25,7 +25,7 @@ pub struct Repository {
     /// A fingerprint of the remote's address. The address itself is never sent, as it may hold a credential.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub remote: Option<String>,
-    /// The id of the commit with which the history begins.
+    /// A fingerprint of the commit with which the history begins.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub first_commit: Option<String>,
     /// A fingerprint of the `.git` directory, which differs for each clone.
@@ -75,7 +75,8 @@ pub struct Placement {
 pub enum ProjectChange {
     /// To this name.
     Rename(String),
-    /// This folder. A project that had only that folder is merged into this one.
+    /// This folder. A project that had only that folder is merged into this one, unless the query shows that another
+    /// repository is there now.
     Link(String),
     /// The project of this name.
     MergeInto(String),

@@ -1,6 +1,6 @@
 //! What the daemon offers for injection. The client checks it against the working tree and lays it out.
 
-use crate::{record::Within, search::Brief, settings::Overrides, status::Trouble};
+use crate::{project::Repository, record::Within, search::Brief, settings::Overrides, status::Trouble};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -84,6 +84,8 @@ pub struct Candidate {
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Injection {
     pub folder: String,
+    #[serde(default, skip_serializing_if = "Repository::is_unknown")]
+    pub repository: Repository,
     pub session: String,
     #[serde(default)]
     pub subagent: Option<String>,

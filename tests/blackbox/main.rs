@@ -41,6 +41,7 @@ mod recall;
 mod records;
 mod released;
 mod relevance;
+mod repositories;
 mod restore;
 mod rules;
 mod search;

@@ -5,7 +5,7 @@ use crate::options::Options;
 use crate::terminal;
 use crate::worktree::{Workspace, moved_project};
 use anyhow::{Result, ensure};
-use memward_protocol::project::{Project, ProjectChange, Projects};
+use memward_protocol::project::{Project, ProjectChange, Projects, Repository};
 use memward_protocol::text::counted;
 use std::path::{Path, PathBuf};
 
@@ -48,17 +48,14 @@ pub fn run(options: &Options, command: Command) -> Result<()> {
         Command::Link { name, folder, yes } => {
             let folder = std::path::absolute(folder.unwrap_or_else(|| ".".into()))?;
             ensure!(folder.is_dir(), "{} is not a folder: name the project's own", folder.display());
-            let folder = Workspace::of(&folder).folder;
-            let has_much_of_its_own = |own: &Project| {
-                own.folders == [&*folder] && own.name != name && own.records >= moved_project::YOUNG_RECORDS
-            };
-            confirm_merge(has_much_of_its_own, &name, yes)?;
-            change(options, &name, &ProjectChange::Link(folder))
+            link(options, &name, Workspace::of(&folder), yes)
         }
-        Command::Rename { name, new_name } => change(options, &name, &ProjectChange::Rename(new_name)),
+        Command::Rename { name, new_name } => {
+            change(options, &name, &ProjectChange::Rename(new_name), &Repository::default())
+        }
         Command::Merge { name, into, yes } => {
             confirm_merge(|project| project.name == name, &into, yes)?;
-            change(options, &name, &ProjectChange::MergeInto(into))
+            change(options, &name, &ProjectChange::MergeInto(into), &Repository::default())
         }
     }
 }
@@ -70,12 +67,22 @@ fn list(options: &Options) -> Result<()> {
     options.report(&listed, words)
 }
 
-fn change(options: &Options, name: &str, change: &ProjectChange) -> Result<()> {
+fn link(options: &Options, name: &str, workspace: Workspace, yes: bool) -> Result<()> {
+    let within = workspace.within();
+    // These are the counts of the repository that is in the folder now, which may not be the last one seen there.
+    let status = as_agent()?.status_of(&within)?;
+    if status.observations + status.summaries + status.prompts >= moved_project::YOUNG_RECORDS {
+        confirm_merge(|own| own.folders == [&*workspace.folder] && own.name != name, name, yes)?;
+    }
+    change(options, name, &ProjectChange::Link(workspace.folder), &within.repository)
+}
+
+fn change(options: &Options, name: &str, change: &ProjectChange, seen: &Repository) -> Result<()> {
     ensure!(!name.is_empty(), "the project's name is empty: `memward project list` shows them");
     let mut api = as_admin()?;
     let spinner = terminal::spinner("Moving records");
     spool::drain(&mut api, None)?;
-    let project = api.patient().change_project(name, change)?;
+    let project = api.patient().change_project(name, change, seen)?;
     drop(spinner);
     options.report(&project, describe(&project))
 }

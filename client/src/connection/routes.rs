@@ -10,7 +10,7 @@ use memward_protocol::compression::{Lease, LeaseRequest, NewSecret, Provider, Se
 use memward_protocol::embeddings::ModelPart;
 use memward_protocol::event::{Delivery, Flushed, Receipt, SessionAddress, TurnFiles};
 use memward_protocol::feed::{Activity, Feed, Period, Revision, Seen, Selection};
-use memward_protocol::project::{Placement, Project, ProjectChange, Projects};
+use memward_protocol::project::{Placement, Project, ProjectChange, Projects, Repository};
 use memward_protocol::recall::{Ask, Injection, Recall};
 use memward_protocol::record::{Amendment, Note, Promotion, Record, Records, Within};
 use memward_protocol::search::{Asker, Brief, Results, Search, Timeline};
@@ -139,8 +139,9 @@ impl Api {
         self.post(PROJECTS, placement)
     }
 
-    pub fn change_project(&mut self, name: &str, change: &ProjectChange) -> Result<Project> {
-        self.send(Method::PATCH, &member(PROJECTS, name), change)
+    /// `seen` is the repository in a folder that is linked.
+    pub fn change_project(&mut self, name: &str, change: &ProjectChange, seen: &Repository) -> Result<Project> {
+        self.send(Method::PATCH, &format!("{}?{}", member(PROJECTS, name), query_string(seen)), change)
     }
 
     pub fn forget_project(&mut self, name: &str) -> Result<()> {

@@ -10,6 +10,8 @@ use memward_config::{Home, owned};
 use memward_protocol::fingerprint;
 use serde::{Deserialize, Serialize};
 
+use super::place::Place;
+
 /// Claude Code's schedules expire by then, and a session that is resumed gets a new offset anyway.
 const LIFETIME: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 const MOST_SCHEDULES: usize = 1_000;
@@ -25,6 +27,7 @@ pub struct Bookmark {
 struct Contents {
     offset: Option<u64>,
     schedules: BTreeSet<String>,
+    place: Option<Place>,
 }
 
 impl Bookmark {
@@ -43,6 +46,14 @@ impl Bookmark {
 
     pub fn set_offset(&mut self, offset: Option<u64>) {
         self.contents.offset = offset;
+    }
+
+    pub fn place(&self) -> Option<&Place> {
+        self.contents.place.as_ref()
+    }
+
+    pub fn set_place(&mut self, place: Option<Place>) {
+        self.contents.place = place;
     }
 
     pub fn add_schedule(&mut self, prompt: &str) {

@@ -100,7 +100,11 @@ fn next_delivery(waiting: &VecDeque<Event>) -> Result<Delivery> {
 /// The end of a turn carries the hashes of the turn's files as it left them.
 fn add_turn_files(api: &mut Api, workspace: &Workspace, event: &mut Event) -> Result<()> {
     let Action::TurnEnd { files, .. } = &mut event.action else { return Ok(()) };
-    let address = SessionAddress { folder: event.folder.clone(), session: event.session.clone() };
+    let address = SessionAddress {
+        folder: event.folder.clone(),
+        repository: event.repository.clone(),
+        session: event.session.clone(),
+    };
     for path in api.turn_files(&address)?.paths {
         let hash = freshness::hash(&workspace.root, &path);
         files.insert(path, hash);

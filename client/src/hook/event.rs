@@ -29,8 +29,7 @@ pub fn workspace(report: &Report) -> Workspace {
 }
 
 pub fn is_excluded(report: &Report, workspace: &Workspace, exclusion: &Exclusion) -> bool {
-    let folders = [&*report.cwd, &workspace.root, Path::new(&workspace.folder)];
-    folders.iter().any(|folder| exclusion.covers(folder))
+    exclusion.covers(&report.cwd) || exclusion.covers_workspace(workspace)
 }
 
 /// The events for a report that was rebuilt from a transcript. Returns `None` if its folder is excluded.

@@ -33,13 +33,14 @@ pub fn answer(api: &mut Api, workspace: &Workspace, ask: Ask) -> Result<Answer> 
     let moment = ask.moment.name();
     let mut answer = Answer { context: text, status_line: None };
     if moment == MomentName::Start {
-        answer.status_line = Some(status_line(api, workspace, &recall, shown.len() + listed.len()));
+        answer.status_line = Some(status_line(api, workspace, &ask, &recall, shown.len() + listed.len()));
         // The status line has now told the user of any event that was lost.
         troubles::forget_loss(&api.home);
     }
     if !answer.context.is_empty() {
         let injection = Injection {
             folder: workspace.folder.clone(),
+            repository: ask.within.repository,
             session: ask.session.unwrap_or_default(),
             subagent: ask.subagent,
             moment,
@@ -54,7 +55,7 @@ pub fn answer(api: &mut Api, workspace: &Workspace, ask: Ask) -> Result<Answer> 
     Ok(answer)
 }
 
-fn status_line(api: &Api, workspace: &Workspace, recall: &Recall, records_given: usize) -> String {
+fn status_line(api: &Api, workspace: &Workspace, ask: &Ask, recall: &Recall, records_given: usize) -> String {
     let mut parts = vec![match &recall.project {
         Some(project) if records_given > 0 => {
             format!("memward: recalled {} for {project}", counted(records_given, "record"))
@@ -71,7 +72,7 @@ fn status_line(api: &Api, workspace: &Workspace, recall: &Recall, records_given:
     }
     // Over TCP the projects' folders are those of another machine.
     if api.transport.is_own() || api.transport.is_system() {
-        parts.extend(moved_project::offer(workspace, &recall.projects));
+        parts.extend(moved_project::offer(workspace, &ask.within.repository, recall));
     }
     parts.join("; ")
 }

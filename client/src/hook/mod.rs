@@ -8,6 +8,7 @@ mod event;
 mod inject;
 mod input;
 mod notice;
+mod place;
 mod transcript;
 
 use std::io::Write;
@@ -30,6 +31,7 @@ use crate::{pause, worker};
 use bookmark::Bookmark;
 use capture::Deadlines;
 use event::Time;
+use place::Place;
 
 pub use event::from_transcript;
 
@@ -93,10 +95,14 @@ fn instructions_notice(agent: &dyn Agent, launch: &Path) -> Option<String> {
 fn respond(agent: &dyn Agent, mut report: Report, started: Instant) -> Result<Answer> {
     let home = Home::locate()?;
     let starts_session = report.starts_session();
-    let workspace = event::workspace(&report);
+    let mut workspace = event::workspace(&report);
     let exclusion = Exclusion::load(&home)?;
     let mut bookmark = Bookmark::load(&home, agent, &report.session);
-    if event::is_excluded(&report, &workspace, &exclusion) {
+    let earlier_place = bookmark.place().filter(|_| place::is_gone(&report)).cloned();
+    if earlier_place.is_none() {
+        bookmark.set_place(Place::of(&workspace, exclusion.covers_workspace(&workspace)));
+    }
+    if earlier_place == Some(Place::Excluded) || event::is_excluded(&report, &workspace, &exclusion) {
         // What is said here must not be read later, when the exclusion may have been lifted.
         bookmark.set_offset(None);
         bookmark.save();
@@ -107,6 +113,12 @@ fn respond(agent: &dyn Agent, mut report: Report, started: Instant) -> Result<An
     let time_allowed = deadline - SPOOL_TIME;
     let mut api = Api::new(home.clone(), TokenName::Agent);
     api.until(started + time_allowed);
+    let folder_on_disk = workspace.folder.clone();
+    if let Some(folder) = earlier_place.and_then(|place| place.folder(&mut api))
+        && folder != folder_on_disk
+    {
+        workspace = Workspace::removed(&report.launch, folder);
+    }
 
     follow_session(agent, &mut report, &mut bookmark);
     let is_paused = pause::is_on(&home);
@@ -129,7 +141,13 @@ fn respond(agent: &dyn Agent, mut report: Report, started: Instant) -> Result<An
     let session = report.session.clone();
     let subagent = report.subagent.clone();
     let starts_subagent = report.starts_subagent;
-    let events = event::build_all(agent, report, &workspace, &exclusion, Time::Now);
+    let mut events = event::build_all(agent, report, &workspace, &exclusion, Time::Now);
+    let within = workspace.within();
+    let from_transcript = addition.iter_mut().flat_map(|addition| &mut addition.events);
+    for event in from_transcript.filter(|event| event.folder == folder_on_disk).chain(&mut events) {
+        event.folder.clone_from(&workspace.folder);
+        event.repository = within.repository.clone();
+    }
     let moment = if starts_subagent { Some(Moment::Subagent) } else { events.first().and_then(inject::moment_of) };
     let mut notices = Vec::new();
     if !events.is_empty() && !is_paused {
@@ -151,7 +169,7 @@ fn respond(agent: &dyn Agent, mut report: Report, started: Instant) -> Result<An
         bookmark::remove_expired(&home);
     }
     let Some(moment) = moment else { return Ok(with_notices(Answer::default(), notices)) };
-    let ask = Ask { session: Some(session), subagent, ..context::ask(workspace.within(), &workspace, moment) };
+    let ask = Ask { session: Some(session), subagent, ..context::ask(within, &workspace, moment) };
     let answer = match inject::answer(&mut api, &workspace, ask) {
         Ok(answer) => answer,
         Err(fault) if starts_session => return Err(fault.into()),

@@ -5,7 +5,7 @@
 
 use super::{Definition, Number, Session, arguments};
 use crate::connection::launch;
-use crate::worktree::Exclusion;
+use crate::worktree::{Exclusion, Workspace};
 use anyhow::{Context, anyhow, bail};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -115,9 +115,11 @@ fn ask(session: &Session, call: Value) -> anyhow::Result<String> {
     let launch_folder = session.launch_folder.as_ref().map_err(|refusal| anyhow!("{refusal:#}"))?;
     let exclusion = Exclusion::load(&session.home).context("no code is served until it is known what is excluded")?;
     let excluded_folders: Vec<_> = exclusion.folders().iter().map(|folder| folder.as_os_str()).collect();
+    // A repository's ignore files count even where it is not the project.
+    let folders = Workspace::folders(&session.workspace.root);
     let confinement = json!({
         "launch_folder": launch_folder.as_os_str(),
-        "repository": {"root": session.workspace.root.as_os_str(), "folder": session.workspace.folder},
+        "repository": {"root": folders.worktree.as_os_str(), "folder": folders.repository.to_string_lossy()},
         "excluded_folders": excluded_folders,
     });
     run(json!({"confinement": confinement, "call": call}))

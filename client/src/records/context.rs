@@ -55,6 +55,5 @@ pub fn preview(api: &mut Api, here: &Workspace, ask: &Ask) -> anyhow::Result<(La
 }
 
 fn is_excluded(exclusion: &Exclusion, here: &Workspace) -> bool {
-    let folders = [here.root.clone(), here.folder.clone().into()].into_iter().chain(std::env::current_dir());
-    folders.into_iter().any(|folder| exclusion.covers(&folder))
+    exclusion.covers_workspace(here) || std::env::current_dir().is_ok_and(|folder| exclusion.covers(&folder))
 }

@@ -6,7 +6,6 @@ use crate::worktree::{Exclusion, Workspace, freshness};
 use anyhow::{Result, ensure};
 use memward_protocol::record::{Amendment, Note, Record};
 use memward_protocol::{limits, private};
-use std::path::Path;
 
 pub fn save(api: &mut Api, here: &Workspace, mut note: Note) -> Result<Record> {
     if !note.by_user {
@@ -33,7 +32,7 @@ fn ensure_agents_may_save(api: &Api, here: &Workspace) -> Result<()> {
     let exclusion = Exclusion::load(&api.home)?;
     let cwd = std::env::current_dir().unwrap_or_else(|_| here.root.clone());
     ensure!(
-        ![&*cwd, &here.root, Path::new(&here.folder)].iter().any(|folder| exclusion.covers(folder)),
+        !exclusion.covers(&cwd) && !exclusion.covers_workspace(here),
         "nothing was saved, because capture.exclude names this folder: only the user or an administrator can lift that"
     );
     Ok(())

@@ -9,6 +9,8 @@ use memward_config::paths::{is_same_file, lies_in, resolve};
 use memward_config::{Home, Layer, Policy};
 use memward_protocol::{limits, text};
 
+use super::Workspace;
+
 const KEY: &str = "capture.exclude";
 /// How a command may spell the user's home.
 const HOME_SPELLINGS: [&str; 4] = ["~", "$HOME", "${HOME}", "$HOME\""];
@@ -63,6 +65,12 @@ impl Exclusion {
         // A folder that is mounted in a second place has a path there that no link explains.
         let is_mounted_above = |folder: &Path| path.ancestors().any(|above| is_same_file(above, folder));
         self.folders.iter().any(|folder| lies_in(&path, folder) || is_mounted_above(folder))
+    }
+
+    /// A worktree is excluded with its repository, even if that was not accepted as its project.
+    pub fn covers_workspace(&self, workspace: &Workspace) -> bool {
+        let folders = [&*workspace.root, Path::new(&workspace.folder)];
+        folders.into_iter().chain(workspace.claimed.as_deref()).any(|folder| self.covers(folder))
     }
 
     pub fn is_named_in_command(&self, command: &str, cwd: &Path) -> bool {

@@ -4,6 +4,7 @@
 pub mod credentials;
 mod exclusion;
 pub mod freshness;
+mod git;
 mod home_paths;
 pub mod moved_project;
 mod workspace;

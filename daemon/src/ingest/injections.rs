@@ -11,7 +11,7 @@ use memward_protocol::{limits, problem::Problem};
 const SESSION_ID_BYTES: usize = 64;
 
 pub fn note(db: &Db, state: &State, injection: &Injection, actor: &str, allowed: Reach) -> Result<()> {
-    let Injection { folder, session, subagent, moment, shown, listed, bytes, text } = injection;
+    let Injection { folder, repository, session, subagent, moment, shown, listed, bytes, text } = injection;
     let has_long_label = [session].into_iter().chain(subagent).any(|label| label.len() > limits::LABEL_BYTES);
     let is_too_long = text.as_ref().map_or(0, String::len).max(*bytes) > limits::REQUEST_BYTES;
     if has_long_label || is_too_long || shown.len() + listed.len() > 2 * limits::RECORDS_AT_ONCE {
@@ -33,7 +33,7 @@ pub fn note(db: &Db, state: &State, injection: &Injection, actor: &str, allowed:
         text: None,
     });
 
-    let project = db.project_for(folder, &Default::default(), allowed)?;
+    let project = db.project_for(folder, repository, allowed)?;
     db.note_injection(project, injection, entry.at)?;
     db.note_usage(project, Usage::Injection { bytes: *bytes }, entry.at)?;
     db.audit(&entry, Some(project))?;

@@ -4,10 +4,10 @@ use crate::derive::reindex;
 use crate::state::State;
 use crate::store::{Db, ProjectId, Reach, Result, refuse_if_personal};
 use memward_protocol::problem::Problem;
-use memward_protocol::project::ProjectChange;
+use memward_protocol::project::{ProjectChange, Repository};
 
-/// Returns the project that holds the records afterwards.
-pub async fn change(state: &State, name: String, change: ProjectChange) -> Result<ProjectId> {
+/// Returns the project that holds the records afterwards. `seen` is the repository in a folder that is linked.
+pub async fn change(state: &State, name: String, change: ProjectChange, seen: Repository) -> Result<ProjectId> {
     let named = |name: String| state.store.read(move |db| db.project_named(&name, Reach::All));
     refuse_if_personal(&name)?;
     if let ProjectChange::Rename(other) | ProjectChange::MergeInto(other) = &change {
@@ -21,11 +21,7 @@ pub async fn change(state: &State, name: String, change: ProjectChange) -> Resul
             Ok(project)
         }
         ProjectChange::Link(folder) => {
-            let place = folder.clone();
-            match state.store.read(move |db| db.project_only_at(&place)).await? {
-                Some(own) if own != project => merge(state, own, project).await?,
-                _ => state.store.write(move |db| db.link(project, &folder)).await?,
-            }
+            link(state, project, folder, seen).await?;
             Ok(project)
         }
         ProjectChange::MergeInto(name) => {
@@ -36,6 +32,15 @@ pub async fn change(state: &State, name: String, change: ProjectChange) -> Resul
             merge(state, project, into).await?;
             Ok(into)
         }
+    }
+}
+
+async fn link(state: &State, project: ProjectId, folder: String, seen: Repository) -> Result<()> {
+    let place = folder.clone();
+    let repository = seen.clone();
+    match state.store.read(move |db| db.project_only_at(&place, &repository)).await? {
+        Some(own) if own != project => merge(state, own, project).await,
+        _ => state.store.write(move |db| db.link(project, &folder, &seen)).await,
     }
 }
 

@@ -22,8 +22,8 @@ pub async fn deliver(call: Call) -> Result<Receipt, Problem> {
 }
 
 pub async fn turn_files(call: Call) -> Result<TurnFiles, Problem> {
-    let SessionAddress { folder, session } = call.query()?;
-    let within = Within { folder: Some(folder), ..Within::default() };
+    let SessionAddress { folder, repository, session } = call.query()?;
+    let within = Within { project: None, folder: Some(folder), repository };
     let allowed = call.allowed();
     let paths = call.state.store.read(move |db| db.open_turn_files(db.reach(&within, allowed)?, &session)).await?;
     Ok(TurnFiles { paths })

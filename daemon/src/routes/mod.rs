@@ -102,7 +102,7 @@ routes! {
     /// Find or make the project that an import goes to
     POST "/v1/projects", Admin, Store, projects::place, body Placement;
     /// Rename, link or merge a project
-    PATCH "/v1/projects/{name}", Admin, Store, projects::change, body ProjectChange;
+    PATCH "/v1/projects/{name}", Admin, Store, projects::change, query Repository, body ProjectChange;
     /// Export a page of records
     GET "/v1/export", Admin, Project, transfer::export, query Within Search Cursor Choice;
     /// Import a batch of records

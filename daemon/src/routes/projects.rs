@@ -29,7 +29,7 @@ pub async fn change(call: Call) -> Result<Project, Problem> {
         ProjectChange::Link(_) => "linked a folder to a project",
         ProjectChange::MergeInto(_) => "merged two projects",
     });
-    let project = projects::change(&call.state, call.parameter.clone(), change).await?;
+    let project = projects::change(&call.state, call.parameter.clone(), change, call.query()?).await?;
     described(&call, project).await
 }
 

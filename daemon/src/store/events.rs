@@ -142,7 +142,12 @@ impl Db {
         event: &Event,
         hooked_at: Option<i64>,
     ) -> Result<(SessionId, i64)> {
-        let uid = hex::encode(fingerprint(&[place, &event.session]));
+        let mut uid = hex::encode(fingerprint(&[place, &event.session]));
+        // A session that goes on in another repository at the same path is a session of that project too.
+        let is_of_another = "SELECT 1 FROM sessions WHERE uid = ?1 AND project_id != ?2";
+        if !event.repository.is_unknown() && self.exists(is_of_another, (&uid, project))? {
+            uid = hex::encode(fingerprint(&[place, &event.session, &project.0.to_string()]));
+        }
         let mut statement = self.connection.prepare_cached(
             "INSERT INTO sessions (uid, project_id, name, agent, last_at, hooked_since) VALUES (?1, ?2, ?3, ?4, ?5, ?6)
              ON CONFLICT DO UPDATE SET last_at = max(last_at + 1, ?5), hooked_since = coalesce(hooked_since, ?6)

@@ -140,14 +140,17 @@ impl Db {
             None => self.value(unlinked, [label(name)])?.map_or_else(|| self.create_project(name), Ok)?,
         };
         if let (Some(folder), None) = (folder, at_folder) {
-            self.link(project, folder)?;
+            self.link(project, folder, &Repository::default())?;
         }
         self.run("INSERT OR REPLACE INTO aliases SELECT ?1, ?2 WHERE ?1 IS NOT NULL", (alias, project))?;
         Ok(project)
     }
 
-    /// Gives `folder` to the project, with whichever repository is seen there next.
-    pub fn link(&self, project: ProjectId, folder: &str) -> Result<()> {
+    /// Gives `folder` to the project, with the repository that is `seen` there, or else with the one that is seen next.
+    pub fn link(&self, project: ProjectId, folder: &str, seen: &Repository) -> Result<()> {
+        if !seen.is_unknown() {
+            return self.note_checkout(project, folder, seen);
+        }
         self.run("DELETE FROM checkouts WHERE path = ?1 AND project_id = ?2", (folder, project))?;
         self.give_folder(project, folder)
     }
@@ -161,11 +164,11 @@ impl Db {
         self.run(sql, (folder, project)).map(drop)
     }
 
-    /// The project that has this folder and no other.
-    pub fn project_only_at(&self, folder: &str) -> Result<Option<ProjectId>> {
+    /// The project of the repository that is `seen` in `folder`, if it has that folder and no other.
+    pub fn project_only_at(&self, folder: &str, seen: &Repository) -> Result<Option<ProjectId>> {
         self.value(
-            "SELECT project_id FROM folders f WHERE path = ?1 AND (SELECT count(*) FROM folders WHERE project_id = f.project_id) = 1",
-            [folder],
+            "SELECT project_id FROM folders WHERE project_id = ?2 GROUP BY 1 HAVING count(*) = 1 AND min(path) = ?1",
+            (folder, self.project_in(folder, seen, Reach::All)?),
         )
     }
 
