@@ -159,3 +159,41 @@ CREATE TABLE checkouts (
     checkout TEXT,
     PRIMARY KEY (path, project_id)
 ) STRICT, WITHOUT ROWID;
+
+-- How far each record has come, once it has changed or was merged. A row with no hash is of a record that was dropped.
+CREATE TABLE revisions (
+    uid TEXT PRIMARY KEY,
+    times_forgotten INTEGER NOT NULL,
+    erasures INTEGER NOT NULL,
+    corrections TEXT NOT NULL,
+    count INTEGER NOT NULL,
+    source TEXT NOT NULL,
+    hash TEXT,
+    approved INTEGER NOT NULL,
+    pinned INTEGER NOT NULL,
+    hidden INTEGER NOT NULL,
+    promoted INTEGER NOT NULL,
+    successor_count INTEGER NOT NULL,
+    successor TEXT,
+    split_from TEXT
+) STRICT, WITHOUT ROWID;
+CREATE INDEX revisions_split ON revisions (split_from) WHERE split_from IS NOT NULL;
+ALTER TABLE turns ADD COLUMN digest_erasures INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE turns ADD COLUMN digest_count INTEGER NOT NULL DEFAULT 0;
+-- Another machine captured it, and has its raw events.
+ALTER TABLE turns ADD COLUMN arrived INTEGER NOT NULL DEFAULT 0;
+
+-- What other machines are told: `store/changes.rs` explains the rows.
+CREATE TABLE changes (
+    position INTEGER PRIMARY KEY AUTOINCREMENT,
+    subject TEXT NOT NULL,
+    key TEXT NOT NULL,
+    is_own INTEGER NOT NULL,
+    UNIQUE (subject, key)
+) STRICT;
+-- The uids by which one person's machines know a project.
+CREATE TABLE project_uids (
+    uid TEXT PRIMARY KEY,
+    project_id INTEGER NOT NULL REFERENCES projects ON DELETE CASCADE
+) STRICT, WITHOUT ROWID;
+CREATE INDEX project_uids_by_project ON project_uids (project_id);

@@ -20,6 +20,7 @@ mod startup;
 mod state;
 mod status;
 mod store;
+mod sync;
 mod tls;
 mod vault;
 

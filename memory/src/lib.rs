@@ -16,6 +16,7 @@ pub mod recall;
 pub mod record;
 pub mod redact;
 pub mod repository;
+pub mod revision;
 pub mod rules;
 pub mod search;
 mod secrets;

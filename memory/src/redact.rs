@@ -8,11 +8,13 @@ use crate::secrets::{self, Scrubber};
 use crate::turn::Digest;
 use memward_protocol::event::{Action, Event, ToolCall, ToolClass};
 use memward_protocol::record::{Content, Mention, SummaryFields};
-use memward_protocol::{limits, private, text};
+use memward_protocol::revision::{Revision, Successor, TextRevision};
+use memward_protocol::sync::{Provenance, SharedDigest, SharedTurn};
+use memward_protocol::{is_fingerprint, limits, private, text};
 use std::{borrow::Cow, collections::BTreeMap, mem};
 
 /// A value whose every text has lost its `<private>` parts and its secrets.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Redacted<T> {
     value: T,
     redactions: usize,
@@ -175,6 +177,60 @@ impl Redactor {
         let mut pass = self.pass();
         pass.clean([&mut text]);
         pass.finish(text)
+    }
+
+    /// Returns `None` if a field that must be a fingerprint is none, or if the digest cannot be read.
+    pub fn shared_turn(&self, mut turn: SharedTurn) -> Option<Redacted<SharedTurn>> {
+        let mut pass = self.pass();
+        let SharedTurn {
+            uid,
+            project,
+            session,
+            session_uid,
+            agent,
+            branch,
+            opening,
+            started_at: _,
+            ended_at: _,
+            exposed: _,
+            exposed_earlier: _,
+            digest: SharedDigest { erasures: _, count: _, json },
+        } = &mut turn;
+        if ![uid, project, session_uid].into_iter().chain(opening).all(|uid| is_fingerprint(uid)) {
+            return None;
+        }
+        pass.clean([session, agent].into_iter().chain(branch));
+        if let Some(json) = json {
+            let digest = self.digest(serde_json::from_str(json).ok()?);
+            *json = serde_json::to_string(&*digest).ok()?;
+        }
+        Some(pass.finish(turn))
+    }
+
+    /// Returns `None` if a field that must be a fingerprint is none.
+    pub fn revision(&self, mut revision: Revision) -> Option<Redacted<Revision>> {
+        let mut pass = self.pass();
+        let Revision {
+            text: TextRevision { times_forgotten: _, erasures: _, corrections, count: _, source: _, hash },
+            approved: _,
+            pinned: _,
+            hidden: _,
+            promoted: _,
+            replaced_by: Successor { count: _, uid: successor },
+            split_from,
+        } = &mut revision;
+        if !corrections.iter().chain(&*hash).all(|id| is_fingerprint(id)) {
+            return None;
+        }
+        pass.clean([successor, split_from].into_iter().flatten());
+        Some(pass.finish(revision))
+    }
+
+    /// Returns `None` if a field that must be a fingerprint is none.
+    pub fn provenance(&self, provenance: Provenance) -> Option<Redacted<Provenance>> {
+        let Provenance { turn, quoted_by, version: _, corrected_through: _, imported: _ } = &provenance;
+        let is_valid = turn.iter().chain(quoted_by).all(|uid| is_fingerprint(uid));
+        is_valid.then(|| self.pass().finish(provenance))
     }
 
     pub fn digest(&self, mut digest: Digest) -> Redacted<Digest> {

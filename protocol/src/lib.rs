@@ -16,6 +16,7 @@ pub mod project;
 pub mod recall;
 pub mod record;
 pub mod render;
+pub mod revision;
 pub mod seal;
 pub mod search;
 pub mod settings;
@@ -42,6 +43,11 @@ pub fn fingerprint(parts: &[&str]) -> [u8; 16] {
 /// The uid of a record that `parts` identify.
 pub fn uid(parts: &[&str]) -> String {
     hex::encode(&fingerprint(parts)[..10])
+}
+
+/// Whether `text` has the form of a uid or a fingerprint that memward made, and so holds nothing to redact.
+pub fn is_fingerprint(text: &str) -> bool {
+    (1..=32).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
 pub fn random<const N: usize>() -> [u8; N] {

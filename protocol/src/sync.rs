@@ -1,7 +1,9 @@
 //! What one person's machines tell each other. The client carries a `Batch` as it is, and only daemons look inside.
 
 use crate::is_false;
-use crate::transfer::Portable;
+use crate::project::Repository;
+use crate::record::{Content, Standing};
+use crate::revision::Revision;
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -94,19 +96,14 @@ impl Batch {
     }
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct SharedProject {
     /// One for each machine's project that is known to be this one. Turns and records name it by the first.
     pub uids: Vec<String>,
+    /// A machine that does not have the project yet gives it this name.
     pub name: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub remote: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub first_commit: Option<String>,
-    /// It holds the personal notes.
-    #[serde(skip_serializing_if = "is_false")]
-    pub personal: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub repositories: Vec<Repository>,
 }
 
 /// A turn without its raw events, which stay on the machine that captured them.
@@ -129,18 +126,48 @@ pub struct SharedTurn {
     pub exposed: bool,
     #[serde(default, skip_serializing_if = "is_false")]
     pub exposed_earlier: bool,
-    /// What it adds to its session's summary, in JSON.
-    pub digest: Option<String>,
-    pub revision: TextRevision,
+    pub digest: SharedDigest,
+}
+
+/// What a turn adds to its session's summary. Of two the greater stands, and the fields are compared in this order.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+pub struct SharedDigest {
+    /// How often forgotten words were taken out of it.
+    pub erasures: u32,
+    /// How often it has changed.
+    pub count: u32,
+    pub json: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct SharedRecord {
-    /// Its `project` is a uid, and it has a `revision`.
-    pub record: Portable,
+    pub uid: String,
+    pub project: String,
+    pub content: Content,
+    pub standing: Standing,
+    pub session: Option<String>,
+    pub agent: Option<String>,
+    pub branch: Option<String>,
+    #[schemars(with = "crate::when::Rfc3339")]
+    pub created_at: Timestamp,
+    /// `extractor`, `model`, `note`, `import` or `backup`.
     pub maker: String,
+    pub provenance: Provenance,
+    pub revision: Revision,
+}
+
+/// How a record's text came about.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Provenance {
+    /// The uid of the turn that it belongs to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub turn: Option<String>,
+    /// For a passage, the uid of the record that quotes it whole.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub quoted_by: Option<String>,
     /// The extractor's version when it was made.
     pub version: i64,
+    /// If it was corrected, its own time then.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<crate::when::Rfc3339>")]
     pub corrected_through: Option<Timestamp>,
@@ -149,68 +176,9 @@ pub struct SharedRecord {
     pub imported: bool,
 }
 
-/// A record that its maker took back. Unlike a forgotten one, it may be made again.
+/// A record that is gone and may be made again: one that its maker took back, or a forgotten summary.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Dropped {
     pub uid: String,
     pub revision: Revision,
-}
-
-/// How far a record has come. It counts changes and reads no clock: `memory/src/revision.rs` has the rules.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
-#[schemars(rename = "RecordRevision")]
-pub struct Revision {
-    pub text: TextRevision,
-    /// It holds for this text only.
-    #[serde(skip_serializing_if = "is_default")]
-    pub approved: Mark<bool>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub pinned: Mark<bool>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub hidden: Mark<bool>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub promoted: Mark<bool>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub replaced_by: Mark<Option<String>>,
-    /// The uid of the record whose correction this is, if another correction was made at the same time.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub split_from: Option<String>,
-}
-
-/// Of two texts the greater stands, and the fields are compared in this order.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
-pub struct TextRevision {
-    /// A random id for each correction that led to it, oldest first.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub corrections: Vec<String>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub source: TextSource,
-    pub count: u32,
-    /// A dropped record has none.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub hash: Option<String>,
-}
-
-/// A copy from a file gives way to the record itself.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum TextSource {
-    Import,
-    Backup,
-    #[default]
-    Original,
-}
-
-/// A value, and how often it has changed. The one that has changed more often stands.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
-#[schemars(rename = "Mark{T}")]
-pub struct Mark<T> {
-    pub count: u32,
-    pub value: T,
-}
-
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
 }

@@ -2,6 +2,7 @@
 
 use crate::limits::{LABEL_BYTES, RECORD_BYTES, RECORDS_AT_ONCE, STORED_RECORD_BYTES};
 use crate::record::{Content, Standing, Within, or_default};
+use crate::revision::Revision;
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -35,6 +36,9 @@ pub struct Portable {
     /// It is a note, although it has a session.
     #[serde(default, skip_serializing_if = "crate::is_false")]
     pub saved: bool,
+    /// It lets a later backup merge with an earlier one. Only a record that has changed has it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub revision: Option<Revision>,
 }
 
 impl Portable {
@@ -79,6 +83,16 @@ pub struct Imported {
     pub added: usize,
     /// Already present, or forgotten here.
     pub skipped: usize,
+    /// Records here that the user's own backup has brought up to date.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub changed: usize,
+    /// Records and passages here that the user's own backup knew to be forgotten.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub forgotten: usize,
+}
+
+fn is_zero(count: &usize) -> bool {
+    *count == 0
 }
 
 /// The query string of `GET /v1/export`, beside a `Within` and the filters of a `Search`.
@@ -116,6 +130,14 @@ pub struct Fingerprints {
     pub tombstones: Vec<String>,
     /// Of every event ever stored.
     pub events: Vec<String>,
+}
+
+/// The answer of `POST /v1/fingerprints`.
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Erased {
+    /// How many records and passages were here under those tombstones.
+    pub forgotten: usize,
 }
 
 /// The query string of `GET /v1/fingerprints`.

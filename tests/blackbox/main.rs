@@ -28,6 +28,7 @@ mod languages;
 mod limits;
 mod listener;
 mod mcp;
+mod merging;
 mod other_agents;
 mod passphrase;
 mod personal;

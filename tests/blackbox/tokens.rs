@@ -27,13 +27,10 @@ fn every_route_needs_a_token_with_its_scope() {
         assert!([401, 429].contains(&sandbox.request(&line).body("{}").send().status), "{line}");
         let manages_access =
             method != "GET" && (path.starts_with("/v1/tokens") || ["/v1/key", "/v1/enrolment"].contains(&path));
+        let is_the_owners = manages_access || path.starts_with("/v1/sync");
         let refused = |token| sandbox.request(&line).bearer(token).body("{}").send().status == 403;
         for (scope, token) in &tokens {
-            assert_eq!(
-                refused(token),
-                manages_access || (*scope != needed && *scope != "admin"),
-                "{line} with {scope}"
-            );
+            assert_eq!(refused(token), is_the_owners || (*scope != needed && *scope != "admin"), "{line} with {scope}");
         }
         assert_eq!(refused(&held), !for_one_project, "{line}");
         // The table is the code's own word, so what may never be weak is stated here too.

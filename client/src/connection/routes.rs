@@ -17,7 +17,7 @@ use memward_protocol::search::{Asker, Brief, Results, Search, Timeline};
 use memward_protocol::settings::SettingList;
 use memward_protocol::status::Status;
 use memward_protocol::sync::{Batch, ChangePage, ChangeRange, Merged, Sifted, SyncState, SyncStep};
-use memward_protocol::transfer::{Choice, Cursor, ExportPage, Fingerprints, Import, Imported, Part};
+use memward_protocol::transfer::{Choice, Cursor, Erased, ExportPage, Fingerprints, Import, Imported, Part};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::de::IgnoredAny;
 use serde_json::Value;
@@ -171,8 +171,8 @@ impl Api {
         self.get(FINGERPRINTS, part)
     }
 
-    pub fn add_fingerprints(&mut self, fingerprints: &Fingerprints) -> Result<()> {
-        self.post::<IgnoredAny>(FINGERPRINTS, fingerprints).map(drop)
+    pub fn add_fingerprints(&mut self, fingerprints: &Fingerprints) -> Result<Erased> {
+        self.post(FINGERPRINTS, fingerprints)
     }
 }
 

@@ -37,14 +37,17 @@ pub fn write_preface(api: &mut Api, out: &mut impl Write) -> Result<()> {
     for pause in pause::all(&api.home)? {
         write(Line::Pause { began: pause.start, ended: Some(pause.end).filter(|end| *end != Timestamp::MAX) })?;
     }
+    // A restore looks through all records for each line of tombstones, so those are gathered into few.
+    let mut all_tombstones = Vec::new();
     for part in 0..=u8::MAX {
         let Fingerprints { tombstones, events } = api.fingerprints(&Part { part })?;
-        for tombstones in tombstones.chunks(FINGERPRINTS_PER_LINE).map(Vec::from) {
-            write(Line::Fingerprints(Fingerprints { tombstones, events: vec![] }))?;
-        }
+        all_tombstones.extend(tombstones);
         for events in events.chunks(FINGERPRINTS_PER_LINE).map(Vec::from) {
             write(Line::Fingerprints(Fingerprints { tombstones: vec![], events }))?;
         }
+    }
+    for tombstones in all_tombstones.chunks(FINGERPRINTS_PER_LINE).map(Vec::from) {
+        write(Line::Fingerprints(Fingerprints { tombstones, events: vec![] }))?;
     }
     Ok(())
 }

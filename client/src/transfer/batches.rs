@@ -70,7 +70,7 @@ impl Batches {
 
     pub fn restore(&mut self, fingerprints: &Fingerprints) -> Result<()> {
         if !self.batch.dry_run {
-            self.api.add_fingerprints(fingerprints)?;
+            self.done.forgotten += self.api.add_fingerprints(fingerprints)?.forgotten;
         }
         Ok(())
     }
@@ -85,9 +85,10 @@ impl Batches {
     }
 
     fn send(&mut self) -> Result<()> {
-        let Imported { added, skipped } = self.api.import(&self.batch)?;
+        let Imported { added, skipped, changed, forgotten: _ } = self.api.import(&self.batch)?;
         self.done.added += added;
         self.done.skipped += skipped;
+        self.done.changed += changed;
         self.batch.records.clear();
         self.bytes = 0;
         Ok(())
@@ -100,8 +101,16 @@ impl Batches {
 }
 
 /// The line that ends an import.
-pub fn outcome(Imported { added, skipped }: &Imported, dry_run: bool) -> String {
-    format!("{} {}; {skipped} already here or forgotten.", super::verb(dry_run), counted(*added, "record"))
+pub fn outcome(Imported { added, skipped, changed, forgotten }: &Imported, dry_run: bool) -> String {
+    let mut line =
+        format!("{} {}; {skipped} already here or forgotten.", super::verb(dry_run), counted(*added, "record"));
+    if *changed > 0 {
+        line += &format!(" Brought {} up to date.", counted(*changed, "record"));
+    }
+    if *forgotten > 0 {
+        line += &format!(" Erased {} that had been forgotten before the backup.", counted(*forgotten, "record"));
+    }
+    line
 }
 
 /// Where a project's records are recalled.

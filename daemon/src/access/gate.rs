@@ -30,6 +30,9 @@ pub enum Resource {
     Project,
     /// The whole store, so a token that is held to a project is refused.
     Store,
+    /// What only the owner may have, such as the sync folder's key. Only the client's own token is accepted, and only on
+    /// the socket.
+    Owner,
     /// Access itself, so only the client's own token is accepted, and only on the socket.
     Tokens,
     /// The same as `Tokens`, except that under the system service only root is accepted.
@@ -135,7 +138,7 @@ impl Gate {
         match resource {
             Resource::Project | Resource::Store => Ok(()),
             Resource::Key if self.is_system_service => require_root(grant, peer),
-            Resource::Tokens | Resource::Key => require_client(grant, peer),
+            Resource::Owner | Resource::Tokens | Resource::Key => require_client(grant, peer),
         }
     }
 }
@@ -154,7 +157,7 @@ fn require_client(grant: &Grant, peer: &Peer) -> Result<(), Problem> {
     if grant.is_clients() && peer.uid.is_some() {
         return Ok(());
     }
-    Err(Problem::forbidden("only the `memward` command, on the socket, may manage tokens and keys"))
+    Err(Problem::forbidden("only the `memward` command, on the socket, may manage tokens and keys, or sync"))
 }
 
 /// A page's request has an Origin. One that arrives by rebinding a name has that name as its Host.

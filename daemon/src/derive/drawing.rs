@@ -230,6 +230,7 @@ pub fn leave_out_of_summary(db: &Db, state: &State, head: &Head) -> Result<()> {
     db.set_hidden(head.id, true)?;
     curation::curate(db, stored.id, &mut digest)?;
     db.set_digest(stored.id, Some(&state.redactor.digest(digest)))?;
+    db.note_digest_erasure(stored.id)?;
     summarise_around(db, state, head)
 }
 

@@ -2,7 +2,7 @@
 
 use crate::derive::{drawing, reindex};
 use crate::state::State;
-use crate::store::{Db, ForgetPlan, ProjectId, Reach, Result};
+use crate::store::{Cause, Db, ForgetPlan, ProjectId, Reach, Result};
 use memward_memory::record::RecordId;
 use memward_memory::turn::TurnId;
 use std::sync::Arc;
@@ -15,7 +15,7 @@ const LABELS_PER_STEP: usize = 500;
 
 /// The records go last: after a crash they are still there to be found and forgotten again.
 pub async fn run(state: &Arc<State>, plan: ForgetPlan) -> Result<()> {
-    let ForgetPlan { mut records, turns, rewritten, unwanted, branches, injections } = plan;
+    let ForgetPlan { cause, mut records, turns, rewritten, unwanted, branches, injections } = plan;
     reindex::finish(state).await?;
     let listed = records.clone();
     let mut projects = state.store.read_long(move |db| db.projects_of(&listed)).await?;
@@ -24,14 +24,17 @@ pub async fn run(state: &Arc<State>, plan: ForgetPlan) -> Result<()> {
     projects.dedup();
     erase_given_texts(state, &projects).await?;
     let is_narrow = turns.is_empty();
-    let members = in_steps(state, turns, TURNS_PER_STEP, |db, _, turn| db.forget_turn(turn)).await?;
+    let members = in_steps(state, turns, TURNS_PER_STEP, move |db, _, turn| db.forget_turn(turn, cause)).await?;
     records.extend(members.into_iter().flatten());
     if is_narrow && !rewritten.is_empty() {
         in_steps(state, records.clone(), SUMMARIES_PER_STEP, leave_out_of_summary).await?;
     } else {
-        in_steps(state, rewritten.into_values(), SUMMARIES_PER_STEP, summarise).await?;
+        in_steps(state, Vec::from_iter(rewritten.values().copied()), SUMMARIES_PER_STEP, summarise).await?;
     }
-    in_steps(state, unwanted, SUMMARIES_PER_STEP, |db, _, summary| db.forget_digests_of(summary)).await?;
+    if cause == Cause::Request {
+        in_steps(state, rewritten.into_keys(), TURNS_PER_STEP, |db, _, id| db.note_summary_erasure(id)).await?;
+    }
+    in_steps(state, unwanted, SUMMARIES_PER_STEP, move |db, _, summary| db.forget_digests_of(summary, cause)).await?;
     for labelled in branches.into_values() {
         in_steps(state, labelled.turns, LABELS_PER_STEP, |db, _, turn| db.forget_branch_of_turn(turn)).await?;
         in_steps(state, labelled.records, LABELS_PER_STEP, |db, _, id| db.forget_branch_of_record(id)).await?;
@@ -42,7 +45,10 @@ pub async fn run(state: &Arc<State>, plan: ForgetPlan) -> Result<()> {
     let is_bulk = state.store.read(move |db| db.is_bulk(count)).await?;
     let per_step = if is_bulk { RECORDS_PER_BULK_STEP } else { RECORDS_PER_STEP };
     for ids in records.chunks(per_step).map(<[RecordId]>::to_vec) {
-        let forget = move |db: &Db| db.forget_records(&ids);
+        let forget = move |db: &Db| match cause {
+            Cause::Request => db.forget_records(&ids),
+            Cause::Age => db.expire_records(&ids),
+        };
         state.store.write(move |db| if is_bulk { db.in_bulk(forget) } else { forget(db) }).await?;
     }
     // A session may have been given some of it meanwhile.
@@ -63,11 +69,11 @@ async fn erase_given_texts(state: &Arc<State>, projects: &[ProjectId]) -> Result
 }
 
 /// Does `job` for each item, `per_step` of them in one write, and returns what it gave.
-async fn in_steps<Item: Copy + Send + Sync + 'static, T: Send + 'static>(
+pub(super) async fn in_steps<Item: Copy + Send + Sync + 'static, T: Send + 'static>(
     state: &Arc<State>,
     items: impl IntoIterator<Item = Item>,
     per_step: usize,
-    job: fn(&Db, &State, Item) -> Result<T>,
+    job: impl Fn(&Db, &State, Item) -> Result<T> + Copy + Send + Sync + 'static,
 ) -> Result<Vec<T>> {
     let items = Vec::from_iter(items);
     let mut results = Vec::new();

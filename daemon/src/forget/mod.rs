@@ -1,5 +1,6 @@
 //! Forgetting, on request and by age.
 
+pub mod elsewhere;
 mod erase;
 pub mod retention;
 mod select;

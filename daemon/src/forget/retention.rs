@@ -1,7 +1,7 @@
 //! What is done on a schedule: what is past its retention goes, and the file shrinks.
 
 use crate::state::State;
-use crate::store::{Db, Filter, ForgetPlan, Reach, Result};
+use crate::store::{Cause, Db, Filter, ForgetPlan, Reach, Result};
 use jiff::{SignedDuration, Timestamp};
 use memward_protocol::{admin::AuditClass, text::counted};
 use std::collections::HashSet;
@@ -13,7 +13,6 @@ const WHILE_CATCHING_UP: Duration = Duration::from_secs(300);
 /// Raw events that have become records are kept this long, in case more of their turn comes from the spool.
 const SETTLED_EVENTS: SignedDuration = SignedDuration::from_hours(48);
 const PER_JOB: usize = 50;
-const TOMBSTONES_PER_JOB: usize = 500;
 
 pub async fn keep_up(state: Arc<State>) {
     loop {
@@ -46,17 +45,14 @@ pub async fn run(state: &Arc<State>) -> Result<()> {
         let until = days_ago(days);
         let select = move |db: &Db| {
             let plan = older_than(db, until)?;
-            Ok((db.without_passages(&plan.records)?.len(), db.uids_of(&plan.records)?, plan))
+            Ok((db.without_passages(&plan.records)?.len(), plan))
         };
-        let (records, uids, plan) = state.store.read_long(select).await?;
+        let (records, plan) = state.store.read_long(select).await?;
         if !plan.is_empty() {
             has_removed = true;
             let action = format!("forgot {} older than {days} days", counted(records, "record"));
             state.audit.note(AuditClass::Admin, "daemon", action);
             super::erase::run(state, plan).await?;
-            for uids in uids.chunks(TOMBSTONES_PER_JOB).map(<[String]>::to_vec) {
-                state.store.write(move |db| db.lift_tombstones(&uids)).await?;
-            }
         }
     }
     if has_removed { state.store.scour().await } else { Ok(()) }
@@ -72,5 +68,5 @@ fn older_than(db: &Db, until: Timestamp) -> Result<ForgetPlan> {
     heads.retain(|head| !young_ids.contains(&head.id) && !head.turn.is_some_and(|turn| young_turns.contains(&turn)));
     let mut turns = db.turns_matching(&old)?;
     turns.retain(|turn| !young_turns.contains(turn));
-    db.forget_plan(&heads, turns)
+    Ok(ForgetPlan { cause: Cause::Age, ..db.forget_plan(&heads, turns)? })
 }

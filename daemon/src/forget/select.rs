@@ -40,6 +40,13 @@ fn narrowly(db: &Db, heads: &[Head]) -> Result<ForgetPlan> {
     for head in heads {
         let passages = curation::sources(db, head)?.into_iter().filter(|source| source.kind == Kind::Passage);
         plan.records.extend(passages.map(|passage| passage.id));
+    }
+    with_records_alone(db, plan, heads)
+}
+
+/// Adds the records without their turns. The summaries that tell of them are drawn again.
+pub(super) fn with_records_alone(db: &Db, mut plan: ForgetPlan, heads: &[Head]) -> Result<ForgetPlan> {
+    for head in heads {
         if let (Some(turn), Some(session)) = (head.turn, &head.session)
             && head.standing.origin != Origin::External
             && let Some(project) = db.project_of(head.id)?

@@ -4,9 +4,10 @@ use crate::store::{Db, Reach, Result, StoreError};
 use jiff::Timestamp;
 use memward_memory::record::{Draft, Maker, RecordId};
 use memward_memory::redact::{Redacted, Redactor};
-use memward_memory::{extract, trust};
+use memward_memory::{extract, revision, trust};
 use memward_protocol::problem::Problem;
 use memward_protocol::record::{Kind, Within};
+use memward_protocol::revision::Revision;
 use memward_protocol::transfer::{Imported, Portable};
 use std::collections::HashSet;
 
@@ -24,13 +25,18 @@ pub struct Addressed {
 }
 
 /// A record that is ready to be stored.
+#[derive(Clone)]
 pub struct Prepared {
-    within: Within,
-    draft: Redacted<Draft>,
+    pub(super) within: Within,
+    pub(super) draft: Redacted<Draft>,
+    /// Only a line of the user's own backup has it.
+    pub(super) revision: Option<Redacted<Revision>>,
+    /// The line spelled its revision out, since the record does not imply it.
+    has_changed: bool,
     replaces: Vec<String>,
     replaced_by: Option<String>,
-    turn: Option<String>,
-    quoted_by: Option<String>,
+    pub(super) turn: Option<String>,
+    pub(super) quoted_by: Option<String>,
 }
 
 /// Records that name no project go to `default`.
@@ -90,6 +96,7 @@ fn prepare_one(redactor: &Redactor, Addressed { within, mut record }: Addressed,
         Owner::User => (record.standing, Maker::Backup),
         Owner::SomebodyElse => (trust::imported_standing(&record.standing), Maker::Import),
     };
+    let revision = (owner == Owner::User && record.is_exported()).then(|| revision_of(&record));
     let draft = Draft {
         uid,
         content: record.content,
@@ -102,16 +109,35 @@ fn prepare_one(redactor: &Redactor, Addressed { within, mut record }: Addressed,
         maker,
     };
     // These are stored as they come, so they must be fingerprints and not text.
-    let is_believed =
-        |uid: &String| owner == Owner::User && uid.len() <= 32 && uid.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let is_believed = |uid: &String| owner == Owner::User && memward_protocol::is_fingerprint(uid);
     Prepared {
         within,
         draft: redactor.draft(draft),
+        revision: revision.and_then(|revision| redactor.revision(revision)),
+        has_changed: record.revision.is_some(),
         replaces: record.replaces,
         replaced_by: record.replaced_by,
         turn: record.turn.filter(is_believed),
         quoted_by: record.quoted_by.filter(is_believed),
     }
+}
+
+/// Where a line was edited by hand, its own fields count for more than its revision.
+fn revision_of(record: &Portable) -> Revision {
+    let Some(mut revision) = record.revision.clone() else { return revision::implied_by(record) };
+    revision::set_marks(&mut revision, &record.standing);
+    revision
+}
+
+/// Whether the record is neither here nor forgotten. A backup does not bring back what its maker has dropped since.
+fn is_new(db: &Db, Prepared { draft, revision, turn, .. }: &Prepared) -> Result<bool> {
+    if db.id_of(&draft.uid)?.is_some() || db.is_forgotten(&draft.uid)? {
+        return Ok(false);
+    }
+    if revision.is_some() && db.stored_revision(&draft.uid)?.is_some() {
+        return Ok(false);
+    }
+    Ok(!turn.as_ref().map_or(Ok(false), |turn| db.is_forgotten(turn))?)
 }
 
 /// Parts the batch into the records that are new, and those that are present already or were forgotten.
@@ -120,8 +146,7 @@ fn sort_out<'a>(db: &Db, batch: &'a [Prepared]) -> Result<(Vec<&'a Prepared>, Ve
     let mut known = Vec::new();
     let mut uids = HashSet::new();
     for record in batch {
-        let uid = &record.draft.uid;
-        if db.id_of(uid)?.is_none() && !db.is_forgotten(uid)? && uids.insert(uid) {
+        if is_new(db, record)? && uids.insert(&record.draft.uid) {
             new.push(record);
         } else {
             known.push(record);
@@ -132,10 +157,12 @@ fn sort_out<'a>(db: &Db, batch: &'a [Prepared]) -> Result<(Vec<&'a Prepared>, Ve
 
 pub fn count(db: &Db, batch: &[Prepared]) -> Result<Imported> {
     let (new, known) = sort_out(db, batch)?;
-    Ok(Imported { added: new.len(), skipped: known.len() })
+    Ok(Imported { added: new.len(), skipped: known.len(), ..Imported::default() })
 }
 
-pub fn store(db: &Db, batch: &[Prepared], owner: Owner, allowed: Reach) -> Result<Imported> {
+/// Returns also the records of a backup that are known here, which are still to be merged. A revision can name records
+/// of any project, so it is not believed of a caller who is held to one.
+pub fn store(db: &Db, batch: &[Prepared], owner: Owner, allowed: Reach) -> Result<(Imported, Vec<Prepared>)> {
     let (new, known) = sort_out(db, batch)?;
     if owner == Owner::User {
         for record in &known {
@@ -155,8 +182,16 @@ pub fn store(db: &Db, batch: &[Prepared], owner: Owner, allowed: Reach) -> Resul
         if let Some(turn) = &record.turn {
             db.restore_turn(id, turn, record.quoted_by.as_deref())?;
         }
+        if let Some(revision) = &record.revision
+            && record.has_changed
+            && allowed == Reach::All
+        {
+            db.restore_revision(id, revision)?;
+        }
     }
-    Ok(Imported { added: new.len(), skipped: known.len() })
+    let imported = Imported { added: new.len(), skipped: known.len(), ..Imported::default() };
+    let to_merge = known.into_iter().filter(|record| record.revision.is_some() && allowed == Reach::All);
+    Ok((imported, to_merge.cloned().collect()))
 }
 
 /// This is for a backup that was first imported without saying whose it is. The text must be the same, or a stranger's

@@ -167,6 +167,7 @@ fn edit(db: &Db, state: &State, head: &Head, change: &Amendment, edited: Edited)
     }
     content.record_type = change.record_type.unwrap_or(content.record_type);
     db.rewrite(head, &state.redactor.draft(Draft::note(head.uid.clone(), content, standing, head.created_at)))?;
+    db.add_correction(head.id)?;
     Ok(standing)
 }
 

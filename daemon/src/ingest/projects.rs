@@ -52,7 +52,7 @@ pub async fn join_twins(state: &State) -> Result<()> {
     Ok(())
 }
 
-async fn merge(state: &State, from: ProjectId, into: ProjectId) -> Result<()> {
+pub async fn merge(state: &State, from: ProjectId, into: ProjectId) -> Result<()> {
     reindex::finish(state).await?;
     while !state.store.write(move |db| db.merge_step(from, into)).await? {}
     state.store.scour().await?;

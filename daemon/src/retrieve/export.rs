@@ -1,8 +1,8 @@
 //! Exporting records, a page at a time.
 
 use crate::store::{Db, Filter, Reach, Result};
-use memward_memory::extract;
 use memward_memory::record::{Head, RecordId};
+use memward_memory::{extract, revision};
 use memward_protocol::record::{Kind, Speaker};
 use memward_protocol::transfer::{Choice, ExportPage};
 use memward_protocol::{limits, problem::Problem, project::PERSONAL};
@@ -31,6 +31,8 @@ pub fn page(db: &Db, mut filter: Filter, choice: &Choice, after: RecordId) -> Re
         let id = head.id;
         if !(choice.shared && is_private(&head)) {
             let mut record = db.portable(head)?;
+            let is_a_backup = filter.kinds.contains(&Kind::Passage) && !choice.shared;
+            record.revision = revision::for_backup(&record).filter(|_| is_a_backup);
             if !filter.kinds.contains(&Kind::Passage) {
                 record.turn = None;
             }

@@ -107,7 +107,8 @@ async fn dispatch(
 }
 
 fn body_bytes(route: &Route) -> usize {
-    if route.path == "/v1/import" { limits::LONE_RECORD_REQUEST_BYTES } else { limits::REQUEST_BYTES }
+    let may_hold_the_largest_record = ["/v1/import", "/v1/sync", "/v1/sync/sift"].contains(&route.path);
+    if may_hold_the_largest_record { limits::LONE_RECORD_REQUEST_BYTES } else { limits::REQUEST_BYTES }
 }
 
 async fn handle(route: &Route, call: Call) -> Result<Reply, Problem> {

@@ -16,6 +16,7 @@ mod records;
 mod retrieval;
 mod settings;
 mod status;
+mod sync;
 mod tokens;
 mod transfer;
 
@@ -111,6 +112,14 @@ routes! {
     GET "/v1/fingerprints", Admin, Store, transfer::fingerprints, query Part;
     /// Restore those from a backup
     POST "/v1/fingerprints", Admin, Store, transfer::add_fingerprints, body Fingerprints;
+    /// Fetch what the client saved about its sync folder
+    GET "/v1/sync", Admin, Owner, sync::state;
+    /// Merge another machine's batch, or save or erase the state of sync
+    POST "/v1/sync", Admin, Owner, sync::step, body SyncStep;
+    /// Read a page of what has changed, for other machines
+    GET "/v1/sync/changes", Admin, Owner, sync::changes, query ChangeRange;
+    /// Take what is forgotten or outdated out of a batch
+    POST "/v1/sync/sift", Admin, Owner, sync::sift, body SyncBatch;
     /// Show the settings in force, nested as in config.toml
     GET "/v1/settings", Admin, Store, settings::values;
     /// Save settings, all or none

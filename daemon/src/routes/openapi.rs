@@ -11,8 +11,17 @@ use serde_json::{Map, Value, json};
 pub mod inputs {
     pub use super::super::claude_mem::{Around, Batch, Injected, Listing, Memory};
     pub use memward_protocol::{
-        admin::*, compression::*, embeddings::ModelPart, event::*, feed::*, project::*, recall::*, record::*,
-        search::*, transfer::*,
+        admin::*,
+        compression::*,
+        embeddings::ModelPart,
+        event::*,
+        feed::*,
+        project::*,
+        recall::*,
+        record::*,
+        search::*,
+        sync::{Batch as SyncBatch, ChangeRange, SyncStep},
+        transfer::*,
     };
 
     use memward_protocol::settings::Form;
@@ -175,7 +184,7 @@ impl<'a> Operation<'a> {
         let who = match resource {
             Resource::Project => "A token that is held to a project reaches only that project.",
             Resource::Store => "A token that is held to a project is refused.",
-            Resource::Tokens => "Only the client's own token is accepted, and only on the socket.",
+            Resource::Owner | Resource::Tokens => "Only the client's own token is accepted, and only on the socket.",
             Resource::Key => {
                 "Only the client's own token is accepted, and only on the socket; under the system service, only root's."
             }

@@ -1,14 +1,16 @@
 //! Export and import, a page or a batch at a time.
 
-use super::call::{Call, Done};
+use super::call::Call;
 use crate::access::gate;
 use crate::derive::{extraction, rules};
+use crate::forget::elsewhere::{self, Witness};
+use crate::ingest::backup;
 use crate::ingest::import::{self, Owner};
 use crate::retrieve::{export, search::Request};
 use crate::store::Db;
 use memward_memory::record::RecordId;
 use memward_protocol::record::Within;
-use memward_protocol::transfer::{Choice, Cursor, ExportPage, Fingerprints, Import, Imported, Part};
+use memward_protocol::transfer::{Choice, Cursor, Erased, ExportPage, Fingerprints, Import, Imported, Part};
 use memward_protocol::{limits, problem::Problem, search::Search};
 use std::sync::Arc;
 
@@ -35,11 +37,13 @@ pub async fn fingerprints(call: Call) -> Result<Fingerprints, Problem> {
     Ok(call.state.store.read(move |db| db.fingerprints(part)).await?)
 }
 
-pub async fn add_fingerprints(call: Call) -> Result<Done, Problem> {
-    let fingerprints = call.json()?;
+pub async fn add_fingerprints(call: Call) -> Result<Erased, Problem> {
+    let Fingerprints { tombstones, events } = call.json()?;
     call.did("restored what a backup knew to be forgotten or captured");
-    call.state.store.write(move |db| db.add_fingerprints(&fingerprints)).await?;
-    Ok(Done {})
+    call.state.store.write(move |db| db.add_seen_events(&events)).await?;
+    let tombstones = tombstones.iter().filter_map(|text| hex::FromHex::from_hex(text).ok()).collect();
+    let forgotten = elsewhere::run(&call.state, tombstones, Witness::Backup).await?;
+    Ok(Erased { forgotten })
 }
 
 pub async fn import(call: Call) -> Result<Imported, Problem> {
@@ -65,5 +69,12 @@ pub async fn import(call: Call) -> Result<Imported, Problem> {
         db.pull_back_future_dates()?;
         Ok(imported)
     };
-    Ok(store.write(add).await?)
+    let (mut imported, known) = store.write(add).await?;
+    let merged = backup::merge(&call.state, known).await?;
+    imported.added += merged.added;
+    imported.changed = merged.changed;
+    // Of two corrections of one record, one is added as a record of its own and has no line.
+    let merged_lines = merged.added - merged.conflicts + merged.changed;
+    imported.skipped = imported.skipped.saturating_sub(merged_lines);
+    Ok(imported)
 }

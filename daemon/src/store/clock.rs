@@ -1,11 +1,9 @@
 //! Keeps a wrong clock from erasing records, or from dating them for good.
 
-use super::{Db, Result, json, time_at};
+use super::{Db, Result, time_at};
 use jiff::{SignedDuration, Timestamp};
 use memward_memory::clock::Belief;
 use memward_memory::record::RecordId;
-use memward_protocol::fingerprint;
-use std::collections::BTreeSet;
 use std::time::Duration;
 
 /// A date may lie this far in the future, since two clocks never quite agree.
@@ -84,18 +82,5 @@ impl Db {
     /// The records that were made after `since`, although their dates may say otherwise.
     pub fn misdated_since(&self, since: Timestamp) -> Result<Vec<RecordId>> {
         self.record_ids("SELECT record_id FROM misdated WHERE made_at > ?1", [since.as_microsecond()])
-    }
-
-    pub fn uids_of(&self, ids: &BTreeSet<RecordId>) -> Result<Vec<String>> {
-        let ids = json(&Vec::from_iter(ids.iter().map(|id| id.0)));
-        self.column("SELECT uid FROM json_each(?1) j CROSS JOIN records r ON r.id = j.value", [ids])
-    }
-
-    /// What went for its age alone may come back from a backup.
-    pub fn lift_tombstones(&self, uids: &[String]) -> Result<()> {
-        for uid in uids {
-            self.run("DELETE FROM tombstones WHERE fingerprint = ?1", [fingerprint(&[uid])])?;
-        }
-        Ok(())
     }
 }

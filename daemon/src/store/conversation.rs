@@ -1,6 +1,6 @@
 //! Reading the conversation: a turn's passages, those around a moment, and the remedies among them.
 
-use super::{Db, ProjectId, Result, SessionId, sql_count};
+use super::{Db, ProjectId, Result, SessionId, Subject, sql_count};
 use jiff::Timestamp;
 use memward_memory::conversation::commands;
 use memward_memory::failure;
@@ -70,11 +70,21 @@ impl Db {
     }
 
     pub fn set_quotes(&self, turn: TurnId, uid: &str, passages: &[RecordId]) -> Result<()> {
-        self.run("UPDATE records SET quoted_by = NULL WHERE turn_id = ?1 AND quoted_by = ?2", (turn.0, uid))?;
-        for passage in passages {
-            self.run("UPDATE records SET quoted_by = ?2 WHERE id = ?1", (passage.0, uid))?;
+        let quoted = self.record_ids("SELECT id FROM records WHERE turn_id = ?1 AND quoted_by = ?2", (turn.0, uid))?;
+        for passage in quoted.iter().filter(|passage| !passages.contains(passage)) {
+            self.set_quoted_by(*passage, None)?;
+        }
+        for passage in passages.iter().filter(|passage| !quoted.contains(passage)) {
+            self.set_quoted_by(*passage, Some(uid))?;
         }
         Ok(())
+    }
+
+    /// Most passages are quoted as soon as they are stored. That counts as a change only once the feed has listed them.
+    fn set_quoted_by(&self, passage: RecordId, uid: Option<&str>) -> Result<()> {
+        let write = || self.run("UPDATE records SET quoted_by = ?2 WHERE id = ?1", (passage.0, uid)).map(drop);
+        let is_listed = self.is_listed(Subject::Record, &self.uid_of(passage)?.unwrap_or_default())?;
+        if is_listed { self.revising(passage, write) } else { write() }
     }
 
     /// Whether a script prompted the session, and no person ever did.

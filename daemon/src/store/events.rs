@@ -54,6 +54,9 @@ impl Db {
         {
             return Ok(None);
         }
+        if is_past && !is_hooked && self.has_arrived(known_project, &event.session, event.at)? {
+            return Ok(None);
+        }
         let place = self.place_of(event, allowed)?;
         let mut identity = fingerprint(&[&place, &event.session, &event.id]);
         let mut is_new = self.run("INSERT OR IGNORE INTO seen_events VALUES (?1)", [identity])? == 1;

@@ -7,8 +7,19 @@ use memward_memory::turn::TurnId;
 use memward_protocol::record::Kind;
 use std::collections::{BTreeMap, BTreeSet};
 
+/// Why something is erased.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Cause {
+    /// It never comes back, and other machines erase it too.
+    #[default]
+    Request,
+    /// It may come back from a backup, and other machines keep it as long as their own settings say.
+    Age,
+}
+
 #[derive(Clone, Default)]
 pub struct ForgetPlan {
+    pub cause: Cause,
     pub records: BTreeSet<RecordId>,
     pub turns: BTreeSet<TurnId>,
     /// The summaries that are drawn again without what goes, each with one of the turns of its session.

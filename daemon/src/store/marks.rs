@@ -17,20 +17,22 @@ const UNAPPROVED: &str = "FROM records INDEXED BY records_unapproved
 impl Db {
     pub fn set_marks(&self, id: RecordId, standing: &Standing) -> Result<()> {
         let sql = "UPDATE records SET pinned = ?2, approved = ?3 WHERE id = ?1";
-        self.run(sql, (id.0, standing.pinned, standing.approved))?;
-        Ok(())
+        self.revising(id, || self.run(sql, (id.0, standing.pinned, standing.approved))).map(drop)
     }
 
     pub fn set_hidden(&self, id: RecordId, hidden: bool) -> Result<()> {
-        self.run("UPDATE records SET hidden = ?2 WHERE id = ?1 AND hidden != ?2", (id.0, hidden)).map(drop)
+        let sql = "UPDATE records SET hidden = ?2 WHERE id = ?1 AND hidden != ?2";
+        self.revising(id, || self.run(sql, (id.0, hidden))).map(drop)
     }
 
     pub fn set_promoted(&self, id: RecordId, promoted: bool) -> Result<()> {
-        self.run("UPDATE records SET promoted = ?2 WHERE id = ?1 AND promoted != ?2", (id.0, promoted)).map(drop)
+        let sql = "UPDATE records SET promoted = ?2 WHERE id = ?1 AND promoted != ?2";
+        self.revising(id, || self.run(sql, (id.0, promoted))).map(drop)
     }
 
     pub fn note_corrected(&self, id: RecordId) -> Result<()> {
-        self.run("UPDATE records SET corrected_through = created_at WHERE id = ?1", [id.0]).map(drop)
+        let sql = "UPDATE records SET corrected_through = created_at WHERE id = ?1";
+        self.revising(id, || self.run(sql, [id.0])).map(drop)
     }
 
     /// Whether anything of the turn was hidden, promoted or corrected.
@@ -43,31 +45,36 @@ impl Db {
 
     /// Both records must be of one project, and no record may come to replace itself. The caller asks the trust table.
     pub fn supersede(&self, old: RecordId, new: RecordId) -> Result<()> {
-        let changed = self.run(
-            "WITH RECURSIVE chain (id) AS (SELECT ?2 UNION SELECT superseded_by FROM records JOIN chain USING (id))
-             UPDATE records SET superseded_by = ?2 WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM chain WHERE chain.id = ?1)
-                 AND project_id = (SELECT project_id FROM records WHERE id = ?2)",
-            (old.0, new.0),
-        )?;
-        if changed == 0 {
+        if !self.revising(old, || self.try_to_supersede(old, new))? {
             let why = "a record can only be replaced by another of its project that it does not itself replace";
             return Err(Problem::conflict(why).into());
         }
         Ok(())
     }
 
+    pub(super) fn try_to_supersede(&self, old: RecordId, new: RecordId) -> Result<bool> {
+        let changed = self.run(
+            "WITH RECURSIVE chain (id) AS (SELECT ?2 UNION SELECT superseded_by FROM records JOIN chain USING (id))
+             UPDATE records SET superseded_by = ?2 WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM chain WHERE chain.id = ?1)
+                 AND project_id = (SELECT project_id FROM records WHERE id = ?2)",
+            (old.0, new.0),
+        )?;
+        Ok(changed > 0)
+    }
+
+    /// The records that this one replaces.
+    pub(super) fn replaced_by(&self, id: RecordId) -> Result<Vec<RecordId>> {
+        self.record_ids("SELECT id FROM records WHERE superseded_by = ?1", [id.0])
+    }
+
     pub fn make_current(&self, id: RecordId) -> Result<()> {
-        self.run("UPDATE records SET superseded_by = NULL WHERE id = ?1", [id.0])?;
-        Ok(())
+        self.revising(id, || self.run("UPDATE records SET superseded_by = NULL WHERE id = ?1", [id.0])).map(drop)
     }
 
     pub fn mark_dead_end(&self, id: RecordId) -> Result<()> {
         self.run("UPDATE records SET dead_end = 1 WHERE id = ?1", [id.0])?;
-        self.run(
-            "UPDATE bodies SET content = json_set(content, '$.dead_end', json('true')) WHERE record_id = ?1",
-            [id.0],
-        )?;
-        Ok(())
+        let sql = "UPDATE bodies SET content = json_set(content, '$.dead_end', json('true')) WHERE record_id = ?1";
+        self.revising(id, || self.run(sql, [id.0])).map(drop)
     }
 
     /// The observations of these origins that wait for approval.

@@ -46,6 +46,7 @@ impl Db {
             self.run(sql, (from, into))?;
         }
         self.merge_repositories(from, into)?;
+        self.merge_project_uids(from, into)?;
         self.run("DELETE FROM projects WHERE id = ?1", [from])?;
         Ok(true)
     }

@@ -2,6 +2,7 @@
 
 mod audit;
 mod batches;
+mod changes;
 mod clock;
 mod conversation;
 mod erase;
@@ -27,27 +28,35 @@ pub mod provider_keys;
 mod records;
 mod reindex;
 mod repositories;
+mod revisions;
 mod rules;
 mod scour;
+mod shared_projects;
+mod shared_records;
+mod shared_turns;
 mod spool;
 mod state;
 mod thread;
+mod tombstones;
 mod turns;
 mod usage;
 mod vectors;
 
 pub use audit::AuditFilter;
+pub use changes::{Author, Change, Subject};
 pub use conversation::Direction;
 pub use error::{StoreError, no_such_record};
 pub use events::{Arrival, Filed};
-pub use forget_plan::ForgetPlan;
+pub use forget_plan::{Cause, ForgetPlan};
 pub use given::Held;
 pub use index::{Partition, Range};
 pub use key::{Cipher, DatabaseKey};
 pub use listing::Filter;
 pub use personal::refuse_if_personal;
 pub use projects::{ProjectId, Reach};
+pub use shared_turns::TurnMerge;
 pub use thread::Store;
+pub use tombstones::Fingerprint;
 pub use turns::{OpenTurns, SessionId, StoredTurn};
 pub use usage::Usage;
 

@@ -19,6 +19,7 @@ impl Db {
             replaced_by: self.value("SELECT uid FROM records WHERE id = ?1", [head.superseded_by.map(|id| id.0)])?,
             turn: self.value("SELECT uid FROM turns WHERE id = ?1", [head.turn.map(|turn| turn.0)])?,
             saved: head.maker == Maker::Note && head.session.is_some() && head.turn.is_none(),
+            revision: self.stored_revision(&head.uid)?,
             quoted_by: head.quoted_by,
             uid: Some(head.uid),
             content,
@@ -49,9 +50,9 @@ impl Db {
         let turn: Option<i64> = match known {
             Some(turn) => Some(turn),
             None => self.value(
-                "INSERT INTO turns (uid, session_id, prompted, started_at, ended_at, emptied, offline)
-                 VALUES (?1, ?2, 1, ?3, ?3, 1, 1) RETURNING id",
-                (turn_uid, session, at),
+                "INSERT INTO turns (uid, session_id, prompted, started_at, ended_at, emptied, offline, branch)
+                 VALUES (?1, ?2, 1, ?3, ?3, 1, 1, (SELECT branch FROM records WHERE id = ?4)) RETURNING id",
+                (turn_uid, session, at, id.0),
             )?,
         };
         let sql = "UPDATE records SET turn_id = ?2, quoted_by = ?3, version = ?4 WHERE id = ?1";
@@ -86,14 +87,10 @@ impl Db {
     }
 
     /// A fingerprint that is not hexadecimal is left out.
-    pub fn add_fingerprints(&self, Fingerprints { tombstones, events }: &Fingerprints) -> Result<()> {
-        for (table, list) in [("tombstones", tombstones), ("seen_events", events)] {
-            let sql = format!(
-                "INSERT OR IGNORE INTO {table} SELECT unhex(value) FROM json_each(?1) WHERE length(unhex(value)) = 16"
-            );
-            self.run(&sql, [json(list)])?;
-        }
-        Ok(())
+    pub fn add_seen_events(&self, fingerprints: &[String]) -> Result<()> {
+        let sql =
+            "INSERT OR IGNORE INTO seen_events SELECT unhex(value) FROM json_each(?1) WHERE length(unhex(value)) = 16";
+        self.run(sql, [json(&fingerprints)]).map(drop)
     }
 
     /// Notes that an imported record says that the one with this uid replaces it.
@@ -110,10 +107,9 @@ impl Db {
 
     /// Turns a record that was imported as somebody else's into the user's own.
     pub fn restore_standing(&self, id: RecordId, standing: &Standing) -> Result<()> {
-        self.run(
-            "UPDATE records SET origin = ?2, approved = approved OR ?3, pinned = pinned OR ?4, maker = 'backup' WHERE id = ?1",
-            (id.0, standing.origin.as_str(), standing.approved, standing.pinned),
-        )?;
-        Ok(())
+        let sql = "UPDATE records SET origin = ?2, approved = approved OR ?3, pinned = pinned OR ?4, maker = 'backup'
+                   WHERE id = ?1";
+        let values = (id.0, standing.origin.as_str(), standing.approved, standing.pinned);
+        self.revising(id, || self.run(sql, values)).map(drop)
     }
 }

@@ -6,9 +6,10 @@ use super::{Db, ProjectId, Reach, Result, json, json_at};
 use memward_memory::extract;
 use memward_memory::record::{Draft, EXTRACTOR_VERSION, Head, Maker, RecordId};
 use memward_memory::redact::Redacted;
+use memward_memory::revision;
 use memward_memory::turn::TurnId;
 use memward_protocol::record::{Content, Kind, Record, Speaker, Standing};
-use memward_protocol::{fingerprint, limits, problem::Problem, text};
+use memward_protocol::{limits, problem::Problem, text};
 
 /// The part of a title that lists show.
 const HEADLINE_BYTES: usize = 160;
@@ -72,6 +73,11 @@ impl Db {
         )?;
         let id = RecordId(self.connection.last_insert_rowid());
         self.run("INSERT INTO bodies VALUES (?1, ?2)", (id.0, body_of(content)?))?;
+        self.revise_if_remade(id, &draft.uid)?;
+        if is_redrawn && self.lift_tombstone(&draft.uid)? {
+            // Release 0.1.0 left only the tombstone.
+            self.revise(id, |revision| revision.text.times_forgotten = revision.text.times_forgotten.max(1))?;
+        }
         if !matches!(draft.maker, Maker::Import | Maker::Backup) {
             self.note_if_misdated(id)?;
         }
@@ -103,6 +109,11 @@ impl Db {
         if old == *content && with_old_marks == head.standing && head.maker == draft.maker {
             return Ok(());
         }
+        self.revising(head.id, || self.overwrite(head, &old, draft))
+    }
+
+    fn overwrite(&self, head: &Head, old: &Content, draft: &Redacted<Draft>) -> Result<()> {
+        let Draft { content, standing, .. } = &**draft;
         // Once the extractor has redrawn a record, the model's account of the turn no longer stands in for it.
         let is_redrawn = draft.maker == Maker::Extractor && content.kind != Kind::Passage;
         self.run(
@@ -129,18 +140,24 @@ impl Db {
                 head.id.0,
             ),
         )?;
-        let Some(project) = self.project_of(head.id)? else { return Ok(()) };
+        let Some(project) = self.project_of(head.id)?.filter(|_| old != content) else { return Ok(()) };
         let body = body_of(content)?;
         self.run("UPDATE bodies SET content = ?2 WHERE record_id = ?1", (head.id.0, body))?;
         self.run("DELETE FROM notable_files WHERE record_id = ?1", [head.id.0])?;
         self.file_under_paths(project, head.id, content)?;
         self.await_vector(head.id)?;
-        self.unindex(&[Entry::of(project, head.id, &old)])?;
+        self.unindex(&[Entry::of(project, head.id, old)])?;
         self.index(&[Entry::of(project, head.id, content)])
     }
 
     /// Removes records without a tombstone. Forgetting is in `erase`.
     pub fn remove_records(&self, ids: &[RecordId]) -> Result<()> {
+        for &id in ids {
+            for earlier in self.replaced_by(id)? {
+                self.make_current(earlier)?;
+            }
+            self.revise(id, revision::drop_text)?;
+        }
         self.take_records(ids).map(drop)
     }
 
@@ -162,12 +179,12 @@ impl Db {
         Ok(self.value("SELECT id FROM records WHERE uid = ?1", [uid])?.map(RecordId))
     }
 
-    pub fn project_of(&self, id: RecordId) -> Result<Option<ProjectId>> {
-        self.value("SELECT project_id FROM records WHERE id = ?1", [id.0])
+    pub(super) fn uid_of(&self, id: RecordId) -> Result<Option<String>> {
+        self.value("SELECT uid FROM records WHERE id = ?1", [id.0])
     }
 
-    pub fn is_forgotten(&self, uid: &str) -> Result<bool> {
-        self.exists("SELECT 1 FROM tombstones WHERE fingerprint = ?1", [fingerprint(&[uid])])
+    pub fn project_of(&self, id: RecordId) -> Result<Option<ProjectId>> {
+        self.value("SELECT project_id FROM records WHERE id = ?1", [id.0])
     }
 
     pub fn records_of_turn(&self, turn: TurnId, maker: Maker) -> Result<Vec<RecordId>> {

@@ -70,11 +70,14 @@ impl Db {
     pub fn learn_repositories(&self, project: ProjectId, repositories: &[Repository]) -> Result<()> {
         for repository in repositories {
             repository.check()?;
-            self.run(
+            let added = self.run(
                 "INSERT OR IGNORE INTO repositories (project_id, remote, first_commit)
                  SELECT ?1, coalesce(?2, ''), coalesce(?3, '') WHERE coalesce(?2, ?3) IS NOT NULL",
                 (project, &repository.remote, &repository.first_commit),
             )?;
+            if added > 0 {
+                self.note_project_change(project)?;
+            }
         }
         Ok(())
     }

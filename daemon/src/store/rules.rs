@@ -26,7 +26,7 @@ impl Db {
 
     /// It becomes a note, which no extractor revises.
     pub fn note_judged(&self, id: RecordId) -> Result<()> {
-        self.run("UPDATE records SET version = ?2, maker = 'note' WHERE id = ?1", (id.0, EXTRACTOR_VERSION))?;
-        Ok(())
+        let sql = "UPDATE records SET version = ?2, maker = 'note' WHERE id = ?1";
+        self.revising(id, || self.run(sql, (id.0, EXTRACTOR_VERSION))).map(drop)
     }
 }

@@ -122,8 +122,10 @@ impl Db {
     }
 
     pub fn set_digest(&self, id: TurnId, digest: Option<&Redacted<Digest>>) -> Result<()> {
-        self.run("UPDATE turns SET digest = ?2 WHERE id = ?1", (id.0, digest.map(|digest| json(&**digest))))?;
-        Ok(())
+        let sql = "UPDATE turns SET digest = ?2, digest_count = digest_count + (digest IS NOT ?2) WHERE id = ?1";
+        self.run(sql, (id.0, digest.map(|digest| json(&**digest))))?;
+        // The turn may have ended although its digest is the same.
+        self.note_turn_change(id)
     }
 
     /// The digests of a session's first turn and of its latest ones, oldest first.
