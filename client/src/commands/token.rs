@@ -84,5 +84,5 @@ fn describe(TokenTerms { name, scopes, project, expires_at }: &TokenTerms) -> St
         Some(at) if at < Timestamp::now() => format!(", expired {}", clock::moment(at)),
         Some(at) => format!(", until {}", clock::moment(at)),
     };
-    format!("{name:<16}{} in {project}{expiry}", scopes.join("+"))
+    format!("{name:<15} {} in {project}{expiry}", scopes.join("+"))
 }
