@@ -34,6 +34,8 @@ fn edit(file: &str) -> Value {
 fn a_container_shares_its_projects_memory_with_the_host_and_sees_no_other() {
     let Some(host) = Sandbox::on_own_machine() else { return };
     host.memward(&["remember", "The shop deploys from the okapi branch"]).terminal("").text();
+    host.git(&host.shop, &["commit", "-q", "--allow-empty", "-m", "Start"]);
+    host.git(&host.shop, &["remote", "add", "origin", "git@example.com:acme/shop.git"]);
     let blog = host.project("blog");
     let secret =
         host.memward(&["remember", "The gazelle blog is secret", "--json"]).cwd(&blog).json()["id"].to_string();
@@ -79,6 +81,20 @@ fn a_container_shares_its_projects_memory_with_the_host_and_sees_no_other() {
         column(&host.memward(&["project", "list", "--json"]).list("projects"), "name"),
         ["blog", "personal/everywhere", "shop"]
     );
+}
+
+#[test]
+fn a_container_is_told_of_its_own_last_session_although_a_person_worked_on_the_host_before() {
+    let Some(host) = Sandbox::on_own_machine() else { return };
+    host.session("on the host").turn("Fix the tax of the okapi", "tax.py", "Fixed the tax.");
+    host.session("on the host").end();
+    let container = container_of(&host);
+    set_up(&container);
+    fire(&host, &container, "s", "UserPromptSubmit", json!({"prompt": "Fix the cart of the gazelle"}));
+    fire(&host, &container, "s", "PostToolUse", edit("cart.py"));
+    fire(&host, &container, "s", "SessionEnd", json!({"reason": "other"}));
+    let context = container.memward(&["context"]).text();
+    assert_has(context.split_once("Last session:").unwrap().1, "Request: Fix the cart of the gazelle");
 }
 
 #[test]

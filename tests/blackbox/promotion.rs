@@ -75,6 +75,16 @@ fn the_file_that_most_of_the_installed_agents_load_is_chosen_and_the_others_are_
 }
 
 #[test]
+fn a_folder_in_a_home_that_is_a_repository_gets_its_own_file() {
+    let sandbox = Sandbox::new();
+    sandbox.git(&sandbox.home, &["init", "-q"]);
+    sandbox.write("~/notes/todo.txt", "");
+    let id = sandbox.memward(&["remember", NOTE, "--json"]).cwd(sandbox.path("~/notes")).json()["id"].to_string();
+    sandbox.memward(&["promote", &id, "--yes"]).cwd(sandbox.path("~/notes")).text();
+    assert_has(sandbox.read("~/notes/AGENTS.md"), NOTE);
+}
+
+#[test]
 fn a_person_may_decline_or_change_the_line_and_take_the_promotion_back() {
     let (sandbox, id) = with_note();
     assert_has(sandbox.memward(&["promote", &id]).fails(), "add --yes");

@@ -37,7 +37,7 @@ pub fn run(options: &Options) -> Result<()> {
         !resolve(api.home.root()).starts_with(&here.root),
         "this folder holds memward's own, so a container that mounts it has all memory: run this in a project's folder"
     );
-    let excluded = excluded_in(&here.root, &Exclusion::load(&api.home)?)?;
+    let excluded = excluded_in(&here, &Exclusion::load(&api.home)?)?;
 
     let name = name_for(within.project.as_deref().unwrap_or(&here.folder));
     let mount = Mount::on_host(&api.home, &name);
@@ -101,12 +101,12 @@ fn issue_token(api: &mut Api, name: &str, within: &Within) -> Result<String> {
 }
 
 /// The excluded folders of the working tree, relative to its top. In the container they have other paths.
-fn excluded_in(worktree: &Path, exclusion: &Exclusion) -> Result<Vec<PathBuf>> {
+fn excluded_in(here: &Workspace, exclusion: &Exclusion) -> Result<Vec<PathBuf>> {
     ensure!(
-        !exclusion.covers(worktree),
+        !exclusion.covers_workspace(here),
         "capture.exclude names this folder, and a container would record it all the same: lift the exclusion first"
     );
-    let inside = Vec::from_iter(exclusion.folders().iter().filter_map(|folder| folder.strip_prefix(worktree).ok()));
+    let inside = Vec::from_iter(exclusion.folders().iter().filter_map(|folder| folder.strip_prefix(&here.root).ok()));
     if let Some(folder) = inside.iter().find(|folder| folder.to_string_lossy().contains(',')) {
         bail!(
             "the excluded folder {} has a comma in its name, which a variable cannot carry: rename it",

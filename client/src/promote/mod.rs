@@ -6,6 +6,7 @@ mod target;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
+use memward_agents::Folders;
 use memward_protocol::record::{Amendment, Promotion};
 use memward_protocol::text;
 use serde_json::json;
@@ -50,7 +51,9 @@ pub fn run(options: &Options, Arguments { ids, file, yes }: Arguments) -> Result
         offers.push((id, offer));
     }
 
-    let target = Target::find(&Workspace::folders(&std::env::current_dir()?), file.as_deref())?;
+    // A home that is a repository holds many projects, and a file at its top would speak to them all.
+    let folders = Folders { worktree: here.root.clone(), ..Workspace::folders(&std::env::current_dir()?) };
+    let target = Target::find(&folders, file.as_deref())?;
     let name = here.name(&target.path);
     for agent in &target.missed_by {
         remark(format_args!("Warning: {agent} is not known to load {name} here. See `memward instructions`."));

@@ -221,7 +221,7 @@ pub async fn context(call: Call) -> Result<PlainText, Problem> {
                 &ask,
                 None,
                 reach(db, Some(name.into()), allowed)?,
-                None,
+                allowed,
                 &settings.context,
                 Timestamp::now(),
             )?;

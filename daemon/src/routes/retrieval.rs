@@ -101,7 +101,7 @@ pub async fn recall(call: Call) -> Result<Recall, Problem> {
             &ask,
             meaning.as_ref(),
             db.reach(&ask.within, allowed)?,
-            db.personal_project(allowed)?,
+            allowed,
             &settings.context,
             Timestamp::now(),
         )?;

@@ -6,7 +6,7 @@ mod prompt;
 mod reader;
 mod start;
 
-use crate::store::{Db, ProjectId, Reach, Result};
+use crate::store::{Db, Reach, Result};
 use jiff::Timestamp;
 use memward_config::Context;
 use memward_memory::search::vector::Vector;
@@ -18,13 +18,13 @@ pub fn run(
     ask: &Ask,
     meaning: Option<&Vector>,
     reach: Reach,
-    personal: Option<ProjectId>,
+    allowed: Reach,
     settings: &Context,
     now: Timestamp,
 ) -> Result<Recall> {
     let Reach::One(project) = reach else { return Ok(silence("nothing has been recorded in this project")) };
     let held = db.held_by(project, ask.session.as_deref().unwrap_or_default(), ask.subagent.as_deref())?;
-    let reader = Reader { db, project, personal, ask, settings, held, now };
+    let reader = Reader { db, project, allowed, ask, settings, held, now };
     let recall = match &ask.moment {
         Moment::Start | Moment::Resume => start::session(&reader)?,
         Moment::Subagent if !settings.on_subagent => silence("context.on_subagent is off"),

@@ -1,6 +1,6 @@
 //! The agent that is to be given something: what it may see, and what it has already.
 
-use crate::store::{Db, Held, ProjectId};
+use crate::store::{Db, Held, ProjectId, Reach};
 use jiff::Timestamp;
 use memward_config::Context;
 use memward_memory::extract::files;
@@ -14,8 +14,8 @@ use memward_protocol::search::Brief;
 pub struct Reader<'a> {
     pub db: &'a Db,
     pub project: ProjectId,
-    /// The project of the personal notes, if the caller may see them.
-    pub personal: Option<ProjectId>,
+    /// What the caller's token may reach.
+    pub allowed: Reach,
     pub ask: &'a Ask,
     pub settings: &'a Context,
     pub held: Held,

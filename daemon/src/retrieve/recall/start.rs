@@ -127,7 +127,9 @@ fn last_summary(reader: &Reader) -> Result<Option<Head>> {
     {
         return Ok(reader.trusts(&own).then_some(own));
     }
-    let is_a_persons = |head: &Head| head.standing.speaker != Some(Speaker::Script);
+    // All of a container's sessions count as scripted. It would never be told of its own if a person's came first.
+    let is_held = reader.allowed.project().is_some();
+    let is_a_persons = |head: &Head| is_held || head.standing.speaker != Some(Speaker::Script);
     let mut summaries = db.latest_summaries(*project, RECENT_SESSIONS)?;
     if !summaries.iter().any(is_a_persons) {
         summaries = db.latest_summaries(*project, SCRIPTED_SESSIONS)?;
@@ -169,7 +171,7 @@ pub fn briefing(reader: &Reader) -> Result<Recall> {
 fn pool(reader: &Reader, recent: usize) -> Result<Vec<Head>> {
     let mut pool = reader.db.latest_observations(reader.project, recent)?;
     pool.extend(reader.db.lasting(reader.project, LASTING_POOL)?);
-    if let Some(personal) = reader.personal {
+    if let Some(personal) = reader.db.personal_project(reader.allowed)? {
         pool.extend(reader.db.notes(personal, LASTING_POOL)?);
     }
     pool.sort_by_key(|head| std::cmp::Reverse((head.created_at, head.id)));
