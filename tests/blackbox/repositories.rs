@@ -193,6 +193,16 @@ fn a_project_goes_on_when_its_folder_becomes_a_repository_or_its_remote_changes(
 }
 
 #[test]
+fn a_history_that_is_started_over_is_offered_its_memory() {
+    let sandbox = Sandbox::running();
+    commit(&sandbox, &sandbox.shop, "Start");
+    work_on(&sandbox, &sandbox.shop, "okapi");
+    fs::remove_dir_all(sandbox.path(".git")).unwrap();
+    commit(&sandbox, &sandbox.project("shop"), "Start over");
+    assert_offered(&sandbox, &sandbox.shop, "okapi");
+}
+
+#[test]
 fn a_second_folder_that_claims_a_remote_gains_nothing_unasked() {
     let sandbox = Sandbox::running();
     work_on(&sandbox, &repository(&sandbox, "billing", BILLING), "okapi");

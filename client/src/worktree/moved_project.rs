@@ -29,7 +29,12 @@ pub fn offer(here: &Workspace, repository: &Repository, recall: &Recall) -> Opti
         return Some(remedy);
     }
     let likely = others.iter().find(|project| {
-        has_moved(project, here, repository) || (is_young && is_same_repository(project, here, repository))
+        let may_have_moved = is_namesake_without_folder(project, here);
+        if is_young {
+            is_same_repository(project, here, repository) || (may_have_moved && !has_other_remote(project, repository))
+        } else {
+            may_have_moved && agrees(project, repository) != Some(false)
+        }
     });
     if let Some(Project { name, records, .. }) = likely {
         let records = counted(*records, "record");
@@ -68,9 +73,15 @@ fn offer_trust(here: &Workspace) -> Option<String> {
     ))
 }
 
-fn has_moved(project: &Project, here: &Workspace, repository: &Repository) -> bool {
+fn is_namesake_without_folder(project: &Project, here: &Workspace) -> bool {
     let is_namesake = Path::new(&here.folder).file_name().is_some_and(|name| has_name(project, name));
-    is_namesake && has_no_folder(project) && agrees(project, repository) != Some(false)
+    is_namesake && has_no_folder(project)
+}
+
+/// Another first commit alone does not rule a project out, because a history can be started over.
+fn has_other_remote(project: &Project, seen: &Repository) -> bool {
+    let mut remotes = project.repositories.iter().filter_map(|known| known.remote.as_ref()).peekable();
+    seen.remote.as_ref().is_some_and(|seen| remotes.peek().is_some() && remotes.all(|known| known != seen))
 }
 
 fn is_same_repository(project: &Project, here: &Workspace, repository: &Repository) -> bool {
