@@ -19,6 +19,7 @@ mod retention;
 mod service;
 mod settings;
 mod setup;
+mod sync;
 mod terminal;
 mod transfer;
 mod viewer;

@@ -166,6 +166,26 @@ impl Home {
         self.run().join("worker.lock")
     }
 
+    /// Held by the one sync that is running.
+    pub fn sync_lock(&self) -> PathBuf {
+        self.run().join("sync.lock")
+    }
+
+    /// Held by the one background sync that waits for its turn.
+    pub fn sync_queue_lock(&self) -> PathBuf {
+        self.run().join("sync-queue.lock")
+    }
+
+    /// What the last sync observed. It is present while sync is on.
+    pub fn sync_report(&self) -> PathBuf {
+        self.0.join("sync.json")
+    }
+
+    /// Why the last sync failed, until one succeeds.
+    pub fn sync_note(&self) -> PathBuf {
+        self.run().join("sync-failing")
+    }
+
     /// Why a hook last lost an event, until a session start has said so.
     pub fn loss_note(&self) -> PathBuf {
         self.run().join("lost")

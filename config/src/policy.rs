@@ -30,6 +30,7 @@ pub struct Rules {
     longest_retention_days: Option<u32>,
     /// Regular expressions.
     pub redact: Vec<String>,
+    no_sync: bool,
     no_embeddings: bool,
     /// The embedding model is taken from here, and never downloaded.
     pub embeddings_folder: Option<PathBuf>,
@@ -131,6 +132,11 @@ impl Policy {
     /// Why search by meaning may not be used.
     pub fn objection_to_embeddings(&self) -> Option<String> {
         self.rules.no_embeddings.then(|| format!("the administrator's policy in {} forbids embeddings", Self::PATH))
+    }
+
+    /// Why memory may not be synced through a folder.
+    pub fn objection_to_sync(&self) -> Option<String> {
+        self.rules.no_sync.then(|| format!("the administrator's policy in {} forbids sync", Self::PATH))
     }
 
     /// Brings `values`, which has every setting, within the policy.

@@ -52,6 +52,7 @@ mod setup;
 mod sharing;
 mod storage;
 mod switching;
+mod sync;
 mod system_service;
 mod tokens;
 mod transcripts;

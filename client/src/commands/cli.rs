@@ -5,7 +5,8 @@ use super::{
 };
 use crate::options::Options;
 use crate::{
-    container, doctor, embeddings, hook, instructions, mcp, promote, service, setup, terminal, transfer, viewer, worker,
+    container, doctor, embeddings, hook, instructions, mcp, promote, service, setup, sync, terminal, transfer, viewer,
+    worker,
 };
 use clap::{Parser, Subcommand};
 use memward_protocol::version;
@@ -76,6 +77,8 @@ enum Command {
     Export(Box<transfer::export::Arguments>),
     /// Add records from an export, from claude-mem or from Claude Code's transcripts
     Import(transfer::Arguments),
+    /// Keep your machines' memory the same, through a folder that something else carries
+    Sync(sync::Arguments),
     /// List, link, rename and merge projects
     #[command(subcommand)]
     Project(project::Command),
@@ -188,6 +191,7 @@ fn run(options: &Options, command: Command) -> anyhow::Result<()> {
         Command::Export(arguments) => transfer::export::run(options, *arguments),
         Command::Project(command) => project::run(options, command),
         Command::Import(arguments) => transfer::import(options, arguments),
+        Command::Sync(arguments) => sync::run(options, arguments),
         Command::Config(command) => config::run(options, command),
         Command::Embeddings(command) => embeddings::run(command),
         Command::Daemon(command) => daemon::run(command),

@@ -4,7 +4,7 @@ use super::parse_id;
 use crate::connection::{as_admin, spool};
 use crate::options::{Filters, Options};
 use crate::worktree::Workspace;
-use crate::{clock, terminal};
+use crate::{clock, sync, terminal};
 use anyhow::{Result, ensure};
 use memward_protocol::admin::{Forget, Forgotten};
 use memward_protocol::search::{Brief, Search};
@@ -73,6 +73,8 @@ pub fn run(options: &Options, Arguments { mut ids, query, only, dry_run, yes, fi
     if let Some(name) = whole_project {
         api.forget_project(name)?;
     }
+    // The text leaves the shared folder now, and not only at the next session.
+    sync::start_in_background(&api.home);
     options.report(&plan, format_args!("Forgot {what}."))
 }
 

@@ -2,7 +2,7 @@
 
 use crate::connection::{as_agent, spool, troubles};
 use crate::options::Options;
-use crate::{clock, pause};
+use crate::{clock, pause, sync};
 use anyhow::{Context, Result};
 use jiff::Timestamp;
 use memward_protocol::compression::{CompressionStatus, Provider};
@@ -26,6 +26,8 @@ pub fn run(options: &Options) -> Result<()> {
     let mut json = serde_json::to_value(&status)?;
     json["events"]["spooled"] = spooled.into();
     json["paused"] = pause::is_on(&api.home).into();
+    let sync = sync::Report::load(&api.home);
+    json["sync"] = serde_json::to_value(&sync)?;
 
     let place = api.transport.elsewhere().map(|place| format!(", {place}")).unwrap_or_default();
     let mut rows = vec![("Daemon", format!("{}, pid {}{place}", status.version, status.pid))];
@@ -34,6 +36,7 @@ pub fn run(options: &Options) -> Result<()> {
         rows.extend(compression_rows(&status.compression));
         rows.push(("Embeddings", describe_embeddings(&status.embeddings)));
     }
+    rows.extend(sync.iter().flat_map(sync_rows));
     rows.extend(status.troubles.iter().map(|trouble| ("Attention", trouble.message.clone())));
     let lines: Vec<_> = rows.iter().map(|(label, value)| format!("{label:<13}{value}")).collect();
     options.report(&json, lines.join("\n"))
@@ -76,6 +79,12 @@ fn compression_rows(compression: &CompressionStatus) -> Vec<Row> {
         ("Last success", moment_or_never(compression.last_success_at)),
         ("Batches", format!("{} waiting{oldest}", compression.waiting)),
     ]
+}
+
+fn sync_rows(report: &sync::Report) -> Vec<Row> {
+    let mut rows = vec![("Sync", report.describe())];
+    rows.extend(report.describe_machines().into_iter().chain(report.skipped.clone()).map(|line| ("", line)));
+    rows
 }
 
 fn describe_embeddings(&EmbeddingStatus { state, embedded, waiting }: &EmbeddingStatus) -> String {

@@ -220,8 +220,10 @@ pub fn stop(home: &Home) -> Result<bool> {
         if wait_until(Instant::now() + GRACE, || has_ended(pid)) {
             // The daemon's parent, usually init, has yet to collect it; in some containers nothing ever does.
             wait_until(Instant::now() + REAPING, || kill(pid, None).is_err());
-            // A worker ends its call and leaves when it finds the daemon gone.
-            wait_until(Instant::now() + GRACE, || !matches!(owned::try_lock(&home.worker_lock()), Ok(None)));
+            // A worker and a sync each leave when they find the daemon gone.
+            for lock in [home.worker_lock(), home.sync_queue_lock(), home.sync_lock()] {
+                wait_until(Instant::now() + GRACE, || !lock.exists() || !matches!(owned::try_lock(&lock), Ok(None)));
+            }
             return Ok(true);
         }
     }

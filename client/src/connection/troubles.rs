@@ -24,6 +24,7 @@ pub fn local(home: &Home) -> Vec<Trouble> {
     troubles.extend(memory_set_aside(home));
     troubles.extend(rejected_spool(home));
     troubles.extend(later_spool(home));
+    troubles.extend(failing_sync(home));
     troubles
 }
 
@@ -32,6 +33,11 @@ fn lost_event(home: &Home) -> Option<Trouble> {
     let note = String::from_utf8_lossy(&note);
     let reason = if note.is_empty() { "the disk was full: keep some space free" } else { &note };
     Some(Trouble::new(format_args!("an event was not recorded: {reason}")))
+}
+
+pub fn failing_sync(home: &Home) -> Option<Trouble> {
+    let note = owned::read(&home.sync_note()).ok()??;
+    Some(Trouble::new(String::from_utf8_lossy(&note)))
 }
 
 fn memory_set_aside(home: &Home) -> Option<Trouble> {

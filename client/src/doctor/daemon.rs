@@ -83,7 +83,9 @@ pub fn spool(subject: &Subject) -> Vec<Finding> {
 }
 
 pub fn capture(subject: &Subject) -> Vec<Finding> {
-    let troubles = troubles::local(&subject.home).into_iter();
+    // Sync has a check of its own.
+    let of_sync = troubles::failing_sync(&subject.home);
+    let troubles = troubles::local(&subject.home).into_iter().filter(|trouble| Some(trouble) != of_sync.as_ref());
     or_ok(troubles.map(|trouble| Finding::warn(trouble.message)), "not paused, and no loss is noted")
 }
 

@@ -6,6 +6,7 @@ mod installation;
 mod instructions;
 mod protections;
 mod settings;
+mod sync;
 
 use std::fmt::Display;
 
@@ -32,6 +33,7 @@ const CHECKS: &[(&str, Check)] = &[
     ("sandbox", protections::check),
     ("spool", daemon::spool),
     ("capture", daemon::capture),
+    ("sync", sync::check),
     ("agents", agents::check),
     ("instructions", instructions::check),
     ("observed", daemon::observed),

@@ -27,7 +27,7 @@ use memward_protocol::text::counted;
 use crate::connection::{Api, spool, troubles};
 use crate::records::context;
 use crate::worktree::{Exclusion, Workspace};
-use crate::{pause, worker};
+use crate::{pause, sync, worker};
 use bookmark::Bookmark;
 use capture::Deadlines;
 use event::Time;
@@ -168,6 +168,9 @@ fn respond(agent: &dyn Agent, mut report: Report, started: Instant) -> Result<An
     if ends_session {
         bookmark::remove_expired(&home);
     }
+    if ends_turn {
+        sync::start_in_background(&home);
+    }
     let Some(moment) = moment else { return Ok(with_notices(Answer::default(), notices)) };
     let ask = Ask { session: Some(session), subagent, ..context::ask(within, &workspace, moment) };
     let answer = match inject::answer(&mut api, &workspace, ask) {
@@ -176,6 +179,9 @@ fn respond(agent: &dyn Agent, mut report: Report, started: Instant) -> Result<An
         // The event is safe, and the agent goes on without a recollection.
         Err(_) => Answer::default(),
     };
+    if starts_session {
+        sync::start_in_background(&home);
+    }
     Ok(with_notices(answer, notices))
 }
 

@@ -4,7 +4,7 @@ use super::{Opening, Site, conversation, reading};
 use crate::connection::{Api, spool, troubles};
 use crate::records::{context, notes};
 use crate::worktree::Workspace;
-use crate::{retention, settings};
+use crate::{retention, settings, sync};
 use anyhow::Result;
 use hyper::{Method, Uri};
 use memward_config::{Spec, nest};
@@ -93,6 +93,9 @@ fn forget(api: &mut Api, Forgetting { ids, only, listing }: Forgetting) -> Resul
     spool::drain(api, None)?;
     let request = Forget { ids, only, confirmed: listing.is_some(), listing, whole_list: true, ..Forget::default() };
     let mut forgotten = api.patient().forget(&request)?;
+    if request.confirmed {
+        sync::start_in_background(&api.home);
+    }
     forgotten.sample.iter_mut().for_each(reading::remove_marks);
     Ok(json!(forgotten))
 }
