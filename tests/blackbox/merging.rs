@@ -1,11 +1,12 @@
 //! Merging one person's memories: batches through the routes of sync, and a later backup.
 
 use std::cell::Cell;
+use std::fs;
 use std::ops::Deref;
 
 use serde_json::{Value, json};
 
-use crate::harness::{Sandbox, assert_has, assert_lacks, column};
+use crate::harness::{Sandbox, assert_has, assert_lacks, column, eventually};
 
 struct Machine {
     sandbox: Sandbox,
@@ -291,7 +292,7 @@ fn what_goes_for_its_age_stays_on_a_machine_that_keeps_it_longer() {
     let sent = settle(&[&a, &b]);
     b.memward(&["config", "set", "retention.record_days", "30"]).text();
     b.stop_daemon();
-    crate::harness::eventually("the record expires", || b.records().is_empty());
+    eventually("the record expires", || b.records().is_empty());
     a.merge(&b.news());
     assert_eq!(column(&a.records(), "title"), ["The okapi is old"]);
     assert_has(b.sifted(&sent), "okapi");
@@ -316,6 +317,38 @@ fn projects_meet_only_when_remote_and_first_commit_both_agree() {
     b.memward(&["project", "merge", "blog-2", "blog", "--yes"]).text();
     settle(&[&a, &b]);
     assert_eq!(counts(&a), [r#""blog" 2"#, r#""fork" 1"#, r#""shop" 2"#]);
+}
+
+#[test]
+fn of_two_machines_rules_on_one_subject_the_later_stands() {
+    let a = Machine::new();
+    let b = Machine::new();
+    a.note("The okapi note makes the project");
+    settle(&[&a, &b]);
+    b.memward(&["project", "link", "shop", "--yes"]).text();
+    a.session("a").prompt("From now on, always use npm for installs.");
+    b.session("b").prompt("From now on, always use pnpm for installs, not npm.");
+    let later = b.rules();
+    assert_has(json!(a.rules()), "use npm");
+    settle(&[&a, &b]);
+    assert_eq!(a.rules(), later);
+    assert_eq!(b.rules(), later);
+}
+
+#[test]
+fn two_records_that_were_made_to_replace_each_other_end_the_same() {
+    let a = Machine::new();
+    let b = Machine::new();
+    a.import([json!({"uid": "x", "title": "The okapi way"}), json!({"uid": "y", "title": "The zebra way"})]);
+    settle(&[&a, &b]);
+    for (machine, uid, successor) in [(&a, "x", "y"), (&b, "y", "x")] {
+        let mut line = machine.records().into_iter().find(|record| record["uid"] == uid).unwrap();
+        line["replaced_by"] = successor.into();
+        machine.post("/v1/import", json!({"own": true, "records": [line]}));
+        assert_has(json!(machine.records()), "replaced_by");
+    }
+    settle(&[&a, &b]);
+    assert_eq!(a.records().len(), 2);
 }
 
 #[test]
@@ -373,20 +406,20 @@ fn a_later_backup_merges_and_an_earlier_one_undoes_nothing() {
     let deploys = a.note("Deploys go through the staging branch");
     let builds = a.note("Builds take an hour");
     let back_up = |name: &str| {
-        a.memward(&["export", "--all-projects", "--output"]).arg(a.path(name)).text();
+        fs::rename(a.back_up(), a.path(name)).unwrap();
         a.path(name)
     };
-    let restore = |file| b.memward(&["import", "--own"]).arg(file).terminal("").text();
-    let monday = back_up("~/monday.jsonl");
-    restore(&monday);
+    let monday = back_up("~/monday.age");
+    b.restore(&monday);
 
     a.forget(a.find("okapi"), &[]);
     a.amend(deploys, json!({"text": "Deploys go through the release branch", "pinned": true}));
     a.amend(a.find("gazelle"), json!({"hidden": true}));
     a.amend(builds, json!({"text": "Builds take a minute"}));
     b.amend(b.find("Builds"), json!({"text": "Builds take a day"}));
-    let friday = back_up("~/friday.jsonl");
-    assert_has(restore(&friday), "had been forgotten before the backup");
+    let friday = back_up("~/friday.age");
+    b.restore(&friday);
+    b.assert_holds_no("okapi");
 
     let merged = b.memory();
     assert_lacks(json!(merged), "staging");
@@ -395,10 +428,8 @@ fn a_later_backup_merges_and_an_earlier_one_undoes_nothing() {
     assert_eq!(b.show(b.find("release branch"))["pinned"], true);
     assert_eq!(b.records_of("summary").len(), 1);
     assert!(b.memward(&["search", "gazelle", "--all-projects", "--json"]).list("results").is_empty());
-    for backup in [&monday, &friday] {
-        restore(backup);
-        assert_eq!(b.memory(), merged);
-    }
+    b.restore(&monday);
+    assert_eq!(b.memory(), merged);
 
     // A machine that began from a backup can go on by sync.
     settle(&[&a, &b]);

@@ -95,6 +95,30 @@ pub fn settle_rivals(db: &Db, project: ProjectId, id: RecordId) -> Result<Vec<St
     Ok(replaced)
 }
 
+/// Settles the rules that came from another machine against those set here, which that machine may not have known of.
+/// A rule that was ever edited, replaced or made current again is as the person wants it.
+pub fn settle_arrived(db: &Db, project: ProjectId, arrived: &[RecordId]) -> Result<()> {
+    let mut untouched = Vec::new();
+    for rule in in_force(db, project)? {
+        let revision = db.revision_of(&rule.head)?;
+        let Some(turn) = rule.head.turn else { continue };
+        if revision.replaced_by.count == 0 && revision.text.corrections.is_empty() {
+            untouched.push((rule, db.was_captured_here(turn)?));
+        }
+    }
+    for (position, (old, old_is_ours)) in untouched.iter().enumerate() {
+        let rival = untouched[position + 1..].iter().find(|(new, new_is_ours)| {
+            let is_new_pair =
+                (*old_is_ours && arrived.contains(&new.head.id)) || (*new_is_ours && arrived.contains(&old.head.id));
+            is_new_pair && rules::replaces(&new.text, &old.text)
+        });
+        if let Some((new, _)) = rival {
+            db.supersede(old.head.id, new.head.id)?;
+        }
+    }
+    Ok(())
+}
+
 /// The oldest come first.
 fn in_force(db: &Db, project: ProjectId) -> Result<Vec<Rule>> {
     let mut found = Vec::new();

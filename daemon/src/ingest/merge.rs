@@ -5,10 +5,10 @@ use memward_memory::record::{Draft, Head, RecordId};
 use memward_memory::redact::{Redacted, Redactor};
 use memward_memory::revision;
 use memward_protocol::problem::Problem;
-use memward_protocol::record::Kind;
+use memward_protocol::record::{Kind, Origin};
 use memward_protocol::revision::Revision;
 use memward_protocol::sync::{Merged, Provenance};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 /// A merge is cut into steps, and a step takes no further entry once it has run this long.
@@ -29,6 +29,8 @@ pub struct Outcome {
     pub merged: Merged,
     /// The sessions whose summaries may no longer tell what their turns do.
     pub sessions: BTreeSet<(ProjectId, String)>,
+    /// The user's own statements that were added, by project. Some may be rules.
+    pub statements: BTreeMap<ProjectId, Vec<RecordId>>,
     /// The projects that have lost forgotten words.
     pub erased_in: BTreeSet<ProjectId>,
 }
@@ -102,6 +104,9 @@ impl Merger<'_> {
                 self.db.save_revision(&waiting.uid, &revision)?;
                 self.db.note_change(Subject::Record, &waiting.uid, Author::ThisMachine)?;
             }
+        }
+        if theirs.draft.standing.origin == Origin::User && theirs.draft.content.kind == Kind::Observation {
+            self.outcome.statements.entry(theirs.project).or_default().push(id);
         }
         self.outcome.merged.added += 1;
         Ok(())

@@ -132,6 +132,10 @@ impl Db {
         Ok(TurnId(self.connection.last_insert_rowid()))
     }
 
+    pub fn was_captured_here(&self, turn: TurnId) -> Result<bool> {
+        self.exists("SELECT 1 FROM turns WHERE id = ?1 AND events > 0 AND NOT arrived", [turn.0])
+    }
+
     /// The latest turn that this machine itself captured of a session.
     pub fn latest_captured_turn(&self, project: ProjectId, session: &str) -> Result<Option<TurnId>> {
         let sql = "SELECT t.id FROM sessions s JOIN turns t ON t.session_id = s.id

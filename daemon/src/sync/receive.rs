@@ -1,7 +1,7 @@
 //! Merging a batch, in steps so short that hooks are answered in between.
 
 use super::projects;
-use crate::derive::drawing;
+use crate::derive::{drawing, rules};
 use crate::forget::elsewhere::{self, Witness};
 use crate::ingest::merge::{self, Merger, Outcome, STEP_TIME, Theirs, malformed};
 use crate::state::State;
@@ -14,7 +14,7 @@ use memward_protocol::problem::Problem;
 use memward_protocol::revision::Revision;
 use memward_protocol::sync::{Batch, Dropped, Merged, Provenance, SharedProject, SharedRecord, SharedTurn};
 use memward_protocol::{is_fingerprint, limits};
-use std::collections::{HashMap, HashSet, VecDeque};
+use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -113,7 +113,7 @@ struct Progress {
     outcome: Outcome,
 }
 
-/// Forgetting comes last, so that a summary which it draws again is not then replaced by one that knows less.
+/// Forgetting follows the records, so that a summary which it draws again is not then replaced by one that knows less.
 pub async fn run(state: &Arc<State>, Prepared { projects, entries, forgotten }: Prepared) -> Result<Merged> {
     let find_wanted = move |db: &Db| Ok((wanted_projects(db, &entries)?, entries));
     let (wanted, entries) = state.store.read(find_wanted).await?;
@@ -133,21 +133,15 @@ pub async fn run(state: &Arc<State>, Prepared { projects, entries, forgotten }: 
         };
         progress = state.store.write(step).await?;
     }
-    let mut merged = progress.outcome.merged;
-    let sessions = progress.outcome.sessions;
-    let find_captured = move |db: &Db| {
-        let turns = sessions.iter().map(|(project, session)| db.latest_captured_turn(*project, session));
-        turns.collect::<Result<Vec<_>>>()
-    };
-    // Only a machine that captured some of a session is sure to have its turns. The others wait for that one's summary.
-    for turn in state.store.read(find_captured).await?.into_iter().flatten() {
-        let shared = Arc::clone(state);
-        state.store.write(move |db| summarise(db, &shared, turn)).await?;
-    }
-    if !progress.outcome.erased_in.is_empty() {
+    let Outcome { mut merged, sessions, statements, erased_in } = progress.outcome;
+    summarise_all(state, sessions).await?;
+    if !erased_in.is_empty() {
         state.store.scour().await?;
     }
     merged.forgotten += elsewhere::run(state, forgotten, Witness::Machine).await?;
+    for (project, arrived) in statements {
+        state.store.write(move |db| rules::settle_arrived(db, project, &arrived)).await?;
+    }
     Ok(merged)
 }
 
@@ -235,6 +229,19 @@ fn merge_turn(db: &Db, project: Option<ProjectId>, turn: &Redacted<SharedTurn>, 
     if merged == TurnMerge::Erased {
         outcome.erased_in.insert(project);
         db.count_erasure()?;
+    }
+    Ok(())
+}
+
+/// Only a machine that captured some of a session is sure to have its turns. The others wait for that one's summary.
+async fn summarise_all(state: &Arc<State>, sessions: BTreeSet<(ProjectId, String)>) -> Result<()> {
+    let find_captured = move |db: &Db| {
+        let turns = sessions.iter().map(|(project, session)| db.latest_captured_turn(*project, session));
+        turns.collect::<Result<Vec<_>>>()
+    };
+    for turn in state.store.read(find_captured).await?.into_iter().flatten() {
+        let shared = Arc::clone(state);
+        state.store.write(move |db| summarise(db, &shared, turn)).await?;
     }
     Ok(())
 }
