@@ -79,7 +79,10 @@ pub fn with_marks(standing: Standing, revision: &Revision) -> Standing {
 /// Counts what has changed. `before` is `None` for a record that was dropped and is made again.
 pub fn follow(revision: &mut Revision, before: Option<&Snapshot>, after: &Snapshot) {
     if before.is_none_or(|before| before.hash != after.hash) {
-        revision.text.count = revision.text.count.saturating_add(1);
+        // An import that turns out to be the user's own backup has the same text, and its new source outranks the old.
+        if (revision.text.source, after.source) != (TextSource::Import, TextSource::Backup) {
+            revision.text.count = revision.text.count.saturating_add(1);
+        }
         revision.text.hash = Some(after.hash.clone());
         revision.text.source = after.source;
     }

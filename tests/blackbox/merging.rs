@@ -106,6 +106,7 @@ impl Machine {
         self.admin("GET /v1/projects").send().json()["projects"].as_array().unwrap().clone()
     }
 
+    /// It stops the daemon, which the next command starts again.
     fn assert_holds_no(&self, word: &str) {
         assert_lacks(json!(self.records()), word);
         assert_lacks(self.stored_text(), word);
@@ -149,7 +150,8 @@ fn everything_travels_once_and_in_any_order() {
     let mut sent = settle(&[&a, &b]);
     assert!(b.passages().iter().any(|passage| passage.contains("okapi rounding")));
 
-    b.amend(b.find("staging"), json!({"text": "Deploys go through the release branch"}));
+    let copy = b.find("staging");
+    b.amend(copy, json!({"text": "Deploys go through the release branch"}));
     a.amend(note, json!({"pinned": true}));
     b.amend(b.find("gazelle"), json!({"hidden": true}));
     a.amend(a.find("okapi"), json!({"promoted": true}));
@@ -162,7 +164,7 @@ fn everything_travels_once_and_in_any_order() {
     a.amend(note, json!({"pinned": false}));
     a.memward(&["remember", "Deploys are automatic", "--replaces", &note.to_string()]).terminal("").text();
     sent.extend(settle(&[&a, &b]));
-    assert_eq!(b.show(b.find("release branch"))["superseded_by"], b.find("automatic"));
+    assert_eq!(b.show(copy)["superseded_by"], b.find("automatic"));
 
     let late = Machine::new();
     sent.reverse();
@@ -232,7 +234,8 @@ fn forgetting_wins_over_what_other_machines_did_meanwhile() {
     a.session("s").turn("Rename the column", "export.py", "Renamed the column to ibex.");
     let meanwhile = settle(&[&a, &b]);
     c.merge(&meanwhile);
-    c.assert_holds_no("Zorblax");
+    assert_lacks(json!(c.records()), "Zorblax");
+    assert_lacks(json!(c.records()), "okapi");
     sent.extend(meanwhile);
     sent.extend(settle(&[&a, &b, &c]));
 
