@@ -1,4 +1,4 @@
--- Format 2. Foreign keys are off while a migration runs, and are checked before it commits.
+-- Format 2. Foreign keys are off while a migration runs. The tests check them, since that reads the whole database.
 
 -- Who said a record's words, where the origin alone does not tell.
 ALTER TABLE records ADD COLUMN speaker TEXT;

@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 
 const MIGRATIONS: &[M] = &[
     M::up(include_str!("../../migrations/0001_first.sql")),
-    M::up(include_str!("../../migrations/0002_conversation.sql")).foreign_key_check(),
+    M::up(include_str!("../../migrations/0002_conversation.sql")),
 ];
 const FORMAT: i64 = MIGRATIONS.len() as i64;
 
@@ -68,20 +68,15 @@ impl Db {
     pub(super) fn migrate(mut self, path: &Path) -> Result<Self> {
         let copy = copy_of(path);
         let format = self.format()?;
-        if format < FORMAT {
-            if format > 0 {
-                self.scour()?;
-                make_copy(path, &copy).map_err(file_fault)?;
-            }
-            // With foreign keys on, rebuilding a table would delete every row that refers to it.
-            self.connection.pragma_update(None, "foreign_keys", "OFF")?;
-            Migrations::from_slice(MIGRATIONS).to_latest(&mut self.connection)?;
-            self.set_state("migrated_by", version::current())?;
+        if format > 0 && format < FORMAT {
+            self.scour()?;
+            make_copy(path, &copy).map_err(file_fault)?;
         }
         if !copy.exists() {
+            self.run_migrations()?;
             return Ok(self);
         }
-        if !self.has_all_rows_of(&Self::connect(&copy, self.key.clone())?)? {
+        if !self.migrates_with_all_rows_of(&copy)? {
             self.scour()?;
             drop(self);
             fs::rename(&copy, path).and_then(|()| sync_folder_of(path)).map_err(file_fault)?;
@@ -94,14 +89,31 @@ impl Db {
         Self::open(path, key)
     }
 
-    fn has_all_rows_of(&self, earlier: &Self) -> Result<bool> {
-        for table in KEPT_TABLES {
-            let count = format!("SELECT count(*) FROM {table}");
-            if self.value::<i64>(&count, [])? < earlier.value::<i64>(&count, [])? {
-                return Ok(false);
-            }
+    fn run_migrations(&mut self) -> Result<()> {
+        if self.format()? == FORMAT {
+            return Ok(());
         }
-        Ok(true)
+        // With foreign keys on, rebuilding a table would delete every row that refers to it.
+        self.connection.pragma_update(None, "foreign_keys", "OFF")?;
+        Migrations::from_slice(MIGRATIONS).to_latest(&mut self.connection)?;
+        self.set_state("migrated_by", version::current())
+    }
+
+    /// Counting decrypts nearly the whole file while hooks wait, so the copy is counted on a thread of its own.
+    fn migrates_with_all_rows_of(&mut self, copy: &Path) -> Result<bool> {
+        let key = self.key.clone();
+        std::thread::scope(|scope| {
+            let counting = scope.spawn(|| Self::connect(copy, key)?.row_counts());
+            self.run_migrations()?;
+            let after = self.row_counts()?;
+            let before = counting.join().expect("counting does not panic")?;
+            Ok(after.iter().zip(&before).all(|(after, before)| after >= before))
+        })
+    }
+
+    fn row_counts(&self) -> Result<Vec<i64>> {
+        let count = |table| Ok(self.value(&format!("SELECT count(*) FROM {table}"), [])?.unwrap_or(0));
+        KEPT_TABLES.iter().map(count).collect()
     }
 }
 
