@@ -4,9 +4,11 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use memward_config::paths::resolve;
 use serde_json::Value;
 
 use crate::answer::Answer;
+use crate::past::Archive;
 use crate::report::Report;
 use crate::settings_file::SettingsFile;
 use crate::setup::{Entries, Registration};
@@ -20,8 +22,14 @@ pub trait Agent: Sync {
     /// The agent's name in a sentence, such as "Claude Code".
     fn name(&self) -> &'static str;
 
-    /// Reads a hook's payload. Returns `None` for an event that memward does not use.
+    /// Reads a hook's payload. Returns `None` if it is not understood. An event that is known and that memward has no
+    /// use for gives a report without an action.
     fn read(&self, payload: &Value) -> Option<Report>;
+
+    /// Whether this agent sent the payload, to a hook that was registered for the agent with the id `owner`.
+    fn has_borrowed(&self, _owner: &str, _payload: &Value) -> bool {
+        false
+    }
 
     /// The JSON that a hook prints in answer to the named event, if there is anything to print.
     fn answer(&self, event_name: &str, answer: &Answer) -> Option<Value>;
@@ -29,6 +37,11 @@ pub trait Agent: Sync {
     /// Opens the transcript of the session that a hook reports on, through [`crate::transcript::open`], with a reader
     /// for what hooks do not carry.
     fn transcript(&self, _hook: &Report) -> Option<(File, Box<dyn Reader>)> {
+        None
+    }
+
+    /// The agent's past sessions, if memward can read them.
+    fn archive(&self) -> Option<&'static dyn Archive> {
         None
     }
 
@@ -40,7 +53,9 @@ pub trait Agent: Sync {
     fn registration(&self) -> Result<Registration>;
 
     /// The settings, each with its file, that keep the agent from running registered hooks in the current folder.
-    fn obstacles(&self) -> Vec<String>;
+    fn obstacles(&self) -> Vec<String> {
+        Vec::new()
+    }
 
     /// A step that the agent reserves for the user whenever its hooks change. memward never takes it for them.
     fn manual_step(&self) -> Option<&'static str> {
@@ -97,6 +112,22 @@ impl Folders {
             Vec::from_iter(self.launch.ancestors().take_while(|folder| folder.starts_with(&self.worktree)));
         folders.reverse();
         folders
+    }
+
+    /// The files of this name that exist in those folders.
+    pub(crate) fn existing(&self, name: &str) -> Vec<PathBuf> {
+        let paths = self.downwards().into_iter().map(|folder| resolve(&folder.join(name)));
+        paths.filter(|path| path.is_file()).collect()
+    }
+
+    /// The same, and the one at the top of the working tree even if it does not exist yet.
+    pub(crate) fn existing_or_top(&self, name: &str) -> Vec<PathBuf> {
+        let top = resolve(&self.worktree.join(name));
+        let mut files = self.existing(name);
+        if !files.contains(&top) {
+            files.insert(0, top);
+        }
+        files
     }
 }
 

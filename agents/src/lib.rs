@@ -6,16 +6,23 @@
 
 pub mod claude_code;
 mod codex;
+mod copilot;
+mod cursor;
 mod gemini;
+mod opencode;
+mod vscode;
 
 mod agent;
 mod answer;
 mod diff;
+mod edited_file;
 pub mod environment;
 mod fields;
 pub mod json;
 mod list;
 mod outcome;
+pub mod past;
+mod patch;
 mod report;
 mod settings_file;
 pub mod setup;
@@ -26,6 +33,6 @@ mod wrapper;
 
 pub use agent::{Agent, Folders, InstructionFiles, Notice};
 pub use answer::Answer;
-pub use list::{AGENTS, UnknownAgent, find, plugin_stands_down};
+pub use list::{AGENTS, UnknownAgent, find, ids, plugin_stands_down, sender_of, transcripts_at};
 pub use report::Report;
 pub use settings_file::SettingsFile;

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use memward_config::paths;
 use memward_protocol::event::{Action, Outcome, StartSource};
+use memward_protocol::fingerprint;
 use memward_protocol::record::Speaker;
 use serde_json::Value;
 
@@ -45,20 +46,34 @@ impl Report {
     pub(crate) fn from_shared_fields(payload: &Value) -> Option<Self> {
         let named = PathBuf::from(string(payload, "cwd"));
         let cwd = if named.is_absolute() { named } else { env::current_dir().ok()? };
-        Some(Self {
-            event_name: label(payload, "hook_event_name")?,
-            session: label(payload, "session_id")?,
-            cwd: paths::resolve(&cwd),
-            launch: cwd,
+        let report = Self::new(label(payload, "hook_event_name")?, label(payload, "session_id")?, cwd);
+        Some(Self { transcript: payload["transcript_path"].as_str().map(PathBuf::from), ..report })
+    }
+
+    /// A report that has nothing to record yet.
+    pub(crate) fn new(event_name: String, session: String, launch: PathBuf) -> Self {
+        Self {
+            event_name,
+            session,
+            cwd: paths::resolve(&launch),
+            launch,
             id: None,
             id_text: None,
             action: None,
             subagent: None,
             starts_subagent: false,
-            transcript: payload["transcript_path"].as_str().map(PathBuf::from),
+            transcript: None,
             schedules: Vec::new(),
             further: Vec::new(),
-        })
+        }
+    }
+
+    /// Adds to `fields` what every hook payload from this place in this session has.
+    pub(crate) fn payload(&self, event_name: &str, mut fields: Value) -> Value {
+        fields["hook_event_name"] = event_name.into();
+        fields["session_id"] = self.session.as_str().into();
+        fields["cwd"] = self.cwd.to_string_lossy().into();
+        fields
     }
 
     /// Another report from the same place in the same session.
@@ -95,6 +110,14 @@ impl Report {
         self.further.push(self.beside("TaskEnd", id, Action::TaskEnd { task: task.into(), outcome }));
     }
 
+    /// Adds a question of the agent's and its answer. The question is their id, for an agent whose calls have none.
+    pub(crate) fn add_answer(&mut self, question: &str, speaker: Speaker, answer: &str) {
+        let id = hex::encode(fingerprint(&[question]));
+        for (speaker, text) in [(Speaker::Agent, question), (speaker, answer)] {
+            self.further.push(self.beside(SAID, Some(id.clone()), Action::Said { text: text.trim().into(), speaker }));
+        }
+    }
+
     pub(crate) fn set_launch(&mut self, launch: PathBuf) {
         for report in &mut self.further {
             report.launch.clone_from(&launch);
@@ -119,4 +142,9 @@ pub(crate) fn session_start(payload: &Value) -> Action {
     let source = string(payload, "source").parse().ok();
     // A fork holds its parent's context, with the memory that was given there.
     Action::SessionStart { resumed: matches!(source, Some(StartSource::Resume | StartSource::Fork)), source }
+}
+
+/// The end of a turn. Without a message, the last thing that the agent said closes it.
+pub(crate) fn turn_end(message: &str) -> Action {
+    Action::TurnEnd { message: message.into(), files: Default::default() }
 }

@@ -21,7 +21,7 @@ pub trait Reader {
     /// Whether nothing that was read waits for a later line to show what it was.
     fn is_settled(&self) -> bool;
 
-    /// The turn's last message, for an agent whose hook runs it together with the remarks before it.
+    /// The turn's last message, for an agent whose hook leaves it out or runs it together with the remarks before it.
     fn closing_message(&self) -> Option<&str> {
         None
     }
@@ -34,21 +34,27 @@ pub struct Entry {
     pub report: Report,
     /// A hook reports this too, so it is news only to an import.
     pub has_hook: bool,
+    pub begins_turn: bool,
     /// An earlier line holds it, and the latest line only showed what it was.
     pub is_of_earlier_line: bool,
 }
 
 impl Entry {
-    /// What a line tells of the session that `hook` is from.
-    pub(crate) fn unhooked(hook: &Report, id: &str, at: Timestamp, action: Action) -> Self {
-        let report = hook.beside(SAID, Some(id.into()), action);
-        Self { at, branch: None, report, has_hook: false, is_of_earlier_line: false }
+    /// What a hook would have reported at that time.
+    pub(crate) fn hooked(report: Report, at: Timestamp) -> Self {
+        let begins_turn = matches!(report.action, Some(Action::Prompt { .. }));
+        Self { at, branch: None, report, has_hook: true, begins_turn, is_of_earlier_line: false }
     }
 
-    /// A line at which a turn begins. Its text is left to the hook.
-    pub(crate) fn prompt(hook: &Report, at: Timestamp) -> Self {
-        let action = Action::Prompt { text: String::new(), speaker: Speaker::Peer };
-        Self { has_hook: true, ..Self::unhooked(hook, "", at, action) }
+    /// What a line tells of the session that `hook` is from.
+    pub(crate) fn unhooked(hook: &Report, id: &str, at: Timestamp, action: Action) -> Self {
+        Self { has_hook: false, ..Self::hooked(hook.beside(SAID, Some(id.into()), action), at) }
+    }
+
+    /// A line at which a turn begins, and which tells nothing else.
+    pub(crate) fn turn_start(hook: &Report, at: Timestamp) -> Self {
+        let report = Report { action: None, ..hook.beside(SAID, None, Action::SessionEnd) };
+        Self { begins_turn: true, ..Self::hooked(report, at) }
     }
 }
 
@@ -61,9 +67,13 @@ pub(crate) struct Message {
 
 impl Message {
     pub fn into_remark(self, hook: &Report) -> Entry {
-        let action = Action::Said { text: self.text.trim().into(), speaker: Speaker::Agent };
-        Entry { is_of_earlier_line: true, ..Entry::unhooked(hook, &self.id, self.at, action) }
+        Entry { is_of_earlier_line: true, ..Entry::unhooked(hook, &self.id, self.at, remark(&self.text)) }
     }
+}
+
+/// Something that the agent said in the course of a turn.
+pub(crate) fn remark(text: &str) -> Action {
+    Action::Said { text: text.trim().into(), speaker: Speaker::Agent }
 }
 
 /// Opens the transcript that a payload names, if it is a regular file of the user's beneath the agent's own folder.

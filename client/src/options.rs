@@ -62,7 +62,7 @@ pub struct Filters {
     /// Any part of a path that the record read or modified
     #[arg(long, value_name = "PATH")]
     file: Option<String>,
-    /// claude-code, codex or gemini
+    /// claude-code, codex, gemini, copilot, opencode, cursor or vscode
     #[arg(long)]
     agent: Option<String>,
     /// The agent's session id

@@ -191,6 +191,11 @@ impl Home {
         self.run().join("lost")
     }
 
+    /// A line for each payload that a hook could not read.
+    pub fn unreadable_payloads(&self) -> PathBuf {
+        self.run().join("unreadable")
+    }
+
     /// Present from the moment that the daemon finds its database gone, until the user has been told.
     pub fn afresh_note(&self) -> PathBuf {
         self.run().join("afresh")

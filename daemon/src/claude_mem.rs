@@ -1,9 +1,8 @@
-//! `memwardd read-claude-mem`: prints the rows of claude-mem's database, for the client, which links no SQLite.
-//!
-//! It is a program of its own that ends when it has read the file. The running daemon never does this.
+//! `memwardd read-claude-mem`: prints the rows of claude-mem's database.
 
+use crate::foreign_database;
 use anyhow::{Context, Result, ensure};
-use rusqlite::{Connection, OpenFlags, config::DbConfig, types::ValueRef};
+use rusqlite::{Connection, types::ValueRef};
 use serde_json::{Map, Value, json};
 use std::io::{BufWriter, Write};
 use std::path::Path;
@@ -17,7 +16,7 @@ const LONGEST_GAP: u32 = 5_000;
 /// A line is `{"table", "row"}`, or `{"table", "damage"}` for rows that cannot be read.
 pub fn print_rows(path: &Path) -> Result<()> {
     let unreadable = || format!("cannot read {} as claude-mem's database", path.display());
-    let database = open(path).with_context(unreadable)?;
+    let database = foreign_database::open(path).with_context(unreadable)?;
     let has = |table: &str| {
         let found = "SELECT count(*) FROM sqlite_schema WHERE type = 'table' AND name = ?1";
         database.query_row(found, [table], |row| row.get::<_, bool>(0)).with_context(unreadable)
@@ -30,27 +29,6 @@ pub fn print_rows(path: &Path) -> Result<()> {
         }
     }
     Ok(out.flush()?)
-}
-
-/// Read-only is not enough to leave the folder as it is: SQLite would make a WAL and its index, and write to that.
-fn open(path: &Path) -> Result<Connection> {
-    let path = path.canonicalize()?;
-    let beside = |suffix: &str| Path::new(&format!("{}{suffix}", path.display())).exists();
-    let mode = match (beside("-wal"), beside("-shm")) {
-        (false, _) => "immutable=1",
-        (true, true) => "readonly_shm=1",
-        // Nothing has it open. Without locks, and in exclusive mode, the index is kept in memory.
-        (true, false) => "vfs=unix-none",
-    };
-    let name =
-        percent_encoding::percent_encode(path.as_os_str().as_encoded_bytes(), percent_encoding::NON_ALPHANUMERIC);
-    let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
-    let database = Connection::open_with_flags(format!("file:{name}?{mode}"), flags)?;
-    database.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
-    database.pragma_update(None, "locking_mode", if mode.starts_with("vfs") { "EXCLUSIVE" } else { "NORMAL" })?;
-    // One transaction, so that all four tables are of one moment.
-    database.execute_batch("PRAGMA trusted_schema = OFF; BEGIN")?;
-    Ok(database)
 }
 
 fn print_table(database: &Connection, table: &str, out: &mut impl Write) -> Result<()> {

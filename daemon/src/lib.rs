@@ -9,6 +9,7 @@ mod daemon;
 mod derive;
 mod download;
 mod embedder;
+mod foreign_database;
 mod forget;
 mod ingest;
 mod log;

@@ -39,6 +39,8 @@ pub struct Arguments {
 enum Command {
     /// Print the rows of claude-mem's database and end; `memward import claude-mem` runs it
     ReadClaudeMem { database: std::path::PathBuf },
+    /// Print the rows that a query finds in an agent's database and end; `memward import transcripts` runs it
+    ReadRows { database: std::path::PathBuf, query: String, parameter: String },
     /// Print what is at the address on standard input, and end; `memward embeddings on` runs it
     Download,
 }
@@ -54,6 +56,9 @@ pub fn main(router: Router) -> ExitCode {
     let arguments = Arguments::parse();
     let outcome = match &arguments.command {
         Some(Command::ReadClaudeMem { database }) => crate::claude_mem::print_rows(database),
+        Some(Command::ReadRows { database, query, parameter }) => {
+            crate::foreign_database::print_rows(database, query, parameter)
+        }
         Some(Command::Download) => crate::download::print(),
         None => run_or_explain(&arguments, router),
     };

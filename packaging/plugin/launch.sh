@@ -2,9 +2,10 @@
 # Finds memward for the plugin. Usage: launch.sh start|hook|mcp, where `start` is the session-start hook.
 # An agent started from a desktop launcher often lacks ~/.cargo/bin on its PATH.
 
-# Codex installs this plugin too, and alone sets PLUGIN_ROOT.
+# Codex and Copilot CLI install this plugin too. Both repeat its folder in PLUGIN_ROOT, and Copilot CLI once more.
 agent=claude-code
 [ "${PLUGIN_ROOT:-none}" = "${CLAUDE_PLUGIN_ROOT:-}" ] && agent=codex
+[ "${COPILOT_PLUGIN_ROOT:-none}" = "${CLAUDE_PLUGIN_ROOT:-}" ] && agent=copilot
 
 for program in "$(command -v memward)" "${CARGO_HOME:-$HOME/.cargo}/bin/memward"; do
     # A relative PATH entry would let a project supply the program.

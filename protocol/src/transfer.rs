@@ -1,5 +1,6 @@
 //! Records on their way out of one store and into another.
 
+use crate::is_false;
 use crate::limits::{LABEL_BYTES, RECORD_BYTES, RECORDS_AT_ONCE, STORED_RECORD_BYTES};
 use crate::record::{Content, Standing, Within, or_default};
 use crate::revision::Revision;
@@ -76,6 +77,10 @@ pub struct Import {
     /// Count, and store nothing.
     #[serde(default)]
     pub dry_run: bool,
+    /// The records are claude-mem's account of the user's own sessions. Those sessions' transcripts then add their
+    /// conversation and no second account, whichever is imported first.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub from_claude_mem: bool,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]

@@ -2,6 +2,7 @@
 
 pub mod harness;
 
+mod agents;
 mod capture;
 mod claude_code;
 mod clock;
@@ -29,7 +30,6 @@ mod limits;
 mod listener;
 mod mcp;
 mod merging;
-mod other_agents;
 mod passphrase;
 mod personal;
 mod poisoning;

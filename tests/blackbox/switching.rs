@@ -295,3 +295,41 @@ fn its_routes_take_a_worktree_for_its_parent_and_name_a_wrong_parameter() {
     assert_has(get("timeline?anchor=S3"), "`anchor`");
     assert_has(get("search?limit="), "`limit`");
 }
+
+#[test]
+fn claude_mem_and_the_transcripts_give_the_same_memory_in_either_order() {
+    let mut memories = Vec::new();
+    for order in [["claude-mem", "transcripts"], ["transcripts", "claude-mem"]] {
+        let sandbox = Sandbox::new();
+        let zoo = sandbox.project("zoo");
+        drop(claude_mem(&sandbox, OLD));
+        let line = |time: &str, role: &str, text: &str| {
+            let at = format!("2025-11-03T{time}Z");
+            format!(
+                "{}\n",
+                json!({"type": role, "uuid": at, "sessionId": "agent-1", "cwd": zoo, "timestamp": at, "message": {"content": text}})
+            )
+        };
+        let lines = [
+            line("07:59:00", "user", "Feed the okapi"),
+            line("07:59:30", "assistant", "The feeder ran twice, because two timers were set."),
+            line("23:00:00", "user", "And why is the gazelle hungry?"),
+            line("23:00:30", "assistant", "The gazelle is hungry because its feeder is jammed."),
+        ];
+        sandbox.write("~/.claude/projects/-zoo/agent-1.jsonl", lines.concat());
+        for source in order {
+            sandbox.memward(&["import", source]).text();
+        }
+        let describe = |record: &Value| format!("{} {} {}", record["project"], record["kind"], record["title"]);
+        let mut memory = Vec::from_iter(sandbox.records().iter().map(describe));
+        memory.sort();
+        memories.push(memory);
+    }
+    assert_eq!(memories[0], memories[1]);
+    let count = |start: &str| memories[0].iter().filter(|line| line.starts_with(&format!("\"zoo\" {start}"))).count();
+    assert_eq!(
+        [count("\"prompt\" \"Feed"), count("\"prompt\" \"And why"), count("\"passage\"")],
+        [1, 1, 4],
+        "{memories:#?}"
+    );
+}

@@ -114,7 +114,9 @@ fn real_claude_codes_transcripts_add_what_the_hooks_did_not_see() {
     sandbox.memward(&["setup", "--yes"]).text();
     work("gazelle.py", "Added the gazelle feeder.");
 
-    assert_eq!(import(&sandbox), json!({"transcripts": 2, "added": 3, "skipped": 3, "damaged": 0}));
+    let tally = json!({"transcripts": 2, "added": 3, "skipped": 3});
+    let counts = json!({"transcripts": 2, "added": 3, "skipped": 3, "damaged": 0, "agents": {"claude-code": tally}});
+    assert_eq!(import(&sandbox), counts);
     let observations = sandbox.records_of("observation");
     assert_eq!(column(&observations, "title"), ["Added the gazelle feeder", "Added the okapi feeder"]);
     assert_eq!(observations[1]["files_modified"], json!(["okapi.py"]));

@@ -1,19 +1,19 @@
 //! Claude Code.
 
-pub mod branches;
+mod branches;
 mod dialog;
 mod files;
 pub mod headless;
 pub mod instructions;
 mod notification;
+pub mod past;
 mod payload;
 mod prompt;
 mod queue;
 pub mod rehearsal;
-pub mod replay;
+mod replay;
 mod setup;
 mod tools;
-pub mod transcript;
 
 use std::fs::File;
 
@@ -22,6 +22,7 @@ use serde_json::Value;
 
 use crate::agent::{Agent, Folders, InstructionFiles, Notice};
 use crate::answer::Answer;
+use crate::past::Archive;
 use crate::report::Report;
 use crate::settings_file::SettingsFile;
 use crate::setup::{Entries, Registration};
@@ -53,6 +54,10 @@ impl Agent for ClaudeCode {
     fn transcript(&self, hook: &Report) -> Option<(File, Box<dyn Reader>)> {
         let file = crate::transcript::open(&ClaudeFiles::locate().ok()?.folder, hook.transcript.as_ref()?)?;
         Some((file, Box::new(replay::Replay::for_hook(hook))))
+    }
+
+    fn archive(&self) -> Option<&'static dyn Archive> {
+        Some(&past::Projects)
     }
 
     fn is_installed(&self) -> bool {

@@ -45,15 +45,16 @@ pub fn read_from(payload: &Value, sender: Speaker) -> Option<Report> {
         }
         "UserPromptSubmit" => read_prompt(&mut report, string(payload, "prompt"), sender),
         "PostToolUse" | "PostToolUseFailure" => {
+            label(payload, "tool_name")?;
             report.id = label(payload, "tool_use_id");
             if payload["error"].is_null() {
                 add_what_the_call_tells(&mut report, payload, sender);
             }
-            tools::call(payload).map(Action::Tool)
+            tools::call(payload, &report.cwd).map(Action::Tool)
         }
         "Stop" => {
             report.schedules.extend(items(&payload["session_crons"]).map(|job| string(job, "prompt").into()));
-            Some(Action::TurnEnd { message: text("last_assistant_message"), files: Default::default() })
+            Some(report::turn_end(string(payload, "last_assistant_message")))
         }
         // Compaction runs as a subagent without a type, and PostCompact brings the same summary.
         SUBAGENT_STOP if string(payload, "agent_type").is_empty() => None,
@@ -62,7 +63,7 @@ pub fn read_from(payload: &Value, sender: Speaker) -> Option<Report> {
             Some(Action::SubagentEnd { message: text("last_assistant_message") })
         }
         "PostCompact" => Some(Action::Compaction { summary: summary_of(string(payload, "compact_summary")) }),
-        "SubagentStart" => None,
+        "SubagentStart" | "PreToolUse" | "PreCompact" | "Notification" | "PermissionRequest" => None,
         "SessionEnd" => Some(Action::SessionEnd),
         _ => return None,
     };

@@ -269,6 +269,7 @@ impl Replay {
             let Some(entry) = self.fire_from(sender, "UserPromptSubmit", payload) else { continue };
             entry.at = at;
             entry.has_hook = false;
+            entry.begins_turn = false;
             entry.is_of_earlier_line = true;
             if let Some(Action::Prompt { text, speaker }) = entry.report.action.take() {
                 entry.report.action = Some(Action::Said { text, speaker });
@@ -411,13 +412,7 @@ impl Replay {
         fields.insert("hook_event_name".into(), event.into());
         let mut report = payload::read_from(&payload, sender)?;
         report.set_launch(self.launch.clone());
-        self.entries.push(Entry {
-            at: self.at,
-            branch: self.branch.clone(),
-            report,
-            has_hook: true,
-            is_of_earlier_line: false,
-        });
+        self.entries.push(Entry { branch: self.branch.clone(), ..Entry::hooked(report, self.at) });
         self.entries.last_mut()
     }
 }

@@ -1,11 +1,13 @@
 //! Claude Code's tool calls, and how they ended.
 
+use std::path::Path;
+
 use memward_protocol::event::{Outcome, ToolCall, ToolClass};
 use serde_json::Value;
 
 use super::prompt::INTERRUPTION;
 use crate::fields::{as_label, flatten, label, string};
-use crate::{diff, outcome, tool};
+use crate::{diff, edited_file, outcome, tool};
 
 /// Tools that only steer Claude Code itself, and bring in nobody else's text. Those that read from a service,
 /// such as `Artifact`, `Projects` and `ReadNotifications`, are left out on purpose.
@@ -43,20 +45,16 @@ const BOOKKEEPING: &[&str] = &[
 ];
 
 /// Returns `None` for a call to memward itself.
-pub fn call(payload: &Value) -> Option<ToolCall> {
+pub fn call(payload: &Value, cwd: &Path) -> Option<ToolCall> {
     let name = label(payload, "tool_name")?;
     let input = &payload["tool_input"];
     let response = &payload["tool_response"];
     let mut call = match tool::mcp_server(&name) {
-        Some(server) if tool::is_our_server(&server) => return None,
-        Some(server) => {
-            ToolCall { server: Some(server), ..tool::call(&name, ToolClass::Mcp, flatten(input), flatten(response)) }
-        }
-        None => built_in_call(&name, input, response),
+        Some(server) => tool::mcp_call(&name, &server, input, flatten(response))?,
+        None => built_in_call(&name, input, response, cwd),
     };
     if let Some(error) = payload["error"].as_str() {
-        call.failed = true;
-        call.output = error.into();
+        tool::fail(&mut call, error);
     }
     if call.class == ToolClass::Read
         && let Some(task) = task_of_output_file(string(input, "file_path"))
@@ -104,12 +102,14 @@ fn task_of_output_file(path: &str) -> Option<String> {
     if folder.ends_with("/tasks") { as_label(task) } else { None }
 }
 
-fn built_in_call(name: &str, input: &Value, response: &Value) -> ToolCall {
+fn built_in_call(name: &str, input: &Value, response: &Value, cwd: &Path) -> ToolCall {
     let call = |class, input, output| tool::call(name, class, input, output);
     let argument = |key| string(input, key).to_string();
     match name {
         "Read" => call(ToolClass::Read, String::new(), part(response, "/file/content")),
-        "Edit" | "MultiEdit" | "Write" | "NotebookEdit" => call(ToolClass::Edit, edit(input, response), String::new()),
+        "Edit" | "MultiEdit" | "Write" | "NotebookEdit" => {
+            call(ToolClass::Edit, edit(input, response, cwd), String::new())
+        }
         "Bash" | "PowerShell" => {
             let streams = [part(response, "/stdout"), flatten(&response["stderr"])];
             call(ToolClass::Shell, argument("command"), flatten(&streams.into()))
@@ -141,12 +141,16 @@ fn is_bookkeeping(name: &str) -> bool {
     BOOKKEEPING.contains(&name) || name.starts_with("Task") || name.starts_with("Cron")
 }
 
-/// The diff of an edit. The payload also carries the whole original file, unless the call failed.
-fn edit(input: &Value, response: &Value) -> String {
+/// The diff of an edit. The payload also carries the whole original file, unless the call failed or it is large.
+fn edit(input: &Value, response: &Value, cwd: &Path) -> String {
     let original = string(response, "originalFile");
     if let Some(content) = input["content"].as_str().or(input["new_source"].as_str()) {
         return diff::rewrite(original, content);
     }
     let edits = input["edits"].as_array().map_or(std::slice::from_ref(input), Vec::as_slice);
-    diff::replacements(original, edits.iter().map(|edit| (string(edit, "old_string"), string(edit, "new_string"))))
+    let edits = Vec::from_iter(edits.iter().map(|edit| (string(edit, "old_string"), string(edit, "new_string"))));
+    if original.is_empty() {
+        return edited_file::replacements(&cwd.join(string(input, "file_path")), &edits);
+    }
+    diff::replacements(original, edits)
 }

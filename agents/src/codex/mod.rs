@@ -1,8 +1,9 @@
 //! Codex.
 
 mod instructions;
-mod patch;
+mod past;
 mod payload;
+mod rollout;
 mod setup;
 mod shell;
 mod transcript;
@@ -14,6 +15,7 @@ use serde_json::Value;
 
 use crate::agent::{Agent, Folders, InstructionFiles};
 use crate::answer::Answer;
+use crate::past::Archive;
 use crate::report::Report;
 use crate::settings_file::SettingsFile;
 use crate::setup::{Entries, Registration};
@@ -41,7 +43,11 @@ impl Agent for Codex {
     }
 
     fn transcript(&self, hook: &Report) -> Option<(File, Box<dyn Reader>)> {
-        Some((transcript::open(hook)?, Box::new(transcript::Rollout::new(hook))))
+        Some((transcript::open(hook)?, Box::new(rollout::Rollout::new(hook.clone()))))
+    }
+
+    fn archive(&self) -> Option<&'static dyn Archive> {
+        Some(&past::Rollouts)
     }
 
     fn is_installed(&self) -> bool {

@@ -2,15 +2,15 @@
 
 use std::path::Path;
 
-use memward_protocol::event::{Action, Outcome, ToolCall, ToolClass};
+use memward_protocol::event::{Action, ToolCall, ToolClass};
 use memward_protocol::private;
 use memward_protocol::record::Speaker;
 use serde_json::Value;
 
-use super::{patch, shell, transcript};
+use super::{shell, transcript};
 use crate::fields::{flatten, items, label, string};
 use crate::report::{self, Report};
-use crate::{json, outcome, tool, wrapper};
+use crate::{json, outcome, patch, tool, wrapper};
 
 /// Tools that only steer Codex itself.
 const BOOKKEEPING: &[&str] = &["update_plan", "request_user_input", "tool_search", "view_image", "send_input", "wait"];
@@ -20,7 +20,34 @@ const CONTEXT_HEADING: &str = "# Context from my IDE setup:";
 const SELECTION_HEADING: &str = "## Active selection of the file:";
 const TABS_HEADING: &str = "\n## Open tabs:";
 
+/// What Codex's payloads lack and its transcript has.
+pub trait Lookup {
+    /// Who writes the session's prompts and answers.
+    fn sender(&self, report: &Report, payload: &Value) -> Speaker;
+
+    fn exit_code(&self, report: &Report, payload: &Value) -> Option<i64>;
+}
+
+/// Looks in the transcript that the payload names.
+struct OnDisk;
+
+impl Lookup for OnDisk {
+    /// Codex runs tasks of its own in the background, and keeps no transcript of those.
+    fn sender(&self, report: &Report, payload: &Value) -> Speaker {
+        let is_background_task = payload.get("transcript_path") == Some(&Value::Null);
+        if is_background_task || transcript::is_scripted(report) { Speaker::Script } else { Speaker::User }
+    }
+
+    fn exit_code(&self, report: &Report, payload: &Value) -> Option<i64> {
+        transcript::exit_code(report, string(payload, "turn_id"), string(payload, "tool_use_id"))
+    }
+}
+
 pub fn read(payload: &Value) -> Option<Report> {
+    read_with(payload, &OnDisk)
+}
+
+pub fn read_with(payload: &Value, lookup: &dyn Lookup) -> Option<Report> {
     let mut report = Report::from_shared_fields(payload)?;
     let text = |key| string(payload, key).to_string();
     report.id = label(payload, "turn_id");
@@ -31,34 +58,29 @@ pub fn read(payload: &Value) -> Option<Report> {
         // A subagent's prompt was written by the agent, not the user.
         "UserPromptSubmit" if report.subagent.is_some() => None,
         "UserPromptSubmit" => {
-            let sender = sender(&report, payload);
+            let sender = lookup.sender(&report, payload);
             Some(read_prompt(&mut report, string(payload, "prompt"), sender))
         }
         "PostToolUse" => {
             // Some providers number the calls of each turn from one.
             report.id = label(payload, "tool_use_id").map(|call| text("turn_id") + &call);
-            if payload["tool_name"] == "request_user_input" {
-                add_answers(&mut report, payload);
+            if label(payload, "tool_name")? == "request_user_input" {
+                let sender = lookup.sender(&report, payload);
+                add_answers(&mut report, payload, sender);
             }
             let mut call = tool_call(payload, &report.cwd);
             if let Some(call) = call.as_mut().filter(|call| call.class == ToolClass::Shell) {
-                settle(call, transcript::exit_code(&report, &text("turn_id"), &text("tool_use_id")));
+                settle(call, lookup.exit_code(&report, payload));
             }
             call.map(Action::Tool)
         }
-        "Stop" => Some(Action::TurnEnd { message: text("last_assistant_message"), files: Default::default() }),
-        "SubagentStart" => None,
+        "Stop" => Some(report::turn_end(string(payload, "last_assistant_message"))),
+        "SubagentStart" | "PreToolUse" | "PreCompact" | "PostCompact" | "PermissionRequest" => None,
         "SubagentStop" => Some(Action::SubagentEnd { message: text("last_assistant_message") }),
         "SessionEnd" => Some(Action::SessionEnd),
         _ => return None,
     };
     Some(report)
-}
-
-/// Codex runs tasks of its own in the background, and keeps no transcript of those.
-fn sender(report: &Report, payload: &Value) -> Speaker {
-    let is_background_task = payload.get("transcript_path") == Some(&Value::Null);
-    if is_background_task || transcript::is_scripted(report) { Speaker::Script } else { Speaker::User }
 }
 
 fn read_prompt(report: &mut Report, prompt: &str, sender: Speaker) -> Action {
@@ -83,8 +105,7 @@ fn read_prompt(report: &mut Report, prompt: &str, sender: Speaker) -> Action {
     Action::Prompt { text: request.trim().into(), speaker: wrapper::speaker_of(request, sender) }
 }
 
-fn add_answers(report: &mut Report, payload: &Value) {
-    let sender = sender(report, payload);
+fn add_answers(report: &mut Report, payload: &Value, sender: Speaker) {
     let response = &payload["tool_response"];
     let parsed = response.as_str().and_then(|text| json::parse(text.as_bytes()));
     let answers = &parsed.as_ref().unwrap_or(response)["answers"];
@@ -99,15 +120,13 @@ fn add_answers(report: &mut Report, payload: &Value) {
 
 /// Without an exit code the outcome can only be guessed from the output.
 fn settle(call: &mut ToolCall, exit_code: Option<i64>) {
-    call.failed = match exit_code.map(outcome::of_exit_code) {
-        Some(Outcome::Interrupted) => {
-            call.ending = Some(Outcome::Interrupted);
-            true
+    match exit_code {
+        Some(code) => tool::settle(call, code),
+        None => {
+            call.failed =
+                shell::looks_failed(&call.input, &call.output) || outcome::hides_failure(&call.input, &call.output);
         }
-        Some(Outcome::Failed) => true,
-        Some(_) => outcome::hides_failure(&call.input, &call.output),
-        None => shell::looks_failed(&call.input, &call.output) || outcome::hides_failure(&call.input, &call.output),
-    };
+    }
 }
 
 fn tool_call(payload: &Value, cwd: &Path) -> Option<ToolCall> {
@@ -115,11 +134,9 @@ fn tool_call(payload: &Value, cwd: &Path) -> Option<ToolCall> {
     let input = &payload["tool_input"];
     let response = &payload["tool_response"];
     match tool::mcp_server(&name) {
-        Some(server) if tool::is_our_server(&server) => None,
         Some(server) => Some(ToolCall {
-            server: Some(server),
             failed: response["isError"] == true,
-            ..tool::call(&name, ToolClass::Mcp, flatten(input), flatten(response))
+            ..tool::mcp_call(&name, &server, input, flatten(response))?
         }),
         None => Some(built_in_call(&name, input, flatten(response), cwd)),
     }
@@ -132,7 +149,13 @@ fn built_in_call(name: &str, input: &Value, output: String, cwd: &Path) -> ToolC
             files: shell::files_shown(command, cwd).into_iter().map(|path| (path, None)).collect(),
             ..tool::call(name, ToolClass::Shell, command.into(), output)
         },
-        "apply_patch" => patch::call(name, command, &output, cwd),
+        "apply_patch" => {
+            let mut edit = patch::call(name, command, cwd);
+            if !output.contains("Success.") {
+                tool::fail(&mut edit, &output);
+            }
+            edit
+        }
         _ if is_bookkeeping(name) => tool::call(name, ToolClass::Internal, flatten(input), String::new()),
         _ => tool::call(name, ToolClass::Unknown, flatten(input), output),
     }

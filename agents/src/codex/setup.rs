@@ -1,9 +1,8 @@
 //! memward's entries in Codex's user settings. Codex runs tools that are marked read-only without asking.
 
-use std::env;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::ID;
 use crate::environment;
@@ -22,10 +21,7 @@ const HOOKS: [Hook; 7] = [
 ];
 
 pub fn folder() -> Result<PathBuf> {
-    match environment::path_in("CODEX_HOME") {
-        Some(folder) => Ok(folder),
-        None => Ok(env::home_dir().context("cannot find Codex's settings: set HOME")?.join(".codex")),
-    }
+    environment::folder("CODEX_HOME", ".codex")
 }
 
 fn hooks_file() -> Result<SettingsFile> {
@@ -40,9 +36,12 @@ pub fn is_installed() -> bool {
     environment::on_path("codex").is_some() || folder().is_ok_and(|folder| folder.is_dir())
 }
 
-/// Codex names a plugin's folder in both of these variables, and only for that plugin's hooks and servers.
+/// Codex names a plugin's folder in two variables, and only for that plugin's hooks and servers. Copilot CLI uses a
+/// third as well.
 pub fn is_plugin_host() -> bool {
-    environment::path_in("CLAUDE_PLUGIN_ROOT").is_some_and(|root| environment::path_in("PLUGIN_ROOT") == Some(root))
+    let Some(root) = environment::path_in("CLAUDE_PLUGIN_ROOT") else { return false };
+    let names_root = |variable| environment::path_in(variable).as_ref() == Some(&root);
+    names_root("PLUGIN_ROOT") && !names_root("COPILOT_PLUGIN_ROOT")
 }
 
 pub fn edits(entries: &Entries) -> Vec<Result<SettingsFile>> {

@@ -1,6 +1,7 @@
 //! Gemini CLI.
 
 mod instructions;
+mod past;
 mod payload;
 mod setup;
 mod transcript;
@@ -8,10 +9,12 @@ mod transcript;
 use std::fs::File;
 
 use anyhow::Result;
+use jiff::Timestamp;
 use serde_json::Value;
 
 use crate::agent::{Agent, Folders, InstructionFiles};
 use crate::answer::Answer;
+use crate::past::Archive;
 use crate::report::Report;
 use crate::settings_file::SettingsFile;
 use crate::setup::{Entries, Registration};
@@ -40,7 +43,11 @@ impl Agent for Gemini {
 
     fn transcript(&self, hook: &Report) -> Option<(File, Box<dyn Reader>)> {
         let file = crate::transcript::open(&setup::folder().ok()?, hook.transcript.as_ref()?)?;
-        Some((file, Box::new(transcript::Chat::new(hook))))
+        Some((file, Box::new(transcript::Chat::new(hook.clone(), Timestamp::now()))))
+    }
+
+    fn archive(&self) -> Option<&'static dyn Archive> {
+        Some(&past::Chats)
     }
 
     fn is_installed(&self) -> bool {

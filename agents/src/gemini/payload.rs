@@ -1,5 +1,7 @@
 //! Gemini CLI's hook payloads. It gives no id to a prompt or a call.
 
+use std::path::Path;
+
 use memward_protocol::event::{Action, Outcome, ToolCall, ToolClass};
 use memward_protocol::private;
 use memward_protocol::record::Speaker;
@@ -7,7 +9,7 @@ use serde_json::Value;
 
 use crate::fields::{as_label, flatten, items, label, string};
 use crate::report::{self, Report};
-use crate::{diff, json, outcome, tool, wrapper};
+use crate::{diff, edited_file, json, outcome, tool, wrapper};
 
 /// In a prompt, this line is followed by the files that the user named with `@`.
 const ATTACHMENTS: &str = "--- Content from referenced files ---";
@@ -43,14 +45,13 @@ pub fn read(payload: &Value) -> Option<Report> {
             Some(Action::Prompt { speaker: wrapper::speaker_of(&text, Speaker::User), text })
         }
         "AfterTool" => {
+            label(payload, "tool_name")?;
             add_what_the_call_tells(&mut report, payload);
-            tool_call(payload).map(Action::Tool)
+            tool_call(payload, &report.cwd).map(Action::Tool)
         }
-        "AfterAgent" => Some(Action::TurnEnd {
-            message: string(payload, "prompt_response").replace("[no response text]", ""),
-            files: Default::default(),
-        }),
+        "AfterAgent" => Some(report::turn_end(&string(payload, "prompt_response").replace("[no response text]", ""))),
         "SessionEnd" => Some(Action::SessionEnd),
+        "BeforeTool" | "BeforeModel" | "AfterModel" | "BeforeToolSelection" | "PreCompress" | "Notification" => None,
         _ => return None,
     };
     Some(report)
@@ -74,8 +75,7 @@ fn add_what_the_call_tells(report: &mut Report, payload: &Value) {
             let result = json::parse(string(response, "llmContent").as_bytes()).unwrap_or_default();
             for (number, question) in items(&input["questions"]).enumerate() {
                 if let Some(answer) = result["answers"][number.to_string()].as_str() {
-                    report.add_said(Speaker::Agent, string(question, "question"));
-                    report.add_said(Speaker::User, answer);
+                    report.add_answer(string(question, "question"), Speaker::User, answer);
                 }
             }
         }
@@ -92,20 +92,16 @@ fn add_what_the_call_tells(report: &mut Report, payload: &Value) {
     }
 }
 
-fn tool_call(payload: &Value) -> Option<ToolCall> {
+fn tool_call(payload: &Value, cwd: &Path) -> Option<ToolCall> {
     let name = label(payload, "tool_name")?;
     let input = &payload["tool_input"];
     let response = &payload["tool_response"];
     let mut call = match label(&payload["mcp_context"], "server_name") {
-        Some(server) if tool::is_our_server(&server) => return None,
-        Some(server) => {
-            ToolCall { server: Some(server), ..tool::call(&name, ToolClass::Mcp, flatten(input), model_text(response)) }
-        }
-        None => built_in_call(&name, input, response),
+        Some(server) => tool::mcp_call(&name, &server, input, model_text(response))?,
+        None => built_in_call(&name, input, response, cwd),
     };
     if response["error"].is_object() && !call.failed {
-        call.failed = true;
-        call.output = flatten(&response["error"]["message"]);
+        tool::fail(&mut call, &flatten(&response["error"]["message"]));
     }
     if matches!(call.class, ToolClass::Read | ToolClass::Edit)
         && let Some(path) = input["file_path"].as_str()
@@ -115,13 +111,13 @@ fn tool_call(payload: &Value) -> Option<ToolCall> {
     Some(call)
 }
 
-fn built_in_call(name: &str, input: &Value, response: &Value) -> ToolCall {
+fn built_in_call(name: &str, input: &Value, response: &Value, cwd: &Path) -> ToolCall {
     let call = |class, input, output| tool::call(name, class, input, output);
     let original = string(&response["returnDisplay"], "originalContent");
     match name {
         // Only a string is taken, because an image comes as an object with its bytes.
         "read_file" => call(ToolClass::Read, String::new(), string(response, "llmContent").into()),
-        "replace" => call(ToolClass::Edit, replacement(original, input), String::new()),
+        "replace" => call(ToolClass::Edit, replacement(original, input, cwd), String::new()),
         "write_file" => call(ToolClass::Edit, diff::rewrite(original, string(input, "content")), String::new()),
         "run_shell_command" => command(name, string(input, "command"), &model_text(response)),
         "read_background_output" => ToolCall {
@@ -148,8 +144,12 @@ fn model_text(response: &Value) -> String {
     flatten(&response["llmContent"]).replace("<untrusted_context>\n", "").replace("\n</untrusted_context>", "")
 }
 
-fn replacement(original: &str, input: &Value) -> String {
-    diff::replacements(original, [(string(input, "old_string"), string(input, "new_string"))])
+fn replacement(original: &str, input: &Value, cwd: &Path) -> String {
+    let edits = [(string(input, "old_string"), string(input, "new_string"))];
+    if original.is_empty() {
+        return edited_file::replacements(&cwd.join(string(input, "file_path")), &edits);
+    }
+    diff::replacements(original, edits)
 }
 
 fn command(name: &str, command: &str, result: &str) -> ToolCall {

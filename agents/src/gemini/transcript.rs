@@ -1,58 +1,99 @@
-//! Gemini CLI's transcripts. Each is a log of changes: a message is written again, under its id, as its calls advance.
+//! A transcript of Gemini CLI as the hook payloads that were sent at the time, and the remarks between them.
+//!
+//! It is a log of changes: a message is written again, under its id, as its calls advance.
+
+use std::collections::HashSet;
 
 use jiff::Timestamp;
-use serde_json::Value;
+use serde_json::{Value, json};
 
+use super::payload;
 use crate::fields::{items, string};
 use crate::report::Report;
 use crate::transcript::{Entry, Message, Reader, time_of};
 
-/// Gemini CLI says this in the user's name when the model stops too early.
+/// Gemini CLI says these in the user's name: at the start, and when the model stops too early.
+const CONTEXT_TAG: &str = "<session_context>";
 const NUDGE: &str = "Please continue.";
 
 pub struct Chat {
-    hook: Report,
+    place: Report,
+    at: Timestamp,
     last_message: Option<Message>,
-    /// The id of the last remark, whose later copies say nothing new.
-    last_remark: Option<String>,
+    /// The ids of the prompts, remarks and calls that have been told, whose later copies say nothing new.
+    told: HashSet<String>,
+    entries: Vec<Entry>,
 }
 
 impl Chat {
-    pub fn new(hook: &Report) -> Self {
-        Self { hook: hook.clone(), last_message: None, last_remark: None }
+    /// A reader for the session that `place` is from. `at` stands in until a line gives its own time.
+    pub fn new(place: Report, at: Timestamp) -> Self {
+        Self { place, at, last_message: None, told: HashSet::new(), entries: Vec::new() }
     }
 
-    fn remark(&mut self) -> Option<Entry> {
-        let message = self.last_message.take()?;
-        self.last_remark = Some(message.id.clone());
-        (!message.text.trim().is_empty()).then(|| message.into_remark(&self.hook))
+    pub fn finish(mut self) -> Vec<Entry> {
+        self.end_turn();
+        self.entries
+    }
+
+    fn answer(&mut self, line: &Value, id: &str, text: String) {
+        if !self.told.contains(id) {
+            if self.last_message.as_ref().is_some_and(|last| last.id != id) {
+                self.keep_as_remark();
+            }
+            self.last_message = Some(Message { id: id.into(), text, at: self.at });
+            if items(&line["toolCalls"]).next().is_some() {
+                self.keep_as_remark();
+            }
+        }
+        for call in items(&line["toolCalls"]) {
+            let id = format!("{id}/{}", string(call, "id"));
+            if matches!(string(call, "status"), "success" | "error") && self.told.insert(id.clone()) {
+                self.fire("AfterTool", &id, time_of(call).unwrap_or(self.at), payload_of(call));
+            }
+        }
+    }
+
+    fn keep_as_remark(&mut self) {
+        let Some(message) = self.last_message.take() else { return };
+        self.told.insert(message.id.clone());
+        if !message.text.trim().is_empty() {
+            self.entries.push(message.into_remark(&self.place));
+        }
+    }
+
+    fn end_turn(&mut self) {
+        if let Some(Message { id, text, at }) = self.last_message.take() {
+            self.fire("AfterAgent", &id, at, json!({"prompt_response": text}));
+            self.told.insert(id);
+        }
+    }
+
+    /// The hooks give no ids, but a second import must know what the first has stored.
+    fn fire(&mut self, event_name: &str, id: &str, at: Timestamp, fields: Value) {
+        let Some(mut report) = payload::read(&self.place.payload(event_name, fields)) else { return };
+        report.id = Some(id.into());
+        for further in &mut report.further {
+            further.id.get_or_insert_with(|| id.into());
+        }
+        self.entries.push(Entry::hooked(report, at));
     }
 }
 
 impl Reader for Chat {
     fn take(&mut self, line: &Value) -> Vec<Entry> {
+        self.at = time_of(line).unwrap_or(self.at);
         let id = string(line, "id");
-        let at = time_of(line).unwrap_or_else(Timestamp::now);
         let text = text_of(&line["content"]);
-        let mut entries = Vec::new();
-        match string(line, "type") {
-            "gemini" if self.last_remark.as_deref() != Some(id) => {
-                if self.last_message.as_ref().is_some_and(|last| last.id != id) {
-                    entries.extend(self.remark());
-                }
-                self.last_message = Some(Message { id: id.into(), text, at });
-                if items(&line["toolCalls"]).next().is_some() {
-                    entries.extend(self.remark());
-                }
-            }
-            // A line without text brings the results of calls.
-            "user" if !text.is_empty() && text != NUDGE => {
-                self.last_message = None;
-                entries.push(Entry::prompt(&self.hook, at));
-            }
-            _ => {}
+        // A user's line without text brings the results of calls.
+        let is_typed = !text.is_empty() && text != NUDGE && !text.starts_with(CONTEXT_TAG);
+        if line["type"] == "gemini" {
+            self.answer(line, id, text);
+        } else if line["type"] == "user" && is_typed && self.told.insert(id.into()) {
+            self.end_turn();
+            self.fire("BeforeAgent", id, self.at, json!({"prompt": text}));
         }
-        entries
+        std::mem::take(&mut self.entries)
     }
 
     fn is_settled(&self) -> bool {
@@ -67,4 +108,20 @@ impl Reader for Chat {
 fn text_of(content: &Value) -> String {
     let spoken = items(content).filter(|part| part["thought"] != true).map(|part| string(part, "text"));
     content.as_str().into_iter().chain(spoken).collect()
+}
+
+fn payload_of(call: &Value) -> Value {
+    let result = &call["result"][0]["functionResponse"]["response"];
+    let mut response = json!({"llmContent": result["output"], "returnDisplay": call["resultDisplay"]});
+    if call["status"] == "error" {
+        response["error"] = json!({"message": result["error"]});
+    }
+    let mut fields = json!({"tool_name": call["name"], "tool_input": call["args"], "tool_response": response});
+    // An MCP tool is shown as "search (docs MCP Server)".
+    if let Some((_, server)) =
+        string(call, "displayName").strip_suffix(" MCP Server)").and_then(|name| name.rsplit_once(" ("))
+    {
+        fields["mcp_context"] = json!({"server_name": server});
+    }
+    fields
 }

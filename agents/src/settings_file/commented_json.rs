@@ -5,12 +5,18 @@ use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode};
 use serde_json::Value;
 
-fn parse(text: &str) -> Result<(CstRootNode, CstObject)> {
-    // Gemini CLI strips the comments and parses the rest strictly.
-    let only_comments = ParseOptions {
+/// Gemini CLI strips the comments and parses the rest strictly. OpenCode also takes a comma after the last item.
+#[derive(PartialEq)]
+enum TrailingCommas {
+    Refused,
+    Allowed,
+}
+
+fn parse(text: &str, trailing_commas: TrailingCommas) -> Result<(CstRootNode, CstObject)> {
+    let options = ParseOptions {
         allow_comments: true,
         allow_loose_object_property_names: false,
-        allow_trailing_commas: false,
+        allow_trailing_commas: trailing_commas == TrailingCommas::Allowed,
         allow_missing_commas: false,
         allow_single_quoted_strings: false,
         allow_hexadecimal_numbers: false,
@@ -19,18 +25,26 @@ fn parse(text: &str) -> Result<(CstRootNode, CstObject)> {
         allow_non_finite_numbers: false,
         allow_extended_string_escapes: false,
     };
-    let root = CstRootNode::parse(text, &only_comments)?;
+    let root = CstRootNode::parse(text, &options)?;
     let object = root.object_value_or_create().context("it holds another kind of value")?;
     Ok((root, object))
 }
 
 pub fn get(text: &str, key: &str) -> Result<Value> {
-    let (_root, object) = parse(text)?;
+    member(text, key, TrailingCommas::Refused)
+}
+
+pub fn get_lenient(text: &str, key: &str) -> Result<Value> {
+    member(text, key, TrailingCommas::Allowed)
+}
+
+fn member(text: &str, key: &str, trailing_commas: TrailingCommas) -> Result<Value> {
+    let (_root, object) = parse(text, trailing_commas)?;
     Ok(object.get(key).and_then(|member| member.to_serde_value()).unwrap_or_default())
 }
 
 pub fn set(text: &str, key: &str, value: &Value) -> Result<String> {
-    let (root, object) = parse(text)?;
+    let (root, object) = parse(text, TrailingCommas::Allowed)?;
     set_member(&object, key, Some(value).filter(|value| !value.is_null()));
     Ok(root.to_string())
 }

@@ -25,6 +25,8 @@ pub struct Format {
 pub const JSON: Format = Format { name: "a valid JSON object", get: json::get, set: json::set };
 pub const COMMENTED_JSON: Format =
     Format { name: "a valid JSON object", get: commented_json::get, set: commented_json::set };
+pub const LENIENT_JSON: Format =
+    Format { name: "a valid JSON object", get: commented_json::get_lenient, set: commented_json::set };
 pub const TOML: Format = Format { name: "valid TOML", get: toml::get, set: toml::set };
 
 /// A file on disk, with edits that are not yet saved.
@@ -34,6 +36,7 @@ pub struct SettingsFile {
     original: String,
     /// The edited text, without its byte-order mark.
     text: String,
+    is_removed: bool,
     changes: Vec<String>,
 }
 
@@ -42,7 +45,7 @@ impl SettingsFile {
     pub(crate) fn read(path: &Path, format: Format) -> Result<Self> {
         let original = read_or_empty(path)?;
         let text = original.trim_start_matches(BYTE_ORDER_MARK).into();
-        Ok(Self { path: path.to_owned(), format, original, text, changes: Vec::new() })
+        Ok(Self { path: path.to_owned(), format, original, text, is_removed: false, changes: Vec::new() })
     }
 
     pub fn path(&self) -> &Path {
@@ -78,12 +81,28 @@ impl SettingsFile {
         Ok(())
     }
 
+    pub(crate) fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// Gives new text to a file that is all memward's. Without any text, saving removes it.
+    pub(crate) fn replace(&mut self, text: String, change: String) {
+        if text != self.text {
+            self.is_removed = text.is_empty();
+            self.text = text;
+            self.changes.push(change);
+        }
+    }
+
     /// Replaces the file in one step, keeping its mode, its owner and any symbolic link that leads to it.
     pub fn save(&self) -> Result<()> {
         if self.changes.is_empty() {
             return Ok(());
         }
         let failed = || format!("cannot write {}: make it and its folder writable", self.path.display());
+        if self.is_removed {
+            return fs::remove_file(&self.path).with_context(failed);
+        }
         let target = link_target(&self.path);
         let folder = target.parent().with_context(failed)?;
         fs::create_dir_all(folder).with_context(failed)?;

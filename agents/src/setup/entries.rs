@@ -5,11 +5,13 @@ use memward_config::Home;
 use serde_json::{Map, Value, json};
 
 use super::invocation::{Invocation, is_memward};
+use crate::fields::items;
 use crate::settings_file::SettingsFile;
 
 const SERVER: &str = "memward";
 
 /// What an agent's settings should hold.
+#[derive(Clone)]
 pub struct Entries<'a> {
     /// How the agent is to start memward. Without one, the entries are removed.
     pub invocation: Option<&'a Invocation>,
@@ -24,6 +26,12 @@ pub(crate) struct Hook {
     pub timeout: u32,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Nesting {
+    Groups,
+    Flat,
+}
+
 /// Where an agent lists the tools that need no approval, and how it spells ours.
 pub(crate) struct Permissions {
     /// The top-level member of the settings.
@@ -35,16 +43,37 @@ pub(crate) struct Permissions {
 }
 
 impl Entries<'_> {
+    /// Edits hooks that stand in groups under each event, as Claude Code's do.
     pub(crate) fn edit_hooks(&self, file: &mut SettingsFile, agent_id: &str, wanted: &[Hook]) -> Result<()> {
+        self.edit_handlers(file, agent_id, wanted, Nesting::Groups)
+    }
+
+    /// Edits hooks that stand directly under each event, in a file that needs a `version`.
+    pub(crate) fn edit_flat_hooks(&self, file: &mut SettingsFile, agent_id: &str, wanted: &[Hook]) -> Result<()> {
+        if self.invocation.is_some() && file.get("version")?.is_null() {
+            file.edit("version", "the version of the file's format".into(), |version| {
+                *version = json!(1);
+                Ok(())
+            })?;
+        }
+        self.edit_handlers(file, agent_id, wanted, Nesting::Flat)
+    }
+
+    fn edit_handlers(&self, file: &mut SettingsFile, agent_id: &str, wanted: &[Hook], nesting: Nesting) -> Result<()> {
         let Some(invocation) = self.invocation else {
             return file.edit("hooks", "memward's hooks".into(), |hooks| {
+                let had_hooks = !hooks.is_null();
                 remove_handlers(hooks, |_, handler| our_invocation(handler, agent_id).is_some());
+                // The flat kind of file is not valid without the member.
+                if had_hooks && hooks.is_null() && nesting == Nesting::Flat {
+                    *hooks = json!({});
+                }
                 Ok(())
             });
         };
         let command = invocation.hook_command(agent_id);
         let description = format!("hooks for {} events: {command}", wanted.len());
-        file.edit("hooks", description, |hooks| set_handlers(hooks, agent_id, &command, wanted))
+        file.edit("hooks", description, |hooks| set_handlers(hooks, agent_id, &command, wanted, nesting))
     }
 
     pub(crate) fn edit_permissions(&self, file: &mut SettingsFile, place: &Permissions) -> Result<()> {
@@ -71,6 +100,11 @@ impl Entries<'_> {
 
     /// `member` is the top-level member that holds the agent's MCP servers.
     pub(crate) fn edit_server(&self, file: &mut SettingsFile, member: &str) -> Result<()> {
+        self.edit_server_like(file, member, json!({"command": "memward", "args": ["mcp"]}))
+    }
+
+    /// `fresh` is a new entry in the agent's own shape. Its `command` is the program, or a list that starts with it.
+    pub(crate) fn edit_server_like(&self, file: &mut SettingsFile, member: &str, fresh: Value) -> Result<()> {
         let Some(invocation) = self.invocation else {
             return file.edit(member, format!("the MCP server \"{SERVER}\""), |servers| {
                 prune_object(servers, |name, server| name == SERVER && is_our_server(server));
@@ -78,13 +112,18 @@ impl Entries<'_> {
             });
         };
         file.edit(member, format!("the MCP server \"{SERVER}\": {} mcp", invocation.program), |servers| {
-            let fresh = json!({"command": invocation.program, "args": ["mcp"]});
             let server = object(servers, member)?.entry(SERVER).or_insert(fresh);
             ensure!(is_our_server(server), "another MCP server is named \"{SERVER}\": rename or remove it");
-            server["command"] = json!(invocation.program);
+            let variables = if server["command"].is_array() {
+                server["command"][0] = json!(invocation.program);
+                "environment"
+            } else {
+                server["command"] = json!(invocation.program);
+                "env"
+            };
             if let Some(home) = &invocation.home {
-                object(&mut server["env"], "env")?.insert(Home::VARIABLE.into(), json!(home));
-            } else if let Some(variables) = server.get_mut("env").and_then(Value::as_object_mut) {
+                object(&mut server[variables], variables)?.insert(Home::VARIABLE.into(), json!(home));
+            } else if let Some(variables) = server.get_mut(variables).and_then(Value::as_object_mut) {
                 variables.shift_remove(Home::VARIABLE);
             }
             Ok(())
@@ -93,7 +132,7 @@ impl Entries<'_> {
 }
 
 /// Leaves exactly one of our handlers on each wanted event, in the place of the first that was there.
-fn set_handlers(hooks: &mut Value, agent_id: &str, command: &str, wanted: &[Hook]) -> Result<()> {
+fn set_handlers(hooks: &mut Value, agent_id: &str, command: &str, wanted: &[Hook], nesting: Nesting) -> Result<()> {
     let handler_for = |hook: Hook| json!({"type": "command", "command": command, "timeout": hook.timeout});
     let mut missing = wanted.to_vec();
     remove_handlers(hooks, |event, handler| {
@@ -106,7 +145,8 @@ fn set_handlers(hooks: &mut Value, agent_id: &str, command: &str, wanted: &[Hook
     });
     for hook in missing {
         let groups = object(hooks, "hooks")?.entry(hook.event).or_insert(Value::Null);
-        array(groups, hook.event)?.push(json!({"hooks": [handler_for(hook)]}));
+        let handler = handler_for(hook);
+        array(groups, hook.event)?.push(if nesting == Nesting::Flat { handler } else { json!({"hooks": [handler]}) });
     }
     Ok(())
 }
@@ -115,7 +155,7 @@ fn set_handlers(hooks: &mut Value, agent_id: &str, command: &str, wanted: &[Hook
 fn remove_handlers(hooks: &mut Value, mut should_remove: impl FnMut(&str, &mut Value) -> bool) {
     prune_object(hooks, |event, groups| {
         prune_array(groups, |group| {
-            let Some(handlers) = group.get_mut("hooks") else { return false };
+            let Some(handlers) = group.get_mut("hooks") else { return should_remove(event, group) };
             prune_array(handlers, |handler| should_remove(event, handler))
         })
     });
@@ -125,7 +165,8 @@ fn remove_handlers(hooks: &mut Value, mut should_remove: impl FnMut(&str, &mut V
 pub(crate) fn registered_hooks(file: &SettingsFile, agent_id: &str) -> Result<Option<Invocation>> {
     let hooks = file.get("hooks")?;
     let groups = hooks.as_object().into_iter().flat_map(Map::values).filter_map(Value::as_array).flatten();
-    let mut handlers = groups.filter_map(|group| group["hooks"].as_array()).flatten();
+    let mut handlers =
+        groups.flat_map(|group| group["hooks"].as_array().map_or(std::slice::from_ref(group), Vec::as_slice));
     Ok(handlers.find_map(|handler| our_invocation(handler, agent_id)))
 }
 
@@ -134,7 +175,11 @@ pub(crate) fn our_invocation(handler: &Value, agent_id: &str) -> Option<Invocati
 }
 
 fn is_our_server(server: &Value) -> bool {
-    server["command"].as_str().is_some_and(is_memward) && server["args"] == json!(["mcp"])
+    let command = &server["command"];
+    let words = Vec::from_iter(
+        command.as_array().map_or(std::slice::from_ref(command), Vec::as_slice).iter().chain(items(&server["args"])),
+    );
+    matches!(words[..], [program, subcommand] if program.as_str().is_some_and(is_memward) && subcommand == "mcp")
 }
 
 fn object<'a>(value: &'a mut Value, key: &str) -> Result<&'a mut Map<String, Value>> {

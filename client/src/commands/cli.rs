@@ -117,7 +117,7 @@ enum Command {
     Service(service::Command),
     /// Handle one hook event from an agent, with its payload on standard input
     Hook {
-        /// claude-code, codex or gemini
+        /// claude-code, codex, gemini, copilot, opencode or cursor
         #[arg(value_parser = memward_agents::find)]
         agent: &'static dyn memward_agents::Agent,
     },

@@ -3,12 +3,14 @@
 use anyhow::{Result, ensure};
 use memward_agents::setup::Invocation;
 use memward_agents::{AGENTS, Agent};
+use memward_protocol::text::counted;
 
 use super::{Finding, Subject};
+use crate::hook::unreadable;
 use crate::setup;
 use crate::transfer::claude_mem;
 
-pub fn check(_: &Subject) -> Vec<Finding> {
+pub fn check(subject: &Subject) -> Vec<Finding> {
     let mut findings = Vec::new();
     for &agent in AGENTS.iter().filter(|agent| agent.is_installed()) {
         let name = agent.name();
@@ -24,6 +26,14 @@ pub fn check(_: &Subject) -> Vec<Finding> {
         for setting in agent.obstacles() {
             findings.push(Finding::fail(format!("{name} runs no hook: switch off {setting}")));
         }
+    }
+    for (name, count) in unreadable::recent(&subject.home) {
+        findings.push(Finding::warn(format!(
+            "{name}: {} could not be read in the last {} days, and went unrecorded: upgrade memward, then run \
+             `memward setup`, which starts the count again",
+            counted(count, "hook payload"),
+            unreadable::DAYS
+        )));
     }
     findings.extend(claude_mem::still_capturing().map(Finding::warn));
     if findings.is_empty() {
@@ -52,7 +62,7 @@ fn registration(agent: &dyn Agent) -> Result<Finding> {
         ensure!(missing.is_empty(), "{} lacks {}: run `memward setup`", file.path().display(), missing.join(", and "));
     }
     if registered == current {
-        return Ok(Finding::ok(format!("{name}: hooks, MCP server and permissions are registered")));
+        return Ok(Finding::ok(format!("{name}: its hooks and the MCP server are registered")));
     }
     let command = registered.hook_command(agent.id());
     Ok(Finding::warn(format!("{name} uses another program or home (`{command}`): run `memward setup` to switch")))

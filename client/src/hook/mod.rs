@@ -10,6 +10,7 @@ mod input;
 mod notice;
 mod place;
 mod transcript;
+pub mod unreadable;
 
 use std::io::Write;
 use std::path::Path;
@@ -59,12 +60,16 @@ fn run(agent_id: &str, started: Instant) -> Result<()> {
     if pause::is_switched_off() {
         return Ok(());
     }
-    let payload = payload?;
     if memward_agents::plugin_stands_down() {
         return Ok(());
     }
-    let agent = memward_agents::find(agent_id).context("a hook names an unknown agent: run `memward setup`")?;
-    let Some(report) = payload.as_ref().and_then(|payload| agent.read(payload)) else { return Ok(()) };
+    let owner = memward_agents::find(agent_id).context("a hook names an unknown agent: run `memward setup`")?;
+    let Some(payload) = payload.inspect_err(|_| unreadable::count(owner))? else { return Ok(()) };
+    let agent = memward_agents::sender_of(&payload, owner);
+    let Some(report) = agent.read(&payload) else {
+        unreadable::count(agent);
+        return Ok(());
+    };
     let event_name = report.event_name.clone();
     let answer =
         if report.starts_session() { start_session(agent, report, started) } else { respond(agent, report, started)? };
@@ -133,7 +138,7 @@ fn respond(agent: &dyn Agent, mut report: Report, started: Instant) -> Result<An
     }
     if let Some(Action::TurnEnd { message, .. }) = &mut report.action
         && let Some(closing) = addition.as_mut().and_then(|addition| addition.closing_message.take())
-        && message.trim_end().ends_with(&closing)
+        && (message.is_empty() || message.trim_end().ends_with(&closing))
     {
         *message = closing;
     }

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use memward_agents::transcript::Entry;
 use memward_agents::{Agent, Report, json};
 use memward_config::Home;
-use memward_protocol::event::{Action, Event, StartSource};
+use memward_protocol::event::{Event, StartSource};
 
 use super::event;
 use crate::pause;
@@ -58,8 +58,7 @@ pub fn read(
     for line in json::lines(file.take(length - start)) {
         // The last line may be half written, and is then read again next time.
         for entry in line.value.iter().flat_map(|value| reader.take(value)) {
-            let is_prompt = matches!(entry.report.action, Some(Action::Prompt { .. }));
-            if is_prompt && offset.is_none() {
+            if entry.begins_turn && offset.is_none() {
                 addition.events.clear();
             }
             let is_paused = pauses.iter().any(|pause| pause.contains(&entry.at));

@@ -51,7 +51,7 @@ pub const TOOLS: &[Definition] = &[
                 "dateStart": {"type": "string", "description": "YYYY-MM-DD"},
                 "dateEnd": {"type": "string"},
                 "orderBy": {"type": "string", "enum": ["relevance", "date_desc", "date_asc"]},
-                "platformSource": {"type": "string", "description": "claude-code, codex or gemini"},
+                "platformSource": {"type": "string", "description": memward_agents::ids()},
                 "concept": {"type": "string"},
                 "file": {"type": "string", "description": "Part of a path"},
             })

@@ -6,7 +6,6 @@ mod rehearsal;
 pub mod uninstall;
 
 use anyhow::Result;
-use memward_agents::claude_code::ClaudeFiles;
 use memward_agents::setup::{Entries, Invocation};
 use memward_agents::{AGENTS, Agent, SettingsFile};
 use memward_config::{Home, Layer};
@@ -15,8 +14,9 @@ use memward_protocol::compression::Provider;
 pub use rehearsal::Rehearsal;
 
 use crate::connection::transport::Transport;
+use crate::hook::unreadable;
 use crate::terminal::{agrees, confirm, has_person, say};
-use crate::transfer::claude_mem;
+use crate::transfer::{claude_mem, transcripts};
 use crate::{embeddings, mcp};
 
 #[derive(clap::Args)]
@@ -24,7 +24,7 @@ pub struct Options {
     /// Do not ask before changing an agent's settings
     #[arg(short, long)]
     yes: bool,
-    /// claude-code, codex or gemini: register with it, installed or not, instead of each one that is found
+    /// claude-code, codex, gemini, copilot, opencode or cursor: register with it, installed or not, instead of each one that is found
     #[arg(long = "agent", value_name = "AGENT", value_parser = memward_agents::find)]
     agents: Vec<&'static dyn Agent>,
     /// Compress with this: offline, claude, anthropic, gemini, openrouter, ollama or openai-compatible
@@ -39,8 +39,7 @@ pub fn run(options: &Options) -> Result<()> {
     let invocation = Invocation::current()?;
     let agents = chosen_agents(options);
     if agents.is_empty() {
-        let names = Vec::from_iter(AGENTS.iter().map(|agent| agent.name())).join(", ");
-        say(format_args!("No agent was found (looked for {names}). Run `memward setup` again once one is installed."))?;
+        say("No agent was found. Run `memward setup` again once one is installed, or name one with --agent.")?;
     }
     let to_change = show_plan(&agents, &invocation)?;
     if options.dry_run {
@@ -52,6 +51,7 @@ pub fn run(options: &Options) -> Result<()> {
     for &agent in &to_change {
         register(agent, &invocation)?;
     }
+    unreadable::reset(&Home::locate()?);
     for agent in agents {
         if let Some(step) = agent.manual_step()
             && (includes(&to_change, agent) || !agent.manual_step_is_taken())
@@ -69,11 +69,13 @@ pub fn run(options: &Options) -> Result<()> {
         return proof::run_without_probe(&place);
     }
     proof::run(invocation)?;
-    offer_import(options)?;
+    offer_claude_mem(options)?;
     // The first run settles the provider. A later one asks nothing that was answered then.
     let is_first_run = !Layer::from_file(&Home::locate()?.config())?.values().contains_key("compression.provider");
     provider::choose(options)?;
-    embeddings::offer(is_first_run && has_person() && !options.yes && options.provider.is_none())
+    let may_ask = has_person() && !options.yes && options.provider.is_none();
+    embeddings::offer(is_first_run && may_ask)?;
+    offer_past_sessions(may_ask && (is_first_run || !to_change.is_empty()))
 }
 
 /// What an agent's settings should hold for it to run `invocation`, or with none, to be rid of memward.
@@ -130,16 +132,27 @@ fn register(agent: &dyn Agent, invocation: &Invocation) -> Result<()> {
     say(format_args!("{} is set up.{next}", agent.name()))
 }
 
-/// Points out earlier memory that could be imported. Nothing is imported unasked, not even with `--yes`.
-fn offer_import(options: &Options) -> Result<()> {
+/// Nothing is imported unasked, not even with `--yes`.
+fn offer_past_sessions(may_ask: bool) -> Result<()> {
+    let names = Vec::from_iter(memward_agents::transcripts_at(None).into_iter().map(|(agent, _)| agent.name()));
+    if names.is_empty() {
+        return Ok(());
+    }
+    say(format_args!("\nThere are past sessions of {} on this machine.", names.join(", ")))?;
+    if may_ask && agrees("Build memory from them? Their files are left as they are, and no model sees them.")? {
+        return transcripts::run(&Default::default(), None, false, false);
+    }
+    say("`memward import transcripts` builds memory from them.")
+}
+
+/// Nothing is imported unasked, not even with `--yes`.
+fn offer_claude_mem(options: &Options) -> Result<()> {
     if let Some(database) = claude_mem::installed() {
         say(format_args!("\nclaude-mem has a memory in {}.", database.display()))?;
         if !options.yes && agrees("Import it? Its files are left as they are.")? {
             return claude_mem::run(&Default::default(), Some(database), false, false);
         }
         say("`memward import claude-mem` brings it over, with its settings.")?;
-    } else if ClaudeFiles::locate().is_ok_and(|files| files.projects().is_dir()) {
-        say("`memward import transcripts` builds memory from your past Claude Code sessions.")?;
     }
     if let Some(warning) = claude_mem::still_capturing() {
         say(format_args!("Warning: {warning}."))?;

@@ -97,7 +97,7 @@ fn purge(home: &Home) -> Result<()> {
     files.extend([home.database_key(), home.token_hashes(), home.spool_key(), home.config()]);
     files.extend([home.pause_marker(), home.loss_note(), home.socket(), home.daemon_lock(), home.start_lock()]);
     files.extend([home.worker_lock(), home.rotating_database(), home.listener_certificate(), home.listener_key()]);
-    files.extend([home.shadow_note(), home.viewer_link(), home.past_pauses()]);
+    files.extend([home.shadow_note(), home.viewer_link(), home.past_pauses(), home.unreadable_payloads()]);
     files.extend([home.sync_report(), home.sync_note(), home.sync_lock(), home.sync_queue_lock()]);
     files.extend(home.logs());
     files.extend(fs::read_dir(home.bookmarks()).into_iter().flatten().flatten().map(|entry| entry.path()));

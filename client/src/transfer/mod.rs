@@ -8,7 +8,8 @@ pub mod export;
 mod file;
 mod line;
 mod markdown;
-mod transcripts;
+mod transcript_source;
+pub mod transcripts;
 
 use crate::options::Options;
 use anyhow::Result;
@@ -44,9 +45,9 @@ enum Source {
         #[arg(short, long)]
         yes: bool,
     },
-    /// Build memory from the Claude Code sessions on disk
+    /// Build memory from the past sessions of Claude Code, Codex, Gemini CLI, Copilot CLI and OpenCode
     Transcripts {
-        /// A transcript or a folder of them; all of Claude Code's if not given
+        /// A transcript or a folder of them; all that the agents keep if not given
         path: Option<PathBuf>,
         /// Also send them to the model provider, newest first and within the daily cap. It first says what that takes
         #[arg(long)]

@@ -1,27 +1,26 @@
 //! `import transcripts`: the sessions on disk go the way of hooks' events, with their own times.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use indicatif::ProgressBar;
 use jiff::{SignedDuration, Timestamp};
-use memward_agents::claude_code::branches::Branches;
-use memward_agents::claude_code::replay::Replay;
-use memward_agents::claude_code::transcript::Session;
-use memward_agents::claude_code::{ClaudeCode, ClaudeFiles, replay, transcript};
-use memward_agents::json::{self, Line};
-use memward_agents::transcript::{Entry, Reader};
+use memward_agents::Agent;
+use memward_agents::json::Line;
+use memward_agents::past::{Archive, Origin, Seen, Session, Transcript};
+use memward_agents::transcript::Entry;
 use memward_protocol::compression::{Estimate, Provider};
 use memward_protocol::event::{Action, Delivery, Event, Past};
 use memward_protocol::{limits, text::counted};
 use serde::Serialize;
 
 use super::cost::Cost;
+use super::transcript_source;
 use crate::connection::{Api, as_agent, spool};
 use crate::options::Options;
-use crate::worktree::{Exclusion, open_regular};
+use crate::worktree::Exclusion;
 use crate::{hook, pause, terminal, worker};
 
 const EVENTS_PER_DELIVERY: usize = 200;
@@ -29,12 +28,23 @@ const BYTES_PER_DELIVERY: usize = limits::REQUEST_BYTES * 9 / 10;
 /// How many files are named for each reason for giving nothing.
 const FILES_NAMED: usize = 3;
 
-#[derive(Default, Serialize)]
-struct Counts {
+/// Each agent that has transcripts, with their files.
+type Found = [(&'static dyn Agent, Vec<PathBuf>)];
+
+#[derive(Clone, Copy, Default, Serialize)]
+struct Tally {
     transcripts: usize,
     added: usize,
     /// Events that were captured already, forgotten, or skipped by a setting.
     skipped: usize,
+}
+
+#[derive(Default, Serialize)]
+struct Counts {
+    #[serde(flatten)]
+    all: Tally,
+    /// By the agent's id.
+    agents: BTreeMap<&'static str, Tally>,
     /// Lines that are not JSON.
     damaged: usize,
     #[serde(skip)]
@@ -53,11 +63,12 @@ struct Importer {
     /// The events that have not been sent yet, and their size as JSON.
     delivery: Delivery,
     delivery_bytes: usize,
-    /// The lines read so far. A forked or resumed session starts with a copy of its parent's.
-    seen: HashSet<[u8; 16]>,
+    seen: Seen,
+    /// How far the import of the current agent's sessions has got.
+    tally: Tally,
     counts: Counts,
     /// The files that gave no event, by the reason.
-    barren: BTreeMap<Barren, Vec<PathBuf>>,
+    barren: BTreeMap<Barren, BTreeSet<PathBuf>>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -72,6 +83,7 @@ enum Pass {
 enum Barren {
     Unreadable,
     UnknownFormat,
+    Compressed,
     NoConversation,
     Copied,
     Paused,
@@ -82,7 +94,8 @@ impl Barren {
     fn reason(self) -> &'static str {
         match self {
             Self::Unreadable => "it cannot be read",
-            Self::UnknownFormat => "no line names a folder, so it is empty or not a transcript of Claude Code",
+            Self::UnknownFormat => "nothing names its folder, so it is empty or no transcript that memward knows",
+            Self::Compressed => "it is compressed: unpack it with `zstd -d`, and import again",
             Self::NoConversation => "it holds no prompt, answer or call",
             Self::Copied => "it only repeats another transcript",
             Self::Paused => "it was written during a pause",
@@ -92,47 +105,59 @@ impl Barren {
 }
 
 pub fn run(options: &Options, path: Option<PathBuf>, dry_run: bool, compress: bool) -> Result<()> {
-    let path = match path {
-        Some(path) => path,
-        None => ClaudeFiles::locate()?.projects(),
-    };
-    let files = transcript::find(&path);
-    ensure!(!files.is_empty(), "there is no transcript at {}: name a .jsonl file, or a folder of them", path.display());
+    let found = memward_agents::transcripts_at(path.as_deref());
+    match &path {
+        Some(path) if found.is_empty() => {
+            bail!("there is no transcript at {}: name a .jsonl file, or a folder of them", path.display())
+        }
+        None if found.is_empty() => {
+            bail!("no agent has past sessions in its usual place: name a transcript, or a folder of them")
+        }
+        _ => {}
+    }
 
     let counts = if compress {
-        import_and_compress(options, files, dry_run)?
+        import_and_compress(options, &found, dry_run)?
     } else {
-        import(files, Past { compress, dry_run }, Pass::Import)?
+        import(&found, Past { compress, dry_run }, Pass::Import)?
     };
-    ensure!(
-        counts.transcripts > 0 || path.is_dir(),
-        "{} is not a transcript of Claude Code: no line names a folder",
-        path.display()
-    );
+    if let Some(file) = path.filter(|path| !path.is_dir()) {
+        ensure!(
+            counts.all.transcripts > 0,
+            "{} is not a transcript that memward knows: nothing names its folder",
+            file.display()
+        );
+    }
     let verb = super::verb(dry_run);
-    let events = counted(counts.added, "event");
-    let transcripts = counted(counts.transcripts, "transcript");
-    let skipped = counts.skipped;
-    let next = if compress && !dry_run && counts.added > 0 {
+    let next = if compress && !dry_run && counts.all.added > 0 {
         " The model works through them in the background: `memward status` shows how far it is."
     } else {
         ""
     };
-    options.report(
-        &counts,
-        format_args!("{verb} {events} from {transcripts}; {skipped} already captured or skipped.{next}"),
-    )
+    let mut lines = vec![format!("{verb} {}.{next}", counts.all)];
+    for (agent, _) in &found {
+        lines.push(format!("  {}: {}", agent.name(), counts.agents[agent.id()]));
+    }
+    options.report(&counts, lines.join("\n"))
+}
+
+impl std::fmt::Display for Tally {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let events = counted(self.added, "event");
+        let transcripts = counted(self.transcripts, "transcript");
+        write!(out, "{events} from {transcripts}; {} already captured or skipped", self.skipped)
+    }
 }
 
 /// Says what the model will cost before anything is stored or sent.
-fn import_and_compress(options: &Options, files: Vec<PathBuf>, dry_run: bool) -> Result<Counts> {
+fn import_and_compress(options: &Options, found: &Found, dry_run: bool) -> Result<Counts> {
     let compression = as_agent()?.status()?.compression;
     ensure!(
         compression.provider != Provider::Offline,
         "no model provider is enabled: run `memward setup --provider P`, or leave out --compress"
     );
     let pass = if dry_run { Pass::Import } else { Pass::Estimate };
-    let mut counts = import(files.clone(), Past { compress: true, dry_run: true }, pass)?;
+    let mut counts = import(found, Past { compress: true, dry_run: true }, pass)?;
     let cost = Cost::of(counts.estimate, compression.daily_tokens);
     if options.json {
         terminal::remark(cost);
@@ -143,7 +168,7 @@ fn import_and_compress(options: &Options, files: Vec<PathBuf>, dry_run: bool) ->
         if terminal::has_person() && counts.estimate.requests > 0 {
             terminal::confirm(&format!("Import them, and send them to {}?", compression.provider), false)?;
         }
-        counts = import(files, Past { compress: true, dry_run: false }, Pass::Import)?;
+        counts = import(found, Past { compress: true, dry_run: false }, Pass::Import)?;
         if compression.provider == Provider::Claude {
             worker::start_for_all()?;
         }
@@ -151,14 +176,15 @@ fn import_and_compress(options: &Options, files: Vec<PathBuf>, dry_run: bool) ->
     Ok(Counts { compression: Some(cost), ..counts })
 }
 
-fn import(files: Vec<PathBuf>, past: Past, pass: Pass) -> Result<Counts> {
+fn import(found: &Found, past: Past, pass: Pass) -> Result<Counts> {
     let mut api = as_agent()?;
     // The status is asked first and without patience, so that a frozen daemon is reported rather than waited for.
     api.status()?;
     // What the hooks captured must be known before anything is skipped on that account.
     spool::drain(&mut api, None)?;
     api.patient();
-    let total_bytes = files.iter().filter_map(|file| file.metadata().ok()).map(|file| file.len()).sum();
+    let files = found.iter().flat_map(|(_, files)| files);
+    let total_bytes = files.filter_map(|file| file.metadata().ok()).map(|file| file.len()).sum();
     let mut importer = Importer {
         exclusion: Exclusion::load(&api.home)?,
         pauses: pause::all(&api.home)?,
@@ -170,27 +196,48 @@ fn import(files: Vec<PathBuf>, past: Past, pass: Pass) -> Result<Counts> {
         pass,
         delivery: Delivery { past: Some(past), ..Delivery::default() },
         delivery_bytes: 0,
-        seen: HashSet::new(),
+        seen: Seen::default(),
+        tally: Tally::default(),
         counts: Counts::default(),
         barren: BTreeMap::new(),
     };
-    for session in transcript::sessions(files) {
-        importer.import_session(&session)?;
+    for (agent, files) in found {
+        importer.import_agent(*agent, files)?;
     }
-    importer.send()?;
     importer.progress.finish_and_clear();
     importer.explain_barren_files();
     Ok(importer.counts)
 }
 
 impl Importer {
+    fn import_agent(&mut self, agent: &dyn Agent, files: &[PathBuf]) -> Result<()> {
+        let Some(archive) = agent.archive() else { return Ok(()) };
+        // One agent's damaged database must not keep the others' sessions out.
+        let sessions = archive.sessions(files.into(), &transcript_source::select).unwrap_or_else(|fault| {
+            self.warn(format!("{} gave nothing: {fault:#}", agent.name()));
+            Vec::new()
+        });
+        for session in &sessions {
+            self.import_session(agent, archive, session)?;
+        }
+        self.send()?;
+        let tally = std::mem::take(&mut self.tally);
+        self.counts.all.transcripts += tally.transcripts;
+        self.counts.all.added += tally.added;
+        self.counts.all.skipped += tally.skipped;
+        self.counts.agents.insert(agent.id(), tally);
+        Ok(())
+    }
+
     /// Sends a session's events and those of its subagents in the order of their times.
-    fn import_session(&mut self, session: &Session) -> Result<()> {
+    fn import_session(&mut self, agent: &dyn Agent, archive: &dyn Archive, session: &Session) -> Result<()> {
         let mut events = Vec::new();
-        for path in &session.files {
-            match self.read(path, session.launch.as_deref()) {
+        for transcript in &session.transcripts {
+            match self.read(agent, archive, transcript, session.launch.as_deref()) {
                 Ok(read) => events.extend(read),
-                Err(reason) => self.barren.entry(reason).or_default().push(path.clone()),
+                // The database holds other sessions too, so it has not given nothing.
+                Err(_) if matches!(transcript, Transcript::Rows(_)) => {}
+                Err(reason) => drop(self.barren.entry(reason).or_default().insert(transcript.path().into())),
             }
         }
         events.sort_by_key(|event| event.at);
@@ -203,41 +250,47 @@ impl Importer {
         Ok(())
     }
 
-    /// The events of one file, with times that never fall.
-    fn read(&mut self, path: &Path, launch: Option<&Path>) -> Result<Vec<Event>, Barren> {
-        let file = open_regular(path).ok_or(Barren::Unreadable)?;
-        let launch = launch.ok_or(Barren::UnknownFormat)?;
-        self.counts.transcripts += 1;
-        let written = file.metadata().and_then(|file| file.modified()).map_err(|_| Barren::Unreadable)?;
-        let name = path.file_stem().unwrap_or_default().to_string_lossy();
-        let mut replay = Replay::new(&name, launch, written.try_into().unwrap_or_default());
-        let mut branches = Branches::default();
-        let mut barren = Barren::NoConversation;
-        let mut placed = Vec::new();
-        for Line { number, value, .. } in json::lines(self.progress.wrap_read(file)) {
-            let Some(line) = value else {
-                self.counts.damaged += 1;
-                self.warn(format!("{}, line {number}: it is not whole JSON, and is skipped", path.display()));
-                continue;
-            };
-            let before = branches.latest();
-            let position = branches.add(&line);
-            if replay::line_id(&line).is_some_and(|id| !self.seen.insert(id)) {
-                barren = barren.max(Barren::Copied);
-                continue;
-            }
-            for entry in replay.take(&line) {
-                let position = if entry.is_of_earlier_line { before } else { position };
-                placed.push((position, self.events_of(entry, &mut barren)));
-            }
+    /// The events of one transcript, with times that never fall.
+    fn read(
+        &mut self,
+        agent: &dyn Agent,
+        archive: &dyn Archive,
+        transcript: &Transcript,
+        launch: Option<&Path>,
+    ) -> Result<Vec<Event>, Barren> {
+        let path = transcript.path();
+        if path.extension().is_some_and(|extension| extension == "zst") {
+            return Err(Barren::Compressed);
         }
-        for entry in replay.finish() {
-            placed.push((branches.latest(), self.events_of(entry, &mut barren)));
+        let lines = transcript_source::lines(transcript, &self.progress).map_err(|fault| {
+            if let Transcript::Rows(query) = transcript {
+                self.warn(format!("Session {} is skipped: {fault:#}", query.parameter));
+            }
+            Barren::Unreadable
+        })?;
+        let launch = launch.ok_or(Barren::UnknownFormat)?;
+        self.tally.transcripts += 1;
+        let written = path.metadata().and_then(|file| file.modified()).map_err(|_| Barren::Unreadable)?;
+        let name = path.file_stem().unwrap_or_default().to_string_lossy();
+        let origin = Origin { name: &name, launch, written: written.try_into().unwrap_or_default() };
+
+        let mut damaged = Vec::new();
+        let mut values = lines.filter_map(|Line { number, value, .. }| {
+            if value.is_none() {
+                damaged.push(number);
+            }
+            value
+        });
+        let copies_before = self.seen.copies;
+        let entries = archive.replay(&origin, &mut values, &mut self.seen);
+        for number in damaged {
+            self.counts.damaged += 1;
+            self.warn(format!("{}, line {number}: it is not whole JSON, and is skipped", path.display()));
         }
 
-        let rewound = branches.rewound();
-        placed.retain(|(position, _)| !rewound.contains(*position));
-        let mut events = Vec::from_iter(placed.into_iter().flat_map(|(_, events)| events));
+        let mut barren = if self.seen.copies > copies_before { Barren::Copied } else { Barren::NoConversation };
+        let mut events =
+            Vec::from_iter(entries.into_iter().flat_map(|entry| self.events_of(agent, entry, &mut barren)));
         let mut latest = Timestamp::UNIX_EPOCH;
         for event in &mut events {
             latest = latest.max(event.at);
@@ -247,12 +300,12 @@ impl Importer {
     }
 
     /// Notes the reason in `barren` if the entry may not be recorded.
-    fn events_of(&self, entry: Entry, barren: &mut Barren) -> Vec<Event> {
+    fn events_of(&self, agent: &dyn Agent, entry: Entry, barren: &mut Barren) -> Vec<Event> {
         if self.pauses.iter().any(|pause| pause.contains(&entry.at)) {
             *barren = Barren::Paused.max(*barren);
             return Vec::new();
         }
-        let Some(events) = hook::from_transcript(&ClaudeCode, entry.report, &self.exclusion) else {
+        let Some(events) = hook::from_transcript(agent, entry.report, &self.exclusion) else {
             *barren = Barren::Excluded;
             return Vec::new();
         };
@@ -296,8 +349,8 @@ impl Importer {
         let receipt = self.api.deliver(&self.delivery)?;
         let stored = receipt.stored;
         self.counts.estimate += receipt.estimate.unwrap_or_default();
-        self.counts.added += stored;
-        self.counts.skipped += self.delivery.events.len() - stored;
+        self.tally.added += stored;
+        self.tally.skipped += self.delivery.events.len() - stored;
         self.delivery.events.clear();
         self.delivery_bytes = 0;
         Ok(())

@@ -18,6 +18,10 @@ pub fn draw(db: &Db, state: &State, stored: &StoredTurn) -> Result<()> {
     let (passages, records): (Vec<Head>, Vec<Head>) = earlier.into_iter().partition(|head| head.kind == Kind::Passage);
     keep_conversation(db, state, stored, passages)?;
     settle_tasks(db, state, stored)?;
+    if db.is_told_by_claude_mem(&stored.turn.session, stored.id)? {
+        remove(db, &records)?;
+        return db.set_digest(stored.id, None);
+    }
 
     let passages = passages_from(db, db.heads_of(&db.passages_of_turn(stored.id)?)?)?;
     let outcome = db.id_of(&uid_of(stored, extract::OUTCOME_SLOT))?.filter(|_| stored.is_partial);

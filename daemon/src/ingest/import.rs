@@ -194,6 +194,12 @@ pub fn store(db: &Db, batch: &[Prepared], owner: Owner, allowed: Reach) -> Resul
     Ok((imported, to_merge.cloned().collect()))
 }
 
+/// Records that were here already count too, so that importing again mends a store that has a session twice.
+pub fn note_claude_mems_sessions(db: &Db, batch: &[Prepared]) -> Result<()> {
+    let sessions: HashSet<&str> = batch.iter().filter_map(|record| record.draft.session.as_deref()).collect();
+    sessions.into_iter().try_for_each(|session| db.note_claude_mems_session(session))
+}
+
 /// This is for a backup that was first imported without saying whose it is. The text must be the same, or a stranger's
 /// record could take the standing of one of the user's by its uid.
 fn restore_standing(db: &Db, Prepared { draft, turn, quoted_by, .. }: &Prepared, allowed: Reach) -> Result<()> {

@@ -7,7 +7,7 @@ use crate::forget::elsewhere::{self, Witness};
 use crate::ingest::backup;
 use crate::ingest::import::{self, Owner};
 use crate::retrieve::{export, search::Request};
-use crate::store::Db;
+use crate::store::{Db, Reach};
 use memward_memory::record::RecordId;
 use memward_protocol::record::Within;
 use memward_protocol::transfer::{Choice, Cursor, Erased, ExportPage, Fingerprints, Import, Imported, Part};
@@ -47,7 +47,7 @@ pub async fn add_fingerprints(call: Call) -> Result<Erased, Problem> {
 }
 
 pub async fn import(call: Call) -> Result<Imported, Problem> {
-    let Import { within, records, own, dry_run } = if call.body.len() > limits::REQUEST_BYTES {
+    let Import { within, records, own, dry_run, from_claude_mem } = if call.body.len() > limits::REQUEST_BYTES {
         let is_lone = |import: &Import| matches!(&import.records[..], [record] if record.is_exported());
         call.json().ok().filter(is_lone).ok_or_else(gate::too_large)?
     } else {
@@ -65,11 +65,17 @@ pub async fn import(call: Call) -> Result<Imported, Problem> {
     call.did(if own { "imported a batch of the user's own records" } else { "imported a batch of records" });
     let add = move |db: &Db| {
         let imported = import::store(db, &batch, owner, allowed)?;
+        if from_claude_mem && allowed == Reach::All {
+            import::note_claude_mems_sessions(db, &batch)?;
+        }
         rules::judge_guessed(db)?;
         db.pull_back_future_dates()?;
         Ok(imported)
     };
     let (mut imported, known) = store.write(add).await?;
+    if from_claude_mem {
+        extraction::settle_all(&call.state).await?;
+    }
     let merged = backup::merge(&call.state, known).await?;
     imported.added += merged.added;
     imported.changed = merged.changed;

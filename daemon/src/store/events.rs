@@ -128,12 +128,13 @@ impl Db {
         })
     }
 
-    /// Whether that moment of a transcript's session is in memory from a file of records.
+    /// Whether that moment of a transcript's session is in memory from a file of records. claude-mem's have no
+    /// conversation, so they leave room for the transcript's.
     fn was_imported(&self, event: &Event, allowed: Reach) -> Result<bool> {
         self.exists(
             "SELECT 1 FROM records WHERE session = ?1 AND created_at >= ?2
-                 AND maker IN ('import', 'backup') AND (?3 IS NULL OR project_id = ?3)",
-            (&event.session, event.at.as_microsecond(), allowed),
+                 AND (maker = 'backup' OR (maker = 'import' AND NOT ?4)) AND (?3 IS NULL OR project_id = ?3)",
+            (&event.session, event.at.as_microsecond(), allowed, self.is_claude_mems_session(&event.session)?),
         )
     }
 

@@ -3,6 +3,7 @@
 mod audit;
 mod batches;
 mod changes;
+mod claude_mem;
 mod clock;
 mod conversation;
 mod erase;

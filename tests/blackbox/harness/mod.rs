@@ -2,6 +2,7 @@
 
 mod api;
 mod claude;
+mod clients;
 mod clock;
 mod container;
 mod database;

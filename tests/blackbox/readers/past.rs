@@ -184,5 +184,5 @@ fn a_file_that_gives_nothing_is_named_with_the_reason() {
     let told = sandbox.memward(&["import", "transcripts"]).exits(0).stderr;
     assert_has(&told, "vault.jsonl gave nothing: its folder is excluded");
     assert_has(&told, "quiet.jsonl gave nothing: it holds no prompt");
-    assert_has(&told, "other.jsonl gave nothing: no line names a folder");
+    assert_has(&told, "other.jsonl gave nothing: nothing names its folder");
 }

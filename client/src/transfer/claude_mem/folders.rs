@@ -2,7 +2,7 @@
 
 use super::rows::{self, Sessions};
 use crate::worktree::Workspace;
-use memward_agents::claude_code::{ClaudeFiles, transcript};
+use memward_agents::claude_code::past;
 use serde_json::Value;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -37,15 +37,13 @@ impl Evidence {
 
     /// A session's transcript is named by its id, and says where it was launched.
     pub fn weigh_transcripts(&mut self, sessions: &Sessions) {
-        let files = ClaudeFiles::locate().map(|files| transcript::find(&files.projects())).unwrap_or_default();
+        let files = past::files();
         let by_id = HashMap::<_, &Path>::from_iter(
             files.iter().filter_map(|file| Some((file.file_stem()?.to_str()?, &**file))),
         );
         for session in &sessions.all {
-            let launch = by_id
-                .get(&*session.id)
-                .and_then(|file| transcript::launch_folder(file))
-                .filter(|folder| folder.is_dir());
+            let launch =
+                by_id.get(&*session.id).and_then(|file| past::launch_folder(file)).filter(|folder| folder.is_dir());
             if let Some((project, launch)) = session.project.clone().zip(launch) {
                 self.from_transcripts.entry(project).or_default().insert(Workspace::of(&launch).folder);
             }

@@ -58,7 +58,7 @@ pub fn run(options: &Options, path: Option<PathBuf>, dry_run: bool, yes: bool) -
     let mut importer = Importer {
         exclusion: Exclusion::load(&Home::locate()?)?,
         progress: terminal::progress("Importing", Some(survey.rows)),
-        batches: Batches::new(as_admin()?, Import { dry_run, ..Import::default() }),
+        batches: Batches::new(as_admin()?, Import { dry_run, from_claude_mem: true, ..Import::default() }),
         survey,
         projects: BTreeMap::new(),
         damaged: 0,

@@ -6,7 +6,7 @@ import { TYPES } from "./format.js";
 
 const LISTS = {
   type: [...TYPES, "summary", "prompt"],
-  agent: ["claude-code", "codex", "gemini"],
+  agent: ["claude-code", "codex", "gemini", "copilot", "opencode", "cursor", "vscode"],
   origin: ["user", "agent", "external", "imported"],
 };
 const NAMES = ["q", ...Object.keys(LISTS), "since", "until", "after", "session", "hidden"];

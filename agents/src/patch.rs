@@ -1,44 +1,36 @@
-//! Codex's `apply_patch` as an edit.
+//! The tool `apply_patch` as an edit. It is Codex's, and other agents offer it to OpenAI's models.
 //!
 //! The file as it was is gone, so each hunk is looked for in the file as it is now. A hunk inside a private block
 //! shows neither of its tags. So where a file has any private block, only those lines of the patch are kept that now
 //! stand outside one.
 
-use std::io::Read;
 use std::path::Path;
 
-use memward_config::paths;
 use memward_protocol::diff::{ADDED, CONTEXT, REMOVED, UNPLACED};
 use memward_protocol::event::{ToolCall, ToolClass};
 use memward_protocol::{limits, private};
 
 use crate::diff::{self, Diff};
+use crate::edited_file::EditedFile;
 use crate::tool;
 
 const ADD_HEADING: &str = "*** Add File: ";
 const HEADINGS: [&str; 4] = [ADD_HEADING, "*** Update File: ", "*** Delete File: ", "*** Move to: "];
 
-/// The file that the patch is about at this point.
-#[derive(Default)]
-struct Target {
-    /// What it holds now, without its private text.
-    public: String,
-    has_private_text: bool,
-    /// The patch has all of it.
-    is_new: bool,
-}
-
 #[derive(Default)]
 struct Reader<'a> {
     diff: Diff,
-    target: Target,
+    /// The file that the patch is about at this point.
+    target: EditedFile,
+    /// The patch has all of that file.
+    is_new: bool,
     /// The signs and lines of the hunk that is being read.
     hunk: Vec<(char, &'a str)>,
     hunk_bytes: usize,
     searched_bytes: usize,
 }
 
-pub fn call(name: &str, patch: &str, output: &str, cwd: &Path) -> ToolCall {
+pub fn call(name: &str, patch: &str, cwd: &Path) -> ToolCall {
     let mut edit = tool::call(name, ToolClass::Edit, String::new(), String::new());
     let patch = private::strip(patch);
     let mut reader = Reader::default();
@@ -47,11 +39,11 @@ pub fn call(name: &str, patch: &str, output: &str, cwd: &Path) -> ToolCall {
         if let Some(path) = HEADINGS.iter().find_map(|heading| line.strip_prefix(heading)).map(str::trim) {
             reader.end_hunk();
             headings += 1;
+            reader.is_new = line.starts_with(ADD_HEADING);
             reader.target = if headings <= limits::EVENT_FILES {
-                Target { is_new: line.starts_with(ADD_HEADING), ..Target::read(&cwd.join(path)).unwrap_or_default() }
+                EditedFile::read(&cwd.join(path))
             } else {
-                // A file beyond the limit is not opened, so all of it counts as private.
-                Target { has_private_text: true, ..Target::default() }
+                EditedFile::unopened()
             };
             edit.files.insert(path.into(), None);
             continue;
@@ -64,21 +56,7 @@ pub fn call(name: &str, patch: &str, output: &str, cwd: &Path) -> ToolCall {
     }
     reader.end_hunk();
     edit.input = reader.diff.into_text();
-    if !output.contains("Success.") {
-        edit.failed = true;
-        edit.output = output.lines().next().unwrap_or_default().into();
-    }
     edit
-}
-
-impl Target {
-    fn read(path: &Path) -> Option<Self> {
-        let mut bytes = Vec::new();
-        paths::open_regular(path)?.take(limits::REQUEST_BYTES as u64).read_to_end(&mut bytes).ok()?;
-        let whole = String::from_utf8_lossy(&bytes);
-        let public = private::strip(&whole).into_owned();
-        Some(Self { has_private_text: public.len() != whole.len(), public, is_new: false })
-    }
 }
 
 impl<'a> Reader<'a> {
@@ -103,7 +81,7 @@ impl<'a> Reader<'a> {
         if hunk.is_empty() {
             return;
         }
-        if self.target.is_new {
+        if self.is_new {
             return self.diff.add_at("", 0..0, hunk);
         }
         let result = String::from_iter(hunk.iter().filter(|(sign, _)| *sign != REMOVED).map(|(_, line)| *line));

@@ -2,13 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::harness::{HookOutput, Model, Sandbox, Step, assert_has, assert_lacks, npm};
-
-/// A recorded payload, moved into the sandbox's home.
-fn recorded(sandbox: &Sandbox, agent: &str, name: &str) -> Value {
-    let text = std::fs::read_to_string(format!("{}/tests/fixtures/{agent}/{name}.json", env!("CARGO_MANIFEST_DIR")));
-    serde_json::from_str(&text.unwrap().replace("/home/dev", sandbox.home.to_str().unwrap())).unwrap()
-}
+use crate::harness::{HookOutput, Model, Sandbox, Step, assert_has, assert_lacks};
 
 fn fire(sandbox: &Sandbox, agent: &str, payload: &Value) -> HookOutput {
     HookOutput::of(
@@ -18,7 +12,7 @@ fn fire(sandbox: &Sandbox, agent: &str, payload: &Value) -> HookOutput {
 }
 
 fn replay(sandbox: &Sandbox, agent: &str, names: &str) {
-    names.split(' ').for_each(|name| drop(fire(sandbox, agent, &recorded(sandbox, agent, name))));
+    names.split(' ').for_each(|name| drop(fire(sandbox, agent, &sandbox.recorded_payload(agent, name))));
 }
 
 fn the_agents_observation(sandbox: &Sandbox) -> Value {
@@ -76,7 +70,7 @@ fn neither_agent_brings_in_private_text_or_a_credential_file() {
     sandbox.write("notes.md", "kept line\n<private>\nokapi new\n</private>\n");
     sandbox.write(".env", "A=okapi");
     let with = |agent, name, changes: &[(&str, Value)]| {
-        let mut payload = recorded(&sandbox, agent, name);
+        let mut payload = sandbox.recorded_payload(agent, name);
         changes.iter().for_each(|(place, value)| *payload.pointer_mut(place).unwrap() = value.clone());
         payload["tool_use_id"] = json!(changes[0].1.to_string());
         fire(&sandbox, agent, &payload);
@@ -110,7 +104,7 @@ fn codex_is_given_a_files_traps_when_its_shell_shows_the_file() {
     sandbox.write("src/cart.py", "total");
     sandbox
         .import([json!({"title": "Totals are in okapi cents", "type": "decision", "files_modified": ["src/cart.py"]})]);
-    assert_has(fire(&sandbox, "codex", &recorded(&sandbox, "codex", "PostToolUse.Bash")).context, "okapi cents");
+    assert_has(fire(&sandbox, "codex", &sandbox.recorded_payload("codex", "PostToolUse.Bash")).context, "okapi cents");
 }
 
 #[test]
@@ -154,37 +148,18 @@ fn a_malformed_file_of_either_is_left_alone_and_named() {
     }
 }
 
-/// Settings with which the real Codex and Gemini CLI stay on loopback, and memward's entries in them.
 fn set_up_real_agents(sandbox: &Sandbox) {
-    let node =
-        String::from_utf8(std::process::Command::new("node").args(["-p", "process.execPath"]).output().unwrap().stdout);
-    std::os::unix::fs::symlink(node.unwrap().trim(), sandbox.bin.join("node")).unwrap();
+    sandbox.install_clients();
     sandbox.write("src/cart.py", "def total(items):\n    return sum(i.price for i in items)\n");
-    sandbox.write("~/.codex/config.toml", "model = 'gpt-5.5'\nmodel_provider = 'scripted'\ncheck_for_update_on_startup = false\nanalytics.enabled = false\nfeedback.enabled = false\nfeatures = {apps = false, remote_plugin = false}\n");
-    sandbox.write("~/.gemini/trustedFolders.json", json!({sandbox.shop.to_str().unwrap(): "TRUST_FOLDER"}));
-    sandbox.write(
-        "~/.gemini/settings.json",
-        json!({
-            "security": {"auth": {"selectedType": "gemini-api-key"}}, "telemetry": {"enabled": false},
-            "privacy": {"usageStatisticsEnabled": false},
-            "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false},
-        }),
-    );
     sandbox.memward(&["setup", "--yes"]).text();
 }
 
 fn codex(sandbox: &Sandbox, model: &Model, flags: &[&str]) {
-    let provider = format!(
-        "model_providers.scripted={{name='s', base_url='{}/v1', env_key='KEY', wire_api='responses'}}",
-        model.url()
-    );
-    let run = sandbox.run(npm::programs().join("codex")).env("KEY", "dummy-key");
-    run.args(["exec", "-c", &provider, "--sandbox", "danger-full-access"]).args(flags).arg("Fix the cart total").text();
+    sandbox.codex(model).args(flags).arg("Fix the cart total").text();
 }
 
 fn gemini(sandbox: &Sandbox, model: &Model, prompt: &str) {
-    let run = sandbox.run(npm::programs().join("gemini")).env("GEMINI_API_KEY", "dummy-key");
-    run.env("GOOGLE_GEMINI_BASE_URL", model.url()).args(["-m", "gemini-2.5-flash", "-p", prompt]).text();
+    sandbox.gemini(model).args(["-p", prompt]).text();
 }
 
 #[test]
