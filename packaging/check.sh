@@ -40,6 +40,18 @@ done
 diff <(find "$usr" -type f -printf '%f\n' | sort) <(tar -tzf "$tarball" | sed '/\/$/d; s|.*/||' | sort) ||
     fail "the package and the tarball hold different files"
 
+# The one archive stands in for all four.
+version=$("$usr/bin/memward" --version | cut -d' ' -f2)
+mkdir "$work/release"
+for system in {aarch64,x86_64}-{darwin,linux}; do
+    ln -s "$(realpath "$tarball")" "$work/release/memward-$version-$system.tar.gz"
+done
+"$(dirname "$0")/installers.sh" https://example.invalid/memward "$version" "$work/release"
+ruby -c "$work/release/memward.rb" >/dev/null
+if grep '@[A-Z]' "$work/release/memward.rb" "$work/release/Cargo.toml"; then
+    fail "installers.sh has left those lines unfilled"
+fi
+
 units=$usr/lib/systemd/system
 systemd-analyze security --offline=true --threshold="$most_exposure" "$units/memward@.service" | tail -n 1 ||
     fail "memward@.service is too exposed: 'systemd-analyze security --offline=true' on it says where"

@@ -14,12 +14,17 @@ output=${2:-$target/dist}
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 version=$("$binaries/memward" --version)
-name=memward-${version#memward }-$(uname -m)-$(uname -s | tr '[:upper:]' '[:lower:]')
+# A Mac calls it arm64, and Linux aarch64.
+name=memward-${version#memward }-$(uname -m | sed s/arm64/aarch64/)-$(uname -s | tr '[:upper:]' '[:lower:]')
 "$repository/packaging/stage.sh" "$binaries" "$work/$name" /usr/local
 
 mkdir -p "$output"
 # Unpacked by root, the files would otherwise belong to whoever has the builder's uid there.
-tar -czf "$output/$name.tar.gz" --owner=0 --group=0 --numeric-owner -C "$work" "$name"
+if [ "$(uname -s)" = Darwin ]; then
+    COPYFILE_DISABLE=1 tar -czf "$output/$name.tar.gz" --uid 0 --gid 0 --numeric-owner -C "$work" "$name"
+else
+    tar -czf "$output/$name.tar.gz" --owner=0 --group=0 --numeric-owner -C "$work" "$name"
+fi
 if command -v sha256sum >/dev/null; then
     (cd "$output" && sha256sum memward[-_]* >SHA256SUMS)
 else
