@@ -1,6 +1,6 @@
 //! Writes the man pages and shell completions of `memward` into the folder that is its one argument.
 
-use clap::{Command, CommandFactory};
+use clap::Command;
 use clap_complete::Shell;
 use clap_mangen::Man;
 use std::{env, fs, io, path::Path, path::PathBuf};
@@ -8,7 +8,7 @@ use std::{env, fs, io, path::Path, path::PathBuf};
 fn main() -> io::Result<()> {
     let folder = PathBuf::from(env::args_os().nth(1).ok_or_else(|| io::Error::other("usage: manual FOLDER"))?);
     fs::create_dir_all(&folder)?;
-    let mut command = without_hidden_subcommands(&memward_client::Cli::command());
+    let mut command = without_hidden_subcommands(&memward_client::command_line());
     // Gives each subcommand its full name and the shared options.
     command.build();
     write_pages(&command, &folder)?;

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use memward_config::Home;
 use memward_config::paths::resolve;
 use serde_json::Value;
 
@@ -11,7 +12,7 @@ use crate::answer::Answer;
 use crate::past::Archive;
 use crate::report::Report;
 use crate::settings_file::SettingsFile;
-use crate::setup::{Entries, Registration};
+use crate::setup::{Entries, Invocation, Registration, Wanted};
 use crate::transcript::Reader;
 
 /// What the hook, `setup`, `uninstall` and `doctor` need to know about one agent.
@@ -52,9 +53,16 @@ pub trait Agent: Sync {
 
     fn registration(&self) -> Result<Registration>;
 
-    /// The settings, each with its file, that keep the agent from running registered hooks in the current folder.
-    fn obstacles(&self) -> Vec<String> {
+    /// What keeps the agent from running memward's hooks or its server in the current folder, each with its remedy.
+    /// Each text goes on from the agent's name.
+    fn obstacles(&self, _invocation: &Invocation) -> Vec<String> {
         Vec::new()
+    }
+
+    /// The settings with or without the rules that have the agent ask before its shell touches memward itself, if it has
+    /// such rules. They are optional, so they are no part of `edits`.
+    fn safeguards(&self, _home: &Home, _wanted: Wanted) -> Option<Result<SettingsFile>> {
+        None
     }
 
     /// A step that the agent reserves for the user whenever its hooks change. memward never takes it for them.

@@ -1,8 +1,8 @@
 //! Finding programs and folders through the environment.
 
-use std::env;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::{env, io};
 
 use anyhow::{Context, Result};
 
@@ -30,4 +30,23 @@ pub(crate) fn folder(variable: &str, default: &str) -> Result<PathBuf> {
 
 pub(crate) fn in_home(path: &str) -> Result<PathBuf> {
     Ok(env::home_dir().with_context(|| format!("cannot find ~/{path}: set HOME"))?.join(path))
+}
+
+/// The path by which this program is known, without following links. A package manager keeps the link while it moves the
+/// file to each new version's folder. A link on the `PATH` comes first, and then the name that the program was run by.
+pub fn stable_program() -> io::Result<PathBuf> {
+    let file = env::current_exe()?;
+    let name = file.file_name().unwrap_or_default();
+    let on_path = env::var_os("PATH").unwrap_or_default();
+    let mut names = Vec::from_iter(
+        env::split_paths(&on_path).filter(|folder| folder.is_absolute()).map(|folder| folder.join(name)),
+    );
+    names.extend(env::args_os().next().and_then(|invoked| std::path::absolute(invoked).ok()));
+    let resolved = file.canonicalize()?;
+    let is_link_to_it = |name: &PathBuf| {
+        *name != resolved
+            && name.file_name() == file.file_name()
+            && name.canonicalize().is_ok_and(|target| target == resolved)
+    };
+    Ok(names.into_iter().find(is_link_to_it).unwrap_or(file))
 }

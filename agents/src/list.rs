@@ -40,7 +40,7 @@ pub fn sender_of(payload: &Value, owner: &'static dyn Agent) -> &'static dyn Age
 pub fn plugin_stands_down() -> bool {
     let Some(host) = AGENTS.iter().find(|agent| agent.is_plugin_host()) else { return false };
     let Ok(registration) = host.registration() else { return false };
-    registration.hooks.is_some_and(|invocation| invocation.program_exists())
+    !registration.is_overruled && registration.hooks.is_some_and(|invocation| invocation.program_exists())
 }
 
 /// Each agent that has transcripts at or below `path`, with those. Without a path, each is looked for in its own places.

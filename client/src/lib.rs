@@ -26,4 +26,4 @@ mod viewer;
 mod worker;
 mod worktree;
 
-pub use commands::{Cli, main};
+pub use commands::{command_line, main};

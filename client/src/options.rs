@@ -1,10 +1,12 @@
 //! The options that several commands take.
 
+use crate::connection::Api;
 use crate::records::filters;
 use crate::terminal;
 use crate::worktree::Workspace;
 use anyhow::{Result, ensure};
 use clap::builder::NonEmptyStringValueParser;
+use memward_agents::shell::quote;
 use memward_protocol::record::{Kind, Origin, RecordType, Within};
 use memward_protocol::search::Search;
 
@@ -38,6 +40,20 @@ impl Options {
         Ok(self.within(here))
     }
 
+    /// Call it before storing anything. A slip in the name would otherwise start a project that no session reads.
+    pub fn warn_of_new_project(&self, api: &mut Api) -> Result<()> {
+        if let Some(name) = &self.project
+            && !api.projects()?.projects.iter().any(|project| project.name == *name)
+        {
+            terminal::remark(format_args!(
+                "There is no project {name} yet, so this makes a new one. Sessions get its memory once you run \
+                 `memward project link {}` in its folder; `memward project list` shows the others.",
+                quote(name)
+            ));
+        }
+        Ok(())
+    }
+
     /// Prints `value` as JSON if that was asked for, and `words` if not.
     pub fn report(&self, value: &impl serde::Serialize, words: impl std::fmt::Display) -> Result<()> {
         if self.json { terminal::say_json(value) } else { terminal::say(words) }
@@ -68,7 +84,7 @@ pub struct Filters {
     /// The agent's session id
     #[arg(long, value_name = "ID")]
     session: Option<String>,
-    /// From this day or moment (2026-03-31; local time unless it has an offset)
+    /// From this day or moment (2026-03-31, yesterday, or 7d for seven days ago; local time unless it has an offset)
     #[arg(long, value_name = "DATE")]
     since: Option<String>,
     /// Up to and including this day or moment

@@ -156,6 +156,11 @@ impl Home {
         self.run().join("daemon.lock")
     }
 
+    /// Names the host whose daemon has the home open.
+    pub fn host_claim(&self) -> PathBuf {
+        self.run().join("host")
+    }
+
     /// Held by the one client that is starting the daemon.
     pub fn start_lock(&self) -> PathBuf {
         self.run().join("start.lock")

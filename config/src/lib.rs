@@ -2,6 +2,7 @@
 
 mod credential_files;
 mod home;
+pub mod host;
 mod layers;
 mod mount;
 pub mod owned;

@@ -154,11 +154,20 @@ pub fn try_claim(path: &Path) -> Result<Option<File>, FileError> {
 
 /// The process that holds the claim, by the kernel's word.
 pub fn claimant(path: &Path) -> Result<Option<Pid>, FileError> {
+    // Zero stands for a holder in another pid namespace. As a target it would mean our own group.
+    Ok(claim_on(path)?.filter(|lock| lock.l_pid > 0).map(|lock| Pid::from_raw(lock.l_pid)))
+}
+
+/// Whether anybody holds the claim, on whatever host.
+pub fn is_claimed(path: &Path) -> Result<bool, FileError> {
+    Ok(claim_on(path)?.is_some())
+}
+
+fn claim_on(path: &Path) -> Result<Option<libc::flock>, FileError> {
     let Some(file) = open(path)? else { return Ok(None) };
     let mut lock = whole_file();
     fcntl(&file, FcntlArg::F_GETLK(&mut lock)).map_err(|cause| failed("inspect", path)(cause.into()))?;
-    // Zero stands for no holder, or for one in another pid namespace. As a target it would mean our own group.
-    Ok((lock.l_pid > 0).then(|| Pid::from_raw(lock.l_pid)))
+    Ok((lock.l_type != libc::F_UNLCK as libc::c_short).then_some(lock))
 }
 
 fn whole_file() -> libc::flock {

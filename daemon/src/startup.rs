@@ -12,10 +12,11 @@ use crate::{daemon::Daemon, log, sandbox, settings::LiveSettings, state::State, 
 use anyhow::{Context, ensure};
 use clap::Parser;
 use hyper::{Request, body::Incoming};
-use memward_config::{Home, PolicyError, owned};
+use memward_config::{Home, PolicyError, host, owned};
 use memward_memory::redact::Redactor;
 use memward_protocol::status::{Protections, Service};
 use memward_protocol::{admin::AuditClass, version};
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use nix::sys::stat::{Mode, umask};
 use nix::unistd::geteuid;
 use std::{fs, process::ExitCode, sync::Arc};
@@ -107,6 +108,7 @@ fn run(arguments: &Arguments, passed: &Inherited, router: Router) -> anyhow::Res
         nix::unistd::setsid().context("cannot leave the caller's session")?;
     }
     sandbox::hide_memory();
+    allow_open_files();
     umask(Mode::from_bits_truncate(0o077));
     let home = Home::locate()?;
     home.prepare()?;
@@ -115,6 +117,7 @@ fn run(arguments: &Arguments, passed: &Inherited, router: Router) -> anyhow::Res
         log::line(format_args!("a daemon is already running for {}", home.root().display()));
         return Ok(());
     };
+    let _only_host = host::Claim::take(&home)?;
     // A draft that a killed daemon left may hold the key, with no passphrase around it, or half a model.
     owned::remove_drafts(&home.keys());
     owned::remove_drafts(&home.data());
@@ -185,6 +188,17 @@ fn run(arguments: &Arguments, passed: &Inherited, router: Router) -> anyhow::Res
         .max_blocking_threads(4)
         .build()?
         .block_on(serve(daemon, listeners, router))
+}
+
+/// A Mac starts a process with room for 256, and the two listeners' connections alone may take that many.
+fn allow_open_files() {
+    const WANTED: u64 = 1_024;
+    if let Ok((soft, hard)) = getrlimit(Resource::RLIMIT_NOFILE)
+        && soft < WANTED
+    {
+        // With the lower limit the daemon still serves, and only a crowd has to wait.
+        let _ = setrlimit(Resource::RLIMIT_NOFILE, WANTED.min(hard), hard);
+    }
 }
 
 async fn serve(daemon: Arc<Daemon>, listeners: Listeners, router: Router) -> anyhow::Result<()> {

@@ -1,10 +1,12 @@
 //! Dates as people and other programs write them.
 
-use jiff::{Timestamp, civil, tz::TimeZone};
+use jiff::{Span, Timestamp, civil, tz::TimeZone};
 use serde::{Deserialize, Deserializer, de::Error};
 
 #[derive(Debug, thiserror::Error)]
-#[error("the date is not understood: write it year first, as 2026-03-31 or 2026-03-31T14:05:00Z")]
+#[error(
+    "the date is not understood: write it year first, as 2026-03-31 or 2026-03-31T14:05:00Z; a filter also takes 7d or yesterday"
+)]
 pub struct BadDate;
 
 // Stands for a `Timestamp` in schemas: schemars knows only jiff 0.2.
@@ -45,6 +47,29 @@ pub fn parse_end_in(text: &str, zone: &TimeZone) -> Result<Timestamp, BadDate> {
     let bare_date = !text.contains(':') && (text.trim().len() == 8 || text.trim().parse::<i64>().is_err());
     let day_ends = zone.to_datetime(start).date().at(23, 59, 59, 999_999_000);
     if bare_date { zone.to_timestamp(day_ends).map_err(|_| BadDate) } else { Ok(start) }
+}
+
+/// Like `parse_in`, for a filter, which may also be `today`, `yesterday`, or a time before now such as `7d` or `12h`.
+pub fn since(text: &str, zone: &TimeZone, now: Timestamp) -> Result<Timestamp, BadDate> {
+    parse_in(&spelled_out(text, zone, now).unwrap_or(text.into()), zone)
+}
+
+/// Like `parse_end_in`, for a filter.
+pub fn until(text: &str, zone: &TimeZone, now: Timestamp) -> Result<Timestamp, BadDate> {
+    parse_end_in(&spelled_out(text, zone, now).unwrap_or(text.into()), zone)
+}
+
+/// The day or the moment that `text` names, if it names one by its distance from now.
+fn spelled_out(text: &str, zone: &TimeZone, now: Timestamp) -> Option<String> {
+    let now = now.to_zoned_datetime(zone.clone());
+    match text.trim().to_lowercase().as_str() {
+        "today" => Some(now.date().to_string()),
+        "yesterday" => Some(now.date().yesterday().ok()?.to_string()),
+        // "7d ago" is a negative span, and means the same as "7d".
+        span => Some(
+            now.checked_sub(span.parse::<Span>().ok()?.abs()).ok()?.timestamp().max(Timestamp::UNIX_EPOCH).to_string(),
+        ),
+    }
 }
 
 /// Seconds or milliseconds since 1970: as seconds, the boundary is the year 5138; as milliseconds, 1973.
@@ -93,6 +118,24 @@ mod tests {
         ] {
             assert_eq!(parse(text).unwrap().to_string(), "2026-03-31T14:05:00Z", "{text}");
         }
+    }
+
+    #[test]
+    fn a_filter_may_count_back_from_now_in_the_users_days() {
+        let zone = TimeZone::fixed(jiff::tz::offset(10));
+        let now = parse("2026-03-31T15:00:00Z").unwrap();
+        for (text, first, last) in [
+            ("7d", "2026-03-24T15:00:00Z", "2026-03-24T15:00:00Z"),
+            ("2 weeks ago", "2026-03-17T15:00:00Z", "2026-03-17T15:00:00Z"),
+            ("12H", "2026-03-31T03:00:00Z", "2026-03-31T03:00:00Z"),
+            ("Yesterday", "2026-03-30T14:00:00Z", "2026-03-31T13:59:59.999999Z"),
+            ("today", "2026-03-31T14:00:00Z", "2026-04-01T13:59:59.999999Z"),
+            ("2026-03-02", "2026-03-01T14:00:00Z", "2026-03-02T13:59:59.999999Z"),
+        ] {
+            assert_eq!(since(text, &zone, now).unwrap().to_string(), first, "{text}");
+            assert_eq!(until(text, &zone, now).unwrap().to_string(), last, "{text}");
+        }
+        assert!(since("14:05", &zone, now).is_err() && since("7", &zone, now).is_err());
     }
 
     #[test]

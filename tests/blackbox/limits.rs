@@ -12,9 +12,11 @@ use crate::harness::{HookOutput, Mcp, PATIENCE, Run, Sandbox, assert_has, assert
 const KIB: usize = 1024;
 const MIB: usize = 1024 * KIB;
 
-/// `memward` with 768 MiB of data and 20 s of processor time. A daemon that it starts inherits both.
+/// `memward` with 768 MiB of data and 20 s of processor time. A daemon that it starts inherits both. A Mac cannot
+/// limit the data.
 fn capped(sandbox: &Sandbox, args: &[&str]) -> Run {
-    sandbox.run("sh").args(["-c", r#"ulimit -d 786432 && ulimit -t 20 && exec memward "$@""#, "sh"]).args(args)
+    let data_limit = if cfg!(target_os = "linux") { "ulimit -d 786432" } else { "true" };
+    sandbox.run("sh").args(["-c", &format!(r#"{data_limit} && ulimit -t 20 && exec memward "$@""#), "sh"]).args(args)
 }
 
 fn with_a_capped_daemon() -> Sandbox {

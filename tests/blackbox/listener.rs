@@ -51,10 +51,14 @@ fn the_port_is_on_127_0_0_1_alone_and_behind_the_gate() {
     ] {
         assert!(curl(path, header).ends_with(status), "{header}");
     }
-    assert!(TcpStream::connect(("127.0.0.2", port)).is_err());
+    // A Mac's loopback has only the one address.
+    if cfg!(target_os = "linux") {
+        assert!(TcpStream::connect(("127.0.0.2", port)).is_err());
+    }
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "only systemd passes sockets on")]
 fn an_inherited_socket_on_another_address_is_refused() {
     let (sandbox, socket) = (Sandbox::new(), TcpListener::bind("127.0.0.2:0").unwrap());
     sandbox.write("~/.memward/config.toml", format!("listen.port = {}", socket.local_addr().unwrap().port()));

@@ -3,6 +3,7 @@
 mod demo;
 mod doctor;
 mod install;
+mod managed;
 mod plugin;
 
 use std::fs::{self, Permissions};
@@ -64,7 +65,7 @@ fn setup_registers_hooks_the_server_and_only_the_read_only_tools() {
     }
     let allowed = "__IMPORTANT search timeline get_observations smart_search smart_outline smart_unfold".split(' ');
     let allowed = Vec::from_iter(allowed.map(|tool| format!("mcp__memward__{tool}")));
-    assert_eq!(settings["permissions"], json!({"allow": allowed}));
+    assert_eq!(settings["permissions"]["allow"], json!(allowed));
     let server = json!({"command": program, "args": ["mcp"]});
     assert_eq!(json_at(&sandbox, STATE)["mcpServers"]["memward"], server);
 }
@@ -180,7 +181,7 @@ fn nothing_is_written_without_a_yes() {
     assert_has(sandbox.memward(&["setup"]).stdin_left_open().fails(), "--yes");
     sandbox.memward(&["setup"]).terminal("n\n").fails();
     assert_eq!(files_under(&sandbox.root), before);
-    assert_has(sandbox.memward(&["setup"]).terminal("y\noffline\n\n").text(), PROOF);
+    assert_has(sandbox.memward(&["setup"]).terminal("y\n\noffline\n\n").text(), PROOF);
 }
 
 #[test]

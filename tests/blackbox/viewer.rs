@@ -13,7 +13,10 @@ use crate::harness::{Request, Run, Sandbox, assert_has, assert_lacks, eventually
 
 fn installed(names: &[&str]) -> PathBuf {
     let path = std::env::var_os("PATH").unwrap();
-    let mut found = std::env::split_paths(&path).flat_map(|folder| names.iter().map(move |name| folder.join(name)));
+    let applications = ["Chromium", "Google Chrome", "Firefox"]
+        .map(|name| PathBuf::from(format!("/Applications/{name}.app/Contents/MacOS")));
+    let folders = std::env::split_paths(&path).chain(applications);
+    let mut found = folders.flat_map(|folder| names.iter().map(move |name| folder.join(name)));
     found.find(|path| path.exists()).unwrap_or_else(|| panic!("install {}, or pass `-- --skip real_`", names[0]))
 }
 
@@ -23,7 +26,7 @@ fn script(sandbox: &Sandbox, name: &str) -> Run {
 
 /// Runs the scenario of this name in `tests/viewer`.
 fn browse(sandbox: &Sandbox, scenario: &str) {
-    let browser = installed(&["chromium", "chromium-browser", "google-chrome"]);
+    let browser = installed(&["chromium", "chromium-browser", "google-chrome", "Chromium", "Google Chrome"]);
     script(sandbox, "drive.js").arg(scenario).arg(npm::programs()).arg(browser).text();
 }
 

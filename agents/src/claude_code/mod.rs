@@ -5,6 +5,7 @@ mod dialog;
 mod files;
 pub mod headless;
 pub mod instructions;
+mod managed;
 mod notification;
 pub mod past;
 mod payload;
@@ -12,12 +13,14 @@ mod prompt;
 mod queue;
 pub mod rehearsal;
 mod replay;
+mod safeguards;
 mod setup;
 mod tools;
 
 use std::fs::File;
 
 use anyhow::Result;
+use memward_config::Home;
 use serde_json::Value;
 
 use crate::agent::{Agent, Folders, InstructionFiles, Notice};
@@ -25,7 +28,7 @@ use crate::answer::Answer;
 use crate::past::Archive;
 use crate::report::Report;
 use crate::settings_file::SettingsFile;
-use crate::setup::{Entries, Registration};
+use crate::setup::{Entries, Invocation, Registration, Wanted};
 use crate::transcript::Reader;
 
 pub use files::ClaudeFiles;
@@ -72,8 +75,12 @@ impl Agent for ClaudeCode {
         setup::registration()
     }
 
-    fn obstacles(&self) -> Vec<String> {
-        setup::obstacles()
+    fn obstacles(&self, invocation: &Invocation) -> Vec<String> {
+        managed::obstacles(invocation)
+    }
+
+    fn safeguards(&self, home: &Home, wanted: Wanted) -> Option<Result<SettingsFile>> {
+        Some(safeguards::edit(home, wanted))
     }
 
     fn is_plugin_host(&self) -> bool {

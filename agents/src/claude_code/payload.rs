@@ -17,6 +17,18 @@ use crate::report::{self, Report};
 pub const LAUNCH_VARIABLE: &str = "CLAUDE_PROJECT_DIR";
 /// This says how Claude Code was started: at a terminal, by an editor, or by a script.
 const ENTRYPOINT_VARIABLE: &str = "CLAUDE_CODE_ENTRYPOINT";
+/// The events for which hooks are registered.
+pub const EVENTS: [&str; 9] = [
+    "SessionStart",
+    "UserPromptSubmit",
+    "PostToolUse",
+    "PostToolUseFailure",
+    "Stop",
+    "SessionEnd",
+    "SubagentStart",
+    "SubagentStop",
+    "PostCompact",
+];
 pub const SUBAGENT_STOP: &str = "SubagentStop";
 
 pub fn read(payload: &Value) -> Option<Report> {

@@ -18,7 +18,7 @@ use crate::answer::Answer;
 use crate::past::Archive;
 use crate::report::Report;
 use crate::settings_file::SettingsFile;
-use crate::setup::{Entries, Registration};
+use crate::setup::{Entries, Invocation, Registration};
 use crate::transcript::Reader;
 
 const ID: &str = "codex";
@@ -62,7 +62,7 @@ impl Agent for Codex {
         setup::registration()
     }
 
-    fn obstacles(&self) -> Vec<String> {
+    fn obstacles(&self, _: &Invocation) -> Vec<String> {
         setup::obstacles()
     }
 

@@ -1,14 +1,17 @@
 //! memward's entries in Codex's user settings. Codex runs tools that are marked read-only without asking.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
 use super::ID;
 use crate::environment;
 use crate::settings_file::{JSON, SettingsFile, TOML};
-use crate::setup::{Entries, Hook, Registration, TIMEOUT_SECONDS, has_plugin, our_invocation, registered_hooks};
+use crate::setup::{
+    Entries, Hook, Registration, TIMEOUT_SECONDS, has_plugin, our_invocation, registered_hooks, switch_off,
+};
 
+const REQUIREMENTS: &str = "/etc/codex/requirements.toml";
 const HOOKS: [Hook; 7] = [
     Hook { event: "SessionStart", timeout: TIMEOUT_SECONDS },
     Hook { event: "UserPromptSubmit", timeout: TIMEOUT_SECONDS },
@@ -62,14 +65,26 @@ fn edit_config(entries: &Entries) -> Result<SettingsFile> {
 
 pub fn registration() -> Result<Registration> {
     let plugin = has_plugin(&config_file()?.get("plugins")?, |plugin| plugin["enabled"] != false);
-    Ok(Registration { hooks: registered_hooks(&hooks_file()?, ID)?, plugin })
+    Ok(Registration { hooks: registered_hooks(&hooks_file()?, ID)?, plugin, ..Registration::default() })
 }
 
 pub fn obstacles() -> Vec<String> {
-    let Ok(file) = config_file() else { return Vec::new() };
-    let features = file.get("features").unwrap_or_default();
-    let switched_off = ["hooks", "codex_hooks"].into_iter().filter(|key| features[key] == false);
-    switched_off.map(|key| format!("`features.{key} = false` in {}", file.path().display())).collect()
+    let mut obstacles = Vec::new();
+    if let Ok(file) = config_file() {
+        let features = file.get("features").unwrap_or_default();
+        let switched_off = ["hooks", "codex_hooks"].into_iter().filter(|key| features[key] == false);
+        obstacles.extend(
+            switched_off.map(|key| switch_off(format!("`features.{key} = false` in {}", file.path().display()))),
+        );
+    }
+    let requirements = SettingsFile::read(Path::new(REQUIREMENTS), TOML);
+    if requirements.and_then(|file| file.get("allow_managed_hooks_only")).is_ok_and(|value| value == true) {
+        obstacles.push(format!(
+            "runs none of your hooks, because of `allow_managed_hooks_only` in {REQUIREMENTS}: an administrator must \
+             remove that, or copy memward's hooks from your hooks.json into the managed ones"
+        ));
+    }
+    obstacles
 }
 
 /// Codex notes each hook that the user has trusted, by its file, its event and its place there.

@@ -8,7 +8,7 @@ use serde_json::json;
 use super::ID;
 use crate::environment;
 use crate::settings_file::{JSON, LENIENT_JSON, SettingsFile};
-use crate::setup::{Entries, Hook, Registration, TIMEOUT_SECONDS, has_plugin, registered_hooks};
+use crate::setup::{Entries, Hook, Registration, TIMEOUT_SECONDS, has_plugin, registered_hooks, switch_off};
 
 /// An event's spelling picks its payload. These give the names that Claude Code uses.
 const EVENTS: [&str; 8] = [
@@ -69,11 +69,11 @@ fn edit_servers(entries: &Entries) -> Result<SettingsFile> {
 
 pub fn registration() -> Result<Registration> {
     let plugin = has_plugin(&settings_file()?.get("enabledPlugins")?, |enabled| *enabled == true);
-    Ok(Registration { hooks: registered_hooks(&hooks_file()?, ID)?, plugin })
+    Ok(Registration { hooks: registered_hooks(&hooks_file()?, ID)?, plugin, ..Registration::default() })
 }
 
 pub fn obstacles() -> Vec<String> {
     let Ok(file) = settings_file() else { return Vec::new() };
     let is_off = file.get("disableAllHooks").is_ok_and(|value| value == true);
-    Vec::from_iter(is_off.then(|| format!("\"disableAllHooks\" in {}", file.path().display())))
+    Vec::from_iter(is_off.then(|| switch_off(format!("\"disableAllHooks\" in {}", file.path().display()))))
 }

@@ -53,5 +53,5 @@ fn edit_servers(entries: &Entries) -> Result<SettingsFile> {
 }
 
 pub fn registration() -> Result<Registration> {
-    Ok(Registration { hooks: registered_hooks(&hooks_file()?, ID)?, plugin: false })
+    Ok(Registration { hooks: registered_hooks(&hooks_file()?, ID)?, ..Registration::default() })
 }

@@ -64,5 +64,5 @@ fn invocation_in(plugin: &SettingsFile) -> Option<Invocation> {
 }
 
 pub fn registration() -> Result<Registration> {
-    Ok(Registration { hooks: invocation_in(&plugin_file()?), plugin: false })
+    Ok(Registration { hooks: invocation_in(&plugin_file()?), ..Registration::default() })
 }

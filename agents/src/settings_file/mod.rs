@@ -9,7 +9,7 @@ use std::io::{self, Write};
 use std::os::unix::fs::{MetadataExt, fchown};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::Value;
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
@@ -37,6 +37,8 @@ pub struct SettingsFile {
     /// The edited text, without its byte-order mark.
     text: String,
     is_removed: bool,
+    /// What the edits add, as a file of its own.
+    additions: String,
     changes: Vec<String>,
 }
 
@@ -45,7 +47,15 @@ impl SettingsFile {
     pub(crate) fn read(path: &Path, format: Format) -> Result<Self> {
         let original = read_or_empty(path)?;
         let text = original.trim_start_matches(BYTE_ORDER_MARK).into();
-        Ok(Self { path: path.to_owned(), format, original, text, is_removed: false, changes: Vec::new() })
+        Ok(Self {
+            path: path.to_owned(),
+            format,
+            original,
+            text,
+            is_removed: false,
+            additions: String::new(),
+            changes: Vec::new(),
+        })
     }
 
     pub fn path(&self) -> &Path {
@@ -55,6 +65,11 @@ impl SettingsFile {
     /// What saving would do, in words. The list is empty when the file is already as wanted.
     pub fn changes(&self) -> &[String] {
         &self.changes
+    }
+
+    /// What a person must add who edits the file by hand. It quotes nothing that was there, which may hold keys.
+    pub fn additions(&self) -> &str {
+        &self.additions
     }
 
     /// A top-level member, or `Null` without one.
@@ -76,6 +91,9 @@ impl SettingsFile {
         edit(&mut after).map_err(|error| anyhow!("{} was left alone: {error}", self.path.display()))?;
         if after != before {
             self.text = (self.format.set)(&self.text, key, &after)?;
+            if let Some(added) = added(&before, &after) {
+                self.additions = (self.format.set)(&self.additions, key, &added)?;
+            }
             self.changes.push(change);
         }
         Ok(())
@@ -89,6 +107,7 @@ impl SettingsFile {
     pub(crate) fn replace(&mut self, text: String, change: String) {
         if text != self.text {
             self.is_removed = text.is_empty();
+            self.additions.clone_from(&text);
             self.text = text;
             self.changes.push(change);
         }
@@ -100,6 +119,8 @@ impl SettingsFile {
             return Ok(());
         }
         let failed = || format!("cannot write {}: make it and its folder writable", self.path.display());
+        // Its folder may allow replacing it, but whoever made it read-only would not want that.
+        ensure!(!fs::metadata(&self.path).is_ok_and(|file| file.permissions().readonly()), "{}", failed());
         if self.is_removed {
             return fs::remove_file(&self.path).with_context(failed);
         }
@@ -120,6 +141,24 @@ impl SettingsFile {
         }
         draft.persist(&target).with_context(failed)?;
         Ok(())
+    }
+}
+
+/// The members and items of `after` that `before` lacks.
+fn added(before: &Value, after: &Value) -> Option<Value> {
+    match (before, after) {
+        (Value::Object(old), Value::Object(new)) => {
+            let in_member = |(key, value): (&String, &Value)| {
+                Some((key.clone(), added(old.get(key).unwrap_or(&Value::Null), value)?))
+            };
+            let members = serde_json::Map::from_iter(new.iter().filter_map(in_member));
+            (!members.is_empty()).then_some(Value::Object(members))
+        }
+        (Value::Array(old), Value::Array(new)) => {
+            let items = Vec::from_iter(new.iter().filter(|item| !old.contains(item)).cloned());
+            (!items.is_empty()).then_some(Value::Array(items))
+        }
+        _ => (before != after && !after.is_null()).then(|| after.clone()),
     }
 }
 

@@ -8,7 +8,7 @@ use super::invocation::{Invocation, is_memward};
 use crate::fields::items;
 use crate::settings_file::SettingsFile;
 
-const SERVER: &str = "memward";
+pub(crate) const SERVER: &str = "memward";
 
 /// What an agent's settings should hold.
 #[derive(Clone)]
@@ -24,6 +24,12 @@ pub(crate) struct Hook {
     pub event: &'static str,
     /// The timeout is in the agent's own unit.
     pub timeout: u32,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Wanted {
+    Present,
+    Absent,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -76,26 +82,15 @@ impl Entries<'_> {
         file.edit("hooks", description, |hooks| set_handlers(hooks, agent_id, &command, wanted, nesting))
     }
 
+    /// The rules that allow the read-only tools, as the agent spells them.
+    pub(crate) fn rules(&self, place: &Permissions) -> Vec<String> {
+        self.read_only_tools.iter().map(|tool| format!("{}{tool}", place.prefix)).collect()
+    }
+
     pub(crate) fn edit_permissions(&self, file: &mut SettingsFile, place: &Permissions) -> Result<()> {
-        let Permissions { member, list, prefix } = *place;
-        let rules = Vec::from_iter(self.read_only_tools.iter().map(|tool| json!(format!("{prefix}{tool}"))));
-        let description = format!("permission for the read-only tools: {}", self.read_only_tools.join(", "));
-        file.edit(member, description, |permissions| {
-            if self.invocation.is_none() {
-                prune_object(permissions, |key, allowed| {
-                    key == list && prune_array(allowed, |rule| rules.contains(rule))
-                });
-                return Ok(());
-            }
-            let allowed = object(permissions, member)?.entry(list).or_insert(Value::Null);
-            let allowed = array(allowed, list)?;
-            for rule in rules {
-                if !allowed.contains(&rule) {
-                    allowed.push(rule);
-                }
-            }
-            Ok(())
-        })
+        let wanted = if self.invocation.is_some() { Wanted::Present } else { Wanted::Absent };
+        let change = format!("permission for the read-only tools: {}", self.read_only_tools.join(", "));
+        edit_rules(file, place, &self.rules(place), wanted, change)
     }
 
     /// `member` is the top-level member that holds the agent's MCP servers.
@@ -131,6 +126,31 @@ impl Entries<'_> {
     }
 }
 
+/// Adds the rules to one of the agent's lists, or takes them out of it.
+pub(crate) fn edit_rules(
+    file: &mut SettingsFile,
+    place: &Permissions,
+    rules: &[String],
+    wanted: Wanted,
+    change: String,
+) -> Result<()> {
+    let Permissions { member, list, .. } = *place;
+    file.edit(member, change, |permissions| {
+        if wanted == Wanted::Absent {
+            let is_ours = |rule: &mut Value| rules.iter().any(|ours| rule == ours);
+            prune_object(permissions, |key, listed| key == list && prune_array(listed, is_ours));
+            return Ok(());
+        }
+        for rule in rules {
+            let listed = array(object(permissions, member)?.entry(list).or_insert(Value::Null), list)?;
+            if !listed.iter().any(|present| present == rule) {
+                listed.push(rule.as_str().into());
+            }
+        }
+        Ok(())
+    })
+}
+
 /// Leaves exactly one of our handlers on each wanted event, in the place of the first that was there.
 fn set_handlers(hooks: &mut Value, agent_id: &str, command: &str, wanted: &[Hook], nesting: Nesting) -> Result<()> {
     let handler_for = |hook: Hook| json!({"type": "command", "command": command, "timeout": hook.timeout});
@@ -163,11 +183,14 @@ fn remove_handlers(hooks: &mut Value, mut should_remove: impl FnMut(&str, &mut V
 
 /// What the hooks that setup registered in `file` run.
 pub(crate) fn registered_hooks(file: &SettingsFile, agent_id: &str) -> Result<Option<Invocation>> {
-    let hooks = file.get("hooks")?;
+    Ok(our_hooks_in(&file.get("hooks")?, agent_id))
+}
+
+pub(crate) fn our_hooks_in(hooks: &Value, agent_id: &str) -> Option<Invocation> {
     let groups = hooks.as_object().into_iter().flat_map(Map::values).filter_map(Value::as_array).flatten();
     let mut handlers =
         groups.flat_map(|group| group["hooks"].as_array().map_or(std::slice::from_ref(group), Vec::as_slice));
-    Ok(handlers.find_map(|handler| our_invocation(handler, agent_id)))
+    handlers.find_map(|handler| our_invocation(handler, agent_id))
 }
 
 pub(crate) fn our_invocation(handler: &Value, agent_id: &str) -> Option<Invocation> {

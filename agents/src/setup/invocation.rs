@@ -4,7 +4,7 @@ use std::env;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use memward_config::Home;
+use memward_config::{Home, paths};
 
 use crate::environment;
 use crate::shell::quote;
@@ -26,7 +26,7 @@ impl Invocation {
     }
 
     pub fn with_home(home: Option<&Path>) -> Result<Self> {
-        let program = env::current_exe().context("cannot find the path of this program")?;
+        let program = environment::stable_program().context("cannot find the path of this program")?;
         Ok(Self { program: utf8(&program)?, home: home.map(utf8).transpose()? })
     }
 
@@ -47,6 +47,12 @@ impl Invocation {
         let home = before.first().and_then(|word| word.strip_prefix(Home::VARIABLE)?.strip_prefix('='));
         let invocation = Self { program: program.clone(), home: home.map(str::to_owned) };
         (is_memward(program) && invocation.hook_command(agent_id) == command).then_some(invocation)
+    }
+
+    /// Whether both run one program with one home, by whatever links.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        let resolved = |program: &str| paths::resolve(Path::new(program));
+        self.home == other.home && resolved(&self.program) == resolved(&other.program)
     }
 
     pub fn program_exists(&self) -> bool {

@@ -65,7 +65,7 @@ impl Agent for VsCode {
     }
 
     fn registration(&self) -> Result<Registration> {
-        Ok(Registration { hooks: None, plugin: false })
+        Ok(Registration::default())
     }
 
     fn instruction_files(&self, folders: &Folders) -> Result<InstructionFiles> {

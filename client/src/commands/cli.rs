@@ -1,14 +1,15 @@
 //! The command line.
 
 use super::{
-    Whose, audit, capture, config, daemon, demo, forget, key, project, records, retrieve, secret, status, token,
+    Whose, audit, capture, config, daemon, demo, forget, key, project, records, retrieve, secret, shared_flags, status,
+    token,
 };
 use crate::options::Options;
 use crate::{
     container, doctor, embeddings, hook, instructions, mcp, promote, service, setup, sync, terminal, transfer, viewer,
     worker,
 };
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use memward_protocol::version;
 use std::io;
 use std::process::ExitCode;
@@ -16,7 +17,7 @@ use std::process::ExitCode;
 /// A memory for coding agents that is safe to keep on a shared workstation
 #[derive(Parser)]
 #[command(name = "memward", version = version::current(), arg_required_else_help = true)]
-pub struct Cli {
+struct Cli {
     #[command(flatten)]
     options: Options,
     #[command(subcommand)]
@@ -75,7 +76,7 @@ enum Command {
     Resume,
     /// Write records as JSON Lines or Markdown, to share them or as a backup
     Export(Box<transfer::export::Arguments>),
-    /// Add records from an export, from claude-mem or from Claude Code's transcripts
+    /// Add records from an export, from claude-mem or from your agents' past sessions
     Import(transfer::Arguments),
     /// Keep your machines' memory the same, through a folder that something else carries
     Sync(sync::Arguments),
@@ -128,6 +129,11 @@ enum Command {
     Worker(worker::Arguments),
 }
 
+/// The whole tree of commands, as it is parsed and as its help shows it.
+pub fn command_line() -> clap::Command {
+    shared_flags::hide_where_unused(Cli::command())
+}
+
 pub fn main() -> ExitCode {
     // A hook goes round clap, whose usage errors exit 2, which to an agent means "block this".
     // It also saves the time that building the tree of commands takes.
@@ -135,7 +141,8 @@ pub fn main() -> ExitCode {
         hook::main(&agent);
         return ExitCode::SUCCESS;
     }
-    let Cli { options, command } = Cli::parse();
+    let Cli { options, command } =
+        Cli::from_arg_matches(&command_line().get_matches()).unwrap_or_else(|fault| fault.exit());
     match run(&options, command) {
         Ok(()) => ExitCode::SUCCESS,
         // The reader, such as `head`, has what it wanted.

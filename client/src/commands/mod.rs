@@ -13,10 +13,11 @@ mod records;
 mod retention;
 mod retrieve;
 mod secret;
+mod shared_flags;
 mod status;
 mod token;
 
-pub use cli::{Cli, main};
+pub use cli::{command_line, main};
 
 use crate::connection::{Api, as_admin};
 use crate::options::parse_id;

@@ -55,6 +55,7 @@ pub fn remember(options: &Options, arguments: RememberArguments) -> Result<()> {
         ..Note::default()
     };
     let mut api = if by_user { as_admin()? } else { as_agent()? };
+    options.warn_of_new_project(&mut api)?;
     let saved = notes::save(&mut api, &here, note)?;
     let place = if everywhere { "for every project".into() } else { format!("in {}", saved.project) };
     options.report(&saved, format_args!("Saved as #{} {place}.", saved.id))

@@ -49,12 +49,17 @@ fn store_rows(status: &Status, spooled: usize) -> Vec<Row> {
         counted(status.summaries, "summary"),
         counted(status.prompts, "prompt"),
     ];
+    let has_memory = status.observations + status.summaries + status.prompts + status.passages > 0;
+    let last_event = match status.last_event_at {
+        None if has_memory => "none from a hook yet; what is here was imported or saved".into(),
+        at => moment_or_never(at),
+    };
     vec![
         ("Events", format!("{} captured, {} pending, {spooled} spooled", events.captured, events.pending)),
         ("Records", format!("{} in {}", records.join(", "), counted(status.projects, "project"))),
         ("Said", format!("{} of conversation", counted(status.passages, "passage"))),
         ("Redacted", counted(status.redactions, "secret")),
-        ("Last event", moment_or_never(status.last_event_at)),
+        ("Last event", last_event),
         ("Last recall", moment_or_never(status.last_injection_at)),
     ]
 }

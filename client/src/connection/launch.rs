@@ -1,7 +1,7 @@
 //! Starting and stopping the daemon.
 
 use super::{Api, ApiError, Result, client_setting};
-use memward_config::{Home, TABLE, TokenName, owned};
+use memward_config::{Home, TABLE, TokenName, host, owned};
 use memward_protocol::{
     status::{Service, Status},
     text, version,
@@ -14,6 +14,7 @@ use std::process::{Child, Command, ExitStatus, Stdio};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
+pub const LAUNCHD_LABEL: &str = "memward.daemon";
 const POLL: Duration = Duration::from_millis(2);
 /// How long a daemon gets to finish before it is killed. What it acknowledged is on disk either way.
 const GRACE: Duration = Duration::from_secs(5);
@@ -60,8 +61,9 @@ pub fn start<T>(
     mut dial: impl FnMut() -> Result<Option<T>>,
 ) -> Result<T> {
     home.prepare()?;
+    host::ensure_not_open_elsewhere(home).map_err(|fault| ApiError::unreachable(fault.to_string()))?;
     if home.service() == Service::User {
-        return await_service(deadline, dial);
+        return await_service(home, deadline, dial);
     }
     let mut start_lock = None;
     let mut child = None;
@@ -102,21 +104,40 @@ fn still_running(mut child: Child) -> Result<Option<Child>> {
 }
 
 /// Waits for the daemon that a service manager starts. systemd holds the socket open, so there is nothing to wait for.
-/// launchd starts a daemon that ended within a second.
-fn await_service<T>(deadline: Instant, mut dial: impl FnMut() -> Result<Option<T>>) -> Result<T> {
-    let patience = if cfg!(target_os = "macos") { Duration::from_secs(3) } else { Duration::ZERO };
+/// launchd is asked to start it, and takes up to a second if it has only just ended.
+fn await_service<T>(home: &Home, deadline: Instant, mut dial: impl FnMut() -> Result<Option<T>>) -> Result<T> {
+    let mut patience = Duration::ZERO;
+    let mut cause = String::new();
+    if cfg!(target_os = "macos") {
+        let mut kickstart = Command::new("/bin/launchctl");
+        kickstart
+            .args(["kickstart", &launchd_service()])
+            .stdin(Stdio::null())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null());
+        if let Ok(mut child) = kickstart.spawn() {
+            std::thread::spawn(move || child.wait());
+        }
+        patience = Duration::from_secs(3);
+        cause = format!("look for the cause in {}, then ", home.logs()[0].display());
+    }
     let deadline = deadline.min(Instant::now() + patience);
     loop {
         if let Some(stream) = dial()? {
             return Ok(stream);
         }
         if Instant::now() >= deadline {
-            return Err(ApiError::unreachable(
-                "memward's service is not listening: run `memward service install` again, or `memward service uninstall`",
-            ));
+            return Err(ApiError::unreachable(format!(
+                "memward's service is not listening: {cause}run `memward service install` again, or `memward service uninstall`",
+            )));
         }
         sleep(10 * POLL);
     }
+}
+
+/// The user's service, as `launchctl` names it.
+pub fn launchd_service() -> String {
+    format!("gui/{}/{LAUNCHD_LABEL}", nix::unistd::geteuid())
 }
 
 /// Starts the daemon, unless it runs, with the settings and proxy variables of this process.
@@ -188,6 +209,8 @@ pub fn unlock(home: &Home, deadline: Instant) -> bool {
 /// The daemon's process. The lock needs no token and no answer, so it shows a frozen daemon too. The socket's peer would not
 /// do: under socket activation that is systemd.
 pub fn running(home: &Home) -> Result<Option<Pid>> {
+    // Another host's process number would name some other process here.
+    host::ensure_not_open_elsewhere(home).map_err(|fault| ApiError::unreachable(fault.to_string()))?;
     Ok(owned::claimant(&home.daemon_lock())?)
 }
 

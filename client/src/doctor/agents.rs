@@ -1,7 +1,7 @@
 //! Whether each installed agent's settings lead to this memward.
 
-use anyhow::{Result, ensure};
-use memward_agents::setup::Invocation;
+use anyhow::{Result, bail, ensure};
+use memward_agents::setup::{Entries, Invocation};
 use memward_agents::{AGENTS, Agent};
 use memward_protocol::text::counted;
 
@@ -11,10 +11,14 @@ use crate::setup;
 use crate::transfer::claude_mem;
 
 pub fn check(subject: &Subject) -> Vec<Finding> {
+    let current = match Invocation::current() {
+        Ok(current) => current,
+        Err(fault) => return vec![Finding::fail(fault)],
+    };
     let mut findings = Vec::new();
     for &agent in AGENTS.iter().filter(|agent| agent.is_installed()) {
         let name = agent.name();
-        match registration(agent) {
+        match registration(agent, &current) {
             Ok(finding) => {
                 findings.push(finding);
                 if !agent.manual_step_is_taken() {
@@ -23,8 +27,8 @@ pub fn check(subject: &Subject) -> Vec<Finding> {
             }
             Err(fault) => findings.push(Finding::fail(fault.context(name))),
         }
-        for setting in agent.obstacles() {
-            findings.push(Finding::fail(format!("{name} runs no hook: switch off {setting}")));
+        for obstacle in agent.obstacles(&current) {
+            findings.push(Finding::fail(format!("{name} {obstacle}")));
         }
     }
     for (name, count) in unreadable::recent(&subject.home) {
@@ -42,10 +46,12 @@ pub fn check(subject: &Subject) -> Vec<Finding> {
     findings
 }
 
-fn registration(agent: &dyn Agent) -> Result<Finding> {
+fn registration(agent: &dyn Agent, current: &Invocation) -> Result<Finding> {
     let name = agent.name();
     let found = agent.registration()?;
-    let current = Invocation::current()?;
+    if found.by_administrator {
+        return Ok(Finding::ok(format!("{name}: an administrator has registered its hooks")));
+    }
     let Some(registered) = found.hooks else {
         if found.plugin {
             return Ok(Finding::ok(format!("{name}: the plugin is enabled")));
@@ -56,16 +62,33 @@ fn registration(agent: &dyn Agent) -> Result<Finding> {
         return Ok(Finding::warn(format!("{name}: memward is not registered: run `memward setup --agent {id}`")));
     };
     ensure!(registered.program_exists(), "its hooks run {}, which is gone: run `memward setup`", registered.program);
-    for file in agent.edits(&setup::entries(Some(&registered))) {
-        let file = file?;
-        let missing = file.changes();
-        ensure!(missing.is_empty(), "{} lacks {}: run `memward setup`", file.path().display(), missing.join(", and "));
+    let without_permissions = Entries { invocation: Some(&registered), read_only_tools: Vec::new() };
+    if let Some(lack) = first_lack(agent, &without_permissions)? {
+        bail!("{lack}");
     }
-    if registered == current {
+    // Without its permissions memory still works, and the agent only asks more often.
+    if let Some(lack) = first_lack(agent, &setup::entries(Some(&registered)))? {
+        return Ok(Finding::warn(format!("{name}: {lack}")));
+    }
+    if registered.is_same_as(current) {
         return Ok(Finding::ok(format!("{name}: its hooks and the MCP server are registered")));
     }
     let command = registered.hook_command(agent.id());
     Ok(Finding::warn(format!("{name} uses another program or home (`{command}`): run `memward setup` to switch")))
+}
+
+fn first_lack(agent: &dyn Agent, entries: &Entries) -> Result<Option<String>> {
+    for file in agent.edits(entries) {
+        let file = file?;
+        if !file.changes().is_empty() {
+            return Ok(Some(format!(
+                "{} needs {}: run `memward setup`",
+                file.path().display(),
+                file.changes().join(", and ")
+            )));
+        }
+    }
+    Ok(None)
 }
 
 fn any_agent_has_hooks() -> bool {

@@ -36,7 +36,7 @@ fn fault_of(program: &Path) -> Option<String> {
         Ok(output) => format!("fails ({})", String::from_utf8_lossy(&output.stderr).trim()),
         Err(cause) => format!("cannot be run ({cause})"),
     };
-    Some(format!("{} {fault}: run packaging/install.sh again", program.display()))
+    Some(format!("{} {fault}: install memward again, for example with packaging/install.sh", program.display()))
 }
 
 /// Warns unless the name `memward` leads to this program, which is installed in `folder`.

@@ -67,6 +67,12 @@ fn sandbox(status: &Status) -> Vec<Finding> {
     let (enforced, missing): (Vec<_>, Vec<_>) = restrictions.iter().partition(|restriction| restriction.is_enforced);
     let names = Vec::from_iter(enforced.iter().map(|restriction| restriction.name));
     let mut findings = vec![Finding::ok(format!("in force: {}", names.join(", ")))];
+    // A warning is for what can be mended, and only Linux has these.
+    if !cfg!(target_os = "linux") && !missing.is_empty() {
+        let names = Vec::from_iter(missing.iter().map(|restriction| restriction.name));
+        findings.push(Finding::ok(format!("this system cannot enforce: {}", names.join(", "))));
+        return findings;
+    }
     for Restriction { name, needs, .. } in missing {
         findings.push(Finding::warn(format!("not enforced: {name}; it needs {needs}")));
     }

@@ -48,7 +48,7 @@ pub const TOOLS: &[Definition] = &[
                 "project": {"type": "string", "description": "Default: this one"},
                 "type": {"type": "string", "enum": ["observations", "sessions", "prompts"]},
                 "obs_type": {"type": "string", "description": format!("Comma list of {}", RecordType::NAMES.join(", "))},
-                "dateStart": {"type": "string", "description": "YYYY-MM-DD"},
+                "dateStart": {"type": "string", "description": "YYYY-MM-DD, yesterday or 7d"},
                 "dateEnd": {"type": "string"},
                 "orderBy": {"type": "string", "enum": ["relevance", "date_desc", "date_asc"]},
                 "platformSource": {"type": "string", "description": memward_agents::ids()},

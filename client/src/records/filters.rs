@@ -9,12 +9,12 @@ use std::path::Path;
 
 /// A day is the one that listings show. What is not understood is left for the daemon to refuse.
 pub fn localised(search: Search) -> Search {
-    let instant = |parse: fn(&str, &TimeZone) -> Result<Timestamp, BadDate>, typed: String| {
-        parse(&typed, &clock::zone()).map_or(typed, |at| at.to_string())
+    let instant = |parse: fn(&str, &TimeZone, Timestamp) -> Result<Timestamp, BadDate>, typed: String| {
+        parse(&typed, &clock::zone(), Timestamp::now()).map_or(typed, |at| at.to_string())
     };
     Search {
-        since: search.since.map(|typed| instant(when::parse_in, typed)),
-        until: search.until.map(|typed| instant(when::parse_end_in, typed)),
+        since: search.since.map(|typed| instant(when::since, typed)),
+        until: search.until.map(|typed| instant(when::until, typed)),
         file: search.file.map(|typed| in_project(Path::new(&typed)).unwrap_or(typed)),
         ..search
     }

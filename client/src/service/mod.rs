@@ -3,16 +3,21 @@
 mod units;
 
 use std::path::PathBuf;
+use std::time::{Duration, Instant};
 use std::{fs, process};
 
 use anyhow::{Context, Result, ensure};
-use memward_config::{Home, owned};
+use memward_agents::environment;
+use memward_config::{Home, owned, paths};
 use memward_protocol::status::{Service, Status};
 
 use crate::connection::transport::Transport;
 use crate::connection::{Api, launch};
 use crate::terminal::say;
 use units::Manager;
+
+/// launchd kills a service that has not ended after 20 seconds.
+const UNLOADING: Duration = Duration::from_secs(25);
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -47,7 +52,7 @@ fn install(home: &Home) -> Result<()> {
         "your daemon runs elsewhere, or as the system service, so there is nothing to install: see `memward doctor`"
     );
     let manager = Manager::of_this_system();
-    let files = manager.files(&launch::daemon_program(), home.root())?;
+    let files = manager.files(&stable_daemon_program()?, home.root())?;
     run_manager(&manager.probe())
         .context("no service manager answers, so nothing was changed; memward works without one")?;
     home.prepare()?;
@@ -66,6 +71,13 @@ fn install(home: &Home) -> Result<()> {
         say(format_args!("Wrote {}", path.display()))?;
     }
     say(format_args!("The service runs the daemon (pid {}). Its log: {}", status.pid, manager.log(home)))
+}
+
+/// The daemon by the link that a package manager keeps through upgrades, if there is one.
+fn stable_daemon_program() -> Result<PathBuf> {
+    let program = launch::daemon_program();
+    let beside_link = environment::stable_program()?.with_file_name("memwardd");
+    Ok(if paths::is_same_file(&beside_link, &program) { beside_link } else { program })
 }
 
 fn start(manager: Manager, files: &[(PathBuf, String)], home: &Home) -> Result<Status> {
@@ -91,6 +103,12 @@ pub fn uninstall(home: &Home) -> Result<bool> {
         && launch::running(home)?.is_some()
     {
         return Err(fault);
+    }
+    // launchd refuses to load the service again until it has gone.
+    let began = Instant::now();
+    while manager.is_loaded().is_some_and(|command| run_manager(&command).is_ok()) {
+        ensure!(began.elapsed() < UNLOADING, "launchd has not unloaded the service yet: run this command again");
+        std::thread::sleep(Duration::from_millis(100));
     }
     for path in manager.paths()?.into_iter().chain([home.service_marker()]).filter(|path| path.exists()) {
         fs::remove_file(&path).map_err(owned::failed("remove", &path))?;

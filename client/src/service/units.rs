@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use memward_config::Home;
 use std::path::{Path, PathBuf};
 
-const LABEL: &str = "memward.daemon";
+use crate::connection::launch::{LAUNCHD_LABEL, launchd_service};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Manager {
@@ -31,7 +31,7 @@ impl Manager {
         let units = config.unwrap_or_else(|| user_home.join(".config")).join("systemd/user");
         Ok(match self {
             Self::Systemd => vec![units.join("memward.socket"), units.join("memward.service")],
-            Self::Launchd => vec![user_home.join(format!("Library/LaunchAgents/{LABEL}.plist"))],
+            Self::Launchd => vec![user_home.join(format!("Library/LaunchAgents/{LAUNCHD_LABEL}.plist"))],
         })
     }
 
@@ -82,8 +82,13 @@ impl Manager {
     pub fn stop(self) -> Vec<String> {
         match self {
             Self::Systemd => words("systemctl --user disable --now memward.socket memward.service"),
-            Self::Launchd => words(&format!("launchctl bootout {}/{LABEL}", launchd_domain())),
+            Self::Launchd => words(&format!("launchctl bootout {}", launchd_service())),
         }
+    }
+
+    /// A command that succeeds while the service is still loaded, for a manager whose `stop` returns before that ends.
+    pub fn is_loaded(self) -> Option<Vec<String>> {
+        (self == Self::Launchd).then(|| words(&format!("launchctl print {}", launchd_service())))
     }
 
     pub fn log(self, home: &Home) -> String {

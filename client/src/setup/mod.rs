@@ -3,15 +3,17 @@
 mod proof;
 mod provider;
 mod rehearsal;
+mod safeguards;
 pub mod uninstall;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use memward_agents::setup::{Entries, Invocation};
 use memward_agents::{AGENTS, Agent, SettingsFile};
 use memward_config::{Home, Layer};
 use memward_protocol::compression::Provider;
 
 pub use rehearsal::Rehearsal;
+use safeguards::Consent;
 
 use crate::connection::transport::Transport;
 use crate::hook::unreadable;
@@ -43,24 +45,38 @@ pub fn run(options: &Options) -> Result<()> {
     }
     let to_change = show_plan(&agents, &invocation)?;
     if options.dry_run {
+        safeguards::show(&agents)?;
         return say("This was a dry run: nothing was written.");
     }
     if !to_change.is_empty() {
         confirm("Make these changes?", options.yes)?;
     }
+    let mut unwritten = Vec::new();
     for &agent in &to_change {
-        register(agent, &invocation)?;
+        unwritten.extend(register(agent, &invocation)?);
     }
+    ensure!(
+        unwritten.is_empty(),
+        "{}; or add what is printed above by hand, and run setup again",
+        unwritten.join("; ")
+    );
     unreadable::reset(&Home::locate()?);
-    for agent in agents {
+    for &agent in &agents {
         if let Some(step) = agent.manual_step()
             && (includes(&to_change, agent) || !agent.manual_step_is_taken())
         {
             say(format_args!("One step is yours. {step}."))?;
         }
-        for setting in agent.obstacles() {
-            say(format_args!("Warning: {} runs no memward hook until you switch off {setting}.", agent.name()))?;
+        for obstacle in agent.obstacles(&invocation) {
+            say(format_args!("Warning: {} {obstacle}", agent.name()))?;
         }
+        let is_wanted_now = includes(&to_change, agent) || includes(&options.agents, agent);
+        let consent = match (options.yes, is_wanted_now) {
+            (true, _) => Consent::Given,
+            (false, true) => Consent::ToBeAsked,
+            (false, false) => Consent::AskedBefore,
+        };
+        safeguards::offer(agent, consent)?;
     }
     if let Some(place) = Transport::of(&Home::locate()?).elsewhere() {
         if options.provider.is_some() {
@@ -123,13 +139,25 @@ fn show_changes(files: &[SettingsFile]) -> Result<()> {
     Ok(())
 }
 
-fn register(agent: &dyn Agent, invocation: &Invocation) -> Result<()> {
+/// Returns why each file that is read-only could not be written, after printing what it lacks.
+fn register(agent: &dyn Agent, invocation: &Invocation) -> Result<Vec<String>> {
+    let mut faults = Vec::new();
     // The edits are planned afresh, because a running agent may have rewritten its files while the question stood.
     for file in plan(agent, invocation)? {
-        file.save()?;
+        if let Err(fault) = file.save() {
+            say(format_args!(
+                "\n{} was not changed. It needs these entries:\n{}",
+                file.path().display(),
+                file.additions()
+            ))?;
+            faults.push(format!("{fault:#}"));
+        }
     }
-    let next = if agent.manual_step().is_none() { " Memory starts with its next session." } else { "" };
-    say(format_args!("{} is set up.{next}", agent.name()))
+    if faults.is_empty() {
+        let next = if agent.manual_step().is_none() { " Memory starts with its next session." } else { "" };
+        say(format_args!("{} is set up.{next}", agent.name()))?;
+    }
+    Ok(faults)
 }
 
 /// Nothing is imported unasked, not even with `--yes`.

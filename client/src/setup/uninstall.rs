@@ -5,7 +5,8 @@ use std::io::ErrorKind;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use memward_agents::{AGENTS, Agent};
+use memward_agents::setup::Wanted;
+use memward_agents::{AGENTS, Agent, SettingsFile};
 use memward_config::{Home, Mount, TokenName, owned};
 
 use super::{entries, show_changes};
@@ -37,7 +38,7 @@ pub fn run(options: &Options) -> Result<()> {
     }
     let mut faults = Vec::new();
     for &agent in AGENTS {
-        faults.extend(unregister(agent)?);
+        faults.extend(unregister(agent, &home)?);
     }
     if service::uninstall(&home)? {
         say("The service is removed.")?;
@@ -54,19 +55,21 @@ pub fn run(options: &Options) -> Result<()> {
     } else if home.database().exists() {
         say(format_args!("The memory stays in {folder}: `memward uninstall --purge` deletes it."))?;
     }
-    say("`cargo uninstall memward` removes the programs.")
+    say("The programs stay. Remove them as they were installed, for example with `cargo uninstall memward`.")
 }
 
 /// Removes memward's entries from the agent's files. Returns what went wrong with each file that had to be left alone.
-fn unregister(agent: &dyn Agent) -> Result<Vec<String>> {
+fn unregister(agent: &dyn Agent, home: &Home) -> Result<Vec<String>> {
     let mut saved = Vec::new();
     let mut faults = Vec::new();
-    for file in agent.edits(&entries(None)) {
-        match file.and_then(|file| file.save().map(|()| file)) {
-            Ok(file) => saved.push(file),
-            Err(fault) => faults.push(format!("{fault:#}")),
-        }
-    }
+    let mut save = |file: Result<SettingsFile>| match file.and_then(|file| file.save().map(|()| file)) {
+        Ok(file) => saved.push(file),
+        Err(fault) => faults.push(format!("{fault:#}")),
+    };
+    // The rules share a file with the hooks, so that is read again once they are gone.
+    agent.safeguards(home, Wanted::Absent).into_iter().for_each(&mut save);
+    agent.edits(&entries(None)).into_iter().for_each(&mut save);
+    faults.dedup();
     let name = agent.name();
     if saved.iter().any(|file| !file.changes().is_empty()) {
         say(format_args!("Removed from {name}, for the sessions that start from now:"))?;
@@ -97,7 +100,13 @@ fn purge(home: &Home) -> Result<()> {
     files.extend([home.database_key(), home.token_hashes(), home.spool_key(), home.config()]);
     files.extend([home.pause_marker(), home.loss_note(), home.socket(), home.daemon_lock(), home.start_lock()]);
     files.extend([home.worker_lock(), home.rotating_database(), home.listener_certificate(), home.listener_key()]);
-    files.extend([home.shadow_note(), home.viewer_link(), home.past_pauses(), home.unreadable_payloads()]);
+    files.extend([
+        home.shadow_note(),
+        home.viewer_link(),
+        home.past_pauses(),
+        home.unreadable_payloads(),
+        home.host_claim(),
+    ]);
     files.extend([home.sync_report(), home.sync_note(), home.sync_lock(), home.sync_queue_lock()]);
     files.extend(home.logs());
     files.extend(fs::read_dir(home.bookmarks()).into_iter().flatten().flatten().map(|entry| entry.path()));

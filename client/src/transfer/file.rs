@@ -28,6 +28,7 @@ pub fn run(options: &Options, path: &Path, terms: Import) -> Result<()> {
     let Import { own, dry_run, .. } = terms;
     let (mut input, progress) = open(path, &terms)?;
     let within = options.within(&Workspace::here()?);
+    options.warn_of_new_project(&mut as_admin()?)?;
     let mut importer = Importer {
         batches: Batches::new(as_admin()?, Import { within, ..terms }),
         own,

@@ -105,9 +105,12 @@ fn acceptor(home: &Home) -> Result<TlsAcceptor> {
     let certificate_path = home.listener_certificate();
     let key_path = home.listener_key();
     if !key_path.exists() || !certificate_path.exists() {
-        let made = rcgen::generate_simple_self_signed(["localhost".into(), "127.0.0.1".into()])?;
-        owned::write(&key_path, made.signing_key.serialize_pem().as_bytes())?;
-        owned::write(&certificate_path, made.cert.pem().as_bytes())?;
+        let key = rcgen::KeyPair::generate()?;
+        let mut terms = rcgen::CertificateParams::new(["localhost".into(), "127.0.0.1".into()])?;
+        // A Mac's own verifier refuses a certificate that does not say what it is for.
+        terms.extended_key_usages.push(rcgen::ExtendedKeyUsagePurpose::ServerAuth);
+        owned::write(&key_path, key.serialize_pem().as_bytes())?;
+        owned::write(&certificate_path, terms.self_signed(&key)?.pem().as_bytes())?;
     }
     let read = |path| owned::read(path).map(|bytes| zeroize::Zeroizing::new(bytes.unwrap_or_default()));
     let certificate = CertificateDer::from_pem_slice(&read(&certificate_path)?);

@@ -3,6 +3,7 @@
 use super::call::Call;
 use crate::retrieve::{feed, search::Request};
 use crate::store::Db;
+use jiff::{Timestamp, tz::TimeZone};
 use memward_protocol::feed::{Activity, Feed, Period, Revision, Seen, Selection};
 use memward_protocol::{limits, problem::Problem, record::Within, search::Search, when};
 
@@ -22,7 +23,11 @@ pub async fn feed(call: Call) -> Result<Feed, Problem> {
 pub async fn activity(call: Call) -> Result<Activity, Problem> {
     let within: Within = call.query()?;
     let Period { since, utc_offset } = call.query()?;
-    let since = since.as_deref().map(when::parse).transpose().map_err(Problem::invalid)?;
+    let since = since
+        .as_deref()
+        .map(|text| when::since(text, &TimeZone::UTC, Timestamp::now()))
+        .transpose()
+        .map_err(Problem::invalid)?;
     let allowed = call.allowed();
     let since = since.unwrap_or_default();
     let read = move |db: &Db| {

@@ -3,6 +3,7 @@
 use super::call::Call;
 use crate::access::audit;
 use crate::store::{AuditFilter, Db};
+use jiff::{Timestamp, tz::TimeZone};
 use memward_protocol::admin::{AuditLog, AuditQuery};
 use memward_protocol::{problem::Problem, record::Within, status::Status, when};
 
@@ -13,7 +14,11 @@ pub async fn status(call: Call) -> Result<Status, Problem> {
 pub async fn audit(call: Call) -> Result<AuditLog, Problem> {
     let AuditQuery { class, limit, project, before, text } = call.query()?;
     let within = Within { project, ..Within::default() };
-    let before = before.as_deref().map(when::parse).transpose().map_err(Problem::invalid)?;
+    let before = before
+        .as_deref()
+        .map(|text| when::since(text, &TimeZone::UTC, Timestamp::now()))
+        .transpose()
+        .map_err(Problem::invalid)?;
     let allowed = call.allowed();
     audit::flush(&call.state.audit, &call.state.store).await;
     let read = move |db: &Db| {

@@ -55,7 +55,7 @@ fn doctor_fails_for_an_outdated_plugin_and_for_hooks_that_are_switched_off() {
     sandbox.write(PLUGIN, sandbox.read(PLUGIN).replace("chat.message", "chat.old"));
     sandbox.write("~/.copilot/settings.json", "// mine\n{\"disableAllHooks\": true}");
     let report = sandbox.memward(&["doctor"]).exits(1).stdout;
-    assert_has(&report, "memward.js lacks a plugin that runs");
+    assert_has(&report, "memward.js needs a plugin that runs");
     assert_has(&report, "Copilot CLI runs no hook");
 }
 

@@ -97,7 +97,7 @@ fn enter_at_setups_question_keeps_offline_though_claude_is_installed() {
         &sandbox,
         &format!("case \"$*\" in *--json-schema*) touch \"$HOME/asked\";; esac\n{}", answering("Sample")),
     );
-    assert_has(sandbox.memward(&["setup"]).terminal("y\n\n\n").text(), "Nothing leaves this machine");
+    assert_has(sandbox.memward(&["setup"]).terminal("y\n\n\n\n").text(), "Nothing leaves this machine");
     assert_eq!(setting(&sandbox, "provider"), "offline");
     assert!(!sandbox.path("~/asked").exists());
     assert_has(sandbox.memward(&["setup", "--yes", "--provider", "claude"]).text(), "haiku answered");

@@ -76,10 +76,13 @@ fn tls_needs_a_trusted_authority() {
     assert!(server.received().is_empty());
 
     let roots = sandbox.write("~/roots.pem", authority);
-    sandbox.stop_daemon();
-    sandbox.memward(&["daemon", "start"]).env("SSL_CERT_FILE", &roots).text();
-    sandbox.flush();
-    assert_has(titles(&sandbox), "Over TLS");
+    // A Mac takes its roots from the keychain, and ignores the variable.
+    if cfg!(target_os = "linux") {
+        sandbox.stop_daemon();
+        sandbox.memward(&["daemon", "start"]).env("SSL_CERT_FILE", &roots).text();
+        sandbox.flush();
+        assert_has(titles(&sandbox), "Over TLS");
+    }
 
     sandbox.memward(&["config", "set", "compression.ca_file", roots.to_str().unwrap()]).text();
     one_turn(&sandbox);

@@ -4,6 +4,7 @@ use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -32,6 +33,9 @@ impl Default for Sandbox {
 
 impl Sandbox {
     pub fn new() -> Self {
+        // A Mac starts a process with room for 256 open files, which tests that run side by side use up.
+        let (soft, hard) = getrlimit(Resource::RLIMIT_NOFILE).unwrap();
+        setrlimit(Resource::RLIMIT_NOFILE, soft.max(hard.min(8_192)), hard).unwrap();
         // Not TMPDIR: a socket's path has to fit in about 100 bytes.
         let scratch = tempfile::Builder::new().prefix("mw").tempdir_in("/tmp").unwrap();
         let root = scratch.path().canonicalize().unwrap();

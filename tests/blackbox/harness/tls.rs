@@ -3,8 +3,9 @@
 use std::io::{self, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::Arc;
+use std::time::{Duration, SystemTime};
 
-use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
+use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, ExtendedKeyUsagePurpose, IsCa, KeyPair};
 use rustls::pki_types::PrivatePkcs8KeyDer;
 use rustls::{ServerConfig, ServerConnection, StreamOwned};
 
@@ -19,7 +20,12 @@ impl StandIn {
         let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate().unwrap()).unwrap();
         let key = KeyPair::generate().unwrap();
         let names = ["localhost".into(), "127.0.0.1".into()];
-        let certificate = CertificateParams::new(names).unwrap().signed_by(&key, &authority).unwrap();
+        let mut terms = CertificateParams::new(names).unwrap();
+        // A Mac refuses a server's certificate that lacks its purpose, or that lasts much more than a year.
+        terms.extended_key_usages.push(ExtendedKeyUsagePurpose::ServerAuth);
+        terms.not_before = (SystemTime::now() - Duration::from_hours(24)).into();
+        terms.not_after = (SystemTime::now() + Duration::from_hours(24)).into();
+        let certificate = terms.signed_by(&key, &authority).unwrap();
         let key = PrivatePkcs8KeyDer::from(key.serialize_der()).into();
         #[expect(deprecated, reason = "ring has no post-quantum key exchange, which a test does not need")]
         let builder = ServerConfig::builder();

@@ -37,3 +37,30 @@ fn a_missing_prerequisite_is_named_with_its_remedy() {
     assert_has(install(&Sandbox::new(), "1.999.0").env("CC", "no-such-cc").fails(), "build-essential");
     assert_has(install(&Sandbox::new(), "1.999.0").env("CARGO_HOME", "/nowhere").fails(), "https://rustup.rs");
 }
+
+#[test]
+fn hooks_survive_an_upgrade_behind_a_stable_link() {
+    // The link is to the program, as Homebrew's is, or to its folder, as Nix's and mise's are.
+    for (link, target, folder) in [("linked/memward", "/memward", "linked"), ("current", "", "current")] {
+        let sandbox = with_claude();
+        let install = |version: &str| {
+            let folder = copy_programs(&sandbox, version).parent().unwrap().display().to_string();
+            let link = sandbox.home.join(link);
+            fs::create_dir_all(link.parent().unwrap()).unwrap();
+            let _ = fs::remove_file(&link);
+            symlink(format!("{folder}{target}"), link).unwrap();
+        };
+        let memward =
+            |arguments: &[&str]| sandbox.run(sandbox.home.join(folder).join("memward")).args(arguments).text();
+        install("first");
+        memward(&["setup", "--yes"]);
+        memward(&["daemon", "stop"]);
+        install("second");
+        fs::remove_dir_all(sandbox.home.join("first")).unwrap();
+
+        let hook = sandbox.run("sh").args(["-c", &commands(&json_at(&sandbox, SETTINGS), "SessionStart")[0]]);
+        let start = sandbox.session("s").payload("SessionStart", json!({"source": "startup"}));
+        assert_has(hook.stdin(start.to_string()).text(), "nothing new to recall");
+        assert_has(memward(&["doctor"]), "its hooks and the MCP server are registered");
+    }
+}

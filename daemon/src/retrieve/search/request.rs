@@ -1,6 +1,7 @@
 //! A search as the API takes it, checked.
 
 use crate::store::{Filter, Reach};
+use jiff::{Timestamp, tz::TimeZone};
 use memward_memory::search::{Query, vector::Vector};
 use memward_protocol::record::Kind;
 use memward_protocol::search::{Order, Search};
@@ -58,9 +59,15 @@ impl Request {
             file: given(&search.file).map(|path| path.trim_start_matches("./").into()),
             agent: given(&search.agent).map(String::from),
             session: given(&search.session).map(String::from),
-            since: given(&search.since).map(when::parse).transpose().map_err(Problem::invalid)?,
+            since: given(&search.since)
+                .map(|text| when::since(text, &TimeZone::UTC, Timestamp::now()))
+                .transpose()
+                .map_err(Problem::invalid)?,
             hidden: search.hidden.then_some(true),
-            until: given(&search.until).map(when::parse_end).transpose().map_err(Problem::invalid)?,
+            until: given(&search.until)
+                .map(|text| when::until(text, &TimeZone::UTC, Timestamp::now()))
+                .transpose()
+                .map_err(Problem::invalid)?,
             pinned: None,
             ids: vec![],
         })
