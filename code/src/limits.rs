@@ -1,4 +1,4 @@
-//! Every limit of the code tools. `docs/code-tools.md` lists them.
+//! Every limit of the code tools. `docs/api.md` lists them.
 
 use std::time::Duration;
 
