@@ -33,6 +33,6 @@ mod wrapper;
 
 pub use agent::{Agent, Folders, InstructionFiles, Notice};
 pub use answer::Answer;
-pub use list::{AGENTS, UnknownAgent, find, ids, plugin_stands_down, sender_of, transcripts_at};
+pub use list::{AGENTS, UnknownAgent, find, has_own_hooks, ids, plugin_stands_down, sender_of, transcripts_at};
 pub use report::Report;
 pub use settings_file::SettingsFile;

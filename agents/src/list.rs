@@ -38,8 +38,12 @@ pub fn sender_of(payload: &Value, owner: &'static dyn Agent) -> &'static dyn Age
 
 /// Whether memward's plugin started this process although the hooks that setup registered already do its work.
 pub fn plugin_stands_down() -> bool {
-    let Some(host) = AGENTS.iter().find(|agent| agent.is_plugin_host()) else { return false };
-    let Ok(registration) = host.registration() else { return false };
+    AGENTS.iter().find(|agent| agent.is_plugin_host()).is_some_and(|host| has_own_hooks(*host))
+}
+
+/// Whether the hooks that setup registered with this agent are in force.
+pub fn has_own_hooks(agent: &dyn Agent) -> bool {
+    let Ok(registration) = agent.registration() else { return false };
     !registration.is_overruled && registration.hooks.is_some_and(|invocation| invocation.program_exists())
 }
 

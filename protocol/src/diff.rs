@@ -13,3 +13,18 @@ pub const REMOVED: char = '-';
 pub const ADDED: char = '+';
 /// Follows a line that does not end there, so that an edit can begin and end within a line.
 pub const NO_NEWLINE: &str = "\\\n";
+
+/// The diff without the hunks whose place is not known.
+pub fn placed_hunks(diff: &str) -> String {
+    let mut is_placed = true;
+    let mut kept = String::new();
+    for line in diff.split_inclusive('\n') {
+        if line == PLACED || line == UNPLACED {
+            is_placed = line == PLACED;
+        }
+        if is_placed {
+            kept.push_str(line);
+        }
+    }
+    kept
+}

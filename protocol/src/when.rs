@@ -5,7 +5,7 @@ use serde::{Deserialize, Deserializer, de::Error};
 
 #[derive(Debug, thiserror::Error)]
 #[error(
-    "the date is not understood: write it year first, as 2026-03-31 or 2026-03-31T14:05:00Z; a filter also takes 7d or yesterday"
+    "the date is not understood: write it year first, as 2026-03-31 or 2026-03-31T14:05:00Z; a filter also takes yesterday, 7d, 6mo or 30min"
 )]
 pub struct BadDate;
 
@@ -65,6 +65,8 @@ fn spelled_out(text: &str, zone: &TimeZone, now: Timestamp) -> Option<String> {
     match text.trim().to_lowercase().as_str() {
         "today" => Some(now.date().to_string()),
         "yesterday" => Some(now.date().yesterday().ok()?.to_string()),
+        // "6m" is minutes to the parser and months to many people, and `forget` must not guess.
+        span if span.trim_end_matches("ago").matches(char::is_alphabetic).eq(["m"]) => None,
         // "7d ago" is a negative span, and means the same as "7d".
         span => Some(
             now.checked_sub(span.parse::<Span>().ok()?.abs()).ok()?.timestamp().max(Timestamp::UNIX_EPOCH).to_string(),
@@ -135,7 +137,11 @@ mod tests {
             assert_eq!(since(text, &zone, now).unwrap().to_string(), first, "{text}");
             assert_eq!(until(text, &zone, now).unwrap().to_string(), last, "{text}");
         }
-        assert!(since("14:05", &zone, now).is_err() && since("7", &zone, now).is_err());
+        assert_eq!(since("6mo", &zone, now).unwrap().to_string(), "2025-09-30T15:00:00Z");
+        assert_eq!(since("30min", &zone, now).unwrap().to_string(), "2026-03-31T14:30:00Z");
+        for unclear in ["14:05", "7", "6M", "6 m ago"] {
+            assert!(until(unclear, &zone, now).is_err(), "{unclear}");
+        }
     }
 
     #[test]

@@ -66,7 +66,7 @@ fn the_file_that_most_of_the_installed_agents_load_is_chosen_and_the_others_are_
     sandbox.write("~/.gemini/settings.json", "{}");
     sandbox.write("GEMINI.md", "g");
     let outcome = sandbox.memward(&["promote", &id, "--yes"]).exits(0);
-    assert_has(outcome.stderr, "Codex is not known to load GEMINI.md");
+    assert_has(outcome.stderr, "Codex is not known to load GEMINI.md here, and memward will stop telling it");
 
     sandbox.write("AGENTS.md", "a");
     sandbox.write("~/.gemini/settings.json", json!({"context": {"fileName": ["GEMINI.md", "AGENTS.md"]}}));

@@ -6,7 +6,8 @@
 use std::collections::HashMap;
 
 use jiff::Timestamp;
-use memward_protocol::event::{Action, ToolCall};
+use memward_protocol::event::{Action, ToolCall, ToolClass};
+use memward_protocol::outside;
 use memward_protocol::record::Speaker;
 use serde_json::{Value, json};
 
@@ -15,7 +16,7 @@ use crate::fields::{flatten, items, label, string};
 use crate::past::Origin;
 use crate::report::Report;
 use crate::transcript::{Entry, Message, Reader, time_of};
-use crate::{json, shell};
+use crate::{json, shell, tool};
 
 const SHELL_TOOLS: [&str; 3] = ["exec_command", "shell_command", "shell"];
 /// These lines head the result of a command.
@@ -34,9 +35,17 @@ pub struct Rollout {
     last_message: Option<Message>,
     /// Each call that waits for its result, by id.
     calls: HashMap<String, Value>,
+    /// Each command that has not ended, by the number that Codex gave its process.
+    running: HashMap<String, Command>,
     /// The exit code of the command that is being reported.
     exit_code: Option<i64>,
     entries: Vec<Entry>,
+}
+
+struct Command {
+    call_id: String,
+    line: String,
+    printed: String,
 }
 
 /// The session that started a subagent, from the line that describes the subagent's.
@@ -69,7 +78,7 @@ impl Reader for Rollout {
             "user_message" => self.prompt(string(item, "message").into()),
             "AgentMessage" => self.message(spoken()),
             "agent_message" => self.message(string(item, "message").into()),
-            "WebSearch" | "web_search_call" => self.hosted_search(item),
+            "WebSearch" | "web_search_call" => self.mark(string(item, "type")),
             "CommandExecution" => self.command_item(item),
             "McpToolCall" => self.mcp_item(item),
             "function_call_output" | "custom_tool_call_output" => self.result(item),
@@ -101,6 +110,7 @@ impl Rollout {
             last_prompt: None,
             last_message: None,
             calls: HashMap::new(),
+            running: HashMap::new(),
             exit_code: None,
             entries: Vec::new(),
         }
@@ -174,10 +184,10 @@ impl Rollout {
         self.fire(if self.place.subagent.is_some() { "SubagentStop" } else { "Stop" }, fields);
     }
 
-    /// The provider runs the search, so no hook fires, and the answer would pass for the agent's own.
-    fn hosted_search(&mut self, item: &Value) {
+    /// Outside text was read in a way that fires no hook, and the answer would pass for the agent's own.
+    fn mark(&mut self, name: &str) {
         self.keep_as_remark();
-        let id = format!("{} {}", string(item, "type"), self.at);
+        let id = format!("{name} {}", self.at);
         self.push(Entry::unhooked(&self.place, &id, self.at, Action::Tool(ToolCall::mark(None))));
     }
 
@@ -204,19 +214,16 @@ impl Rollout {
         let arguments = json::parse(string(&call, "arguments").as_bytes()).unwrap_or_default();
         let output = flatten(&result["output"]);
         if SHELL_TOOLS.contains(&name) {
-            let (heading, printed) = output.split_once("\nOutput:\n").unwrap_or(("", &output));
-            if heading.contains(STILL_RUNNING) {
-                return;
+            let line = command_line(arguments.get("cmd").unwrap_or(&arguments["command"]));
+            self.advance(Command { call_id: id.into(), line, printed: String::new() }, &output);
+        } else if name == "write_stdin" {
+            if let Some(command) = self.running.remove(&flatten(&arguments["session_id"])) {
+                self.advance(command, &output);
             }
-            let code_in = |line: &str| EXIT_LABELS.iter().find_map(|label| line.strip_prefix(label)?.parse().ok());
-            let wrapped = json::parse(output.as_bytes()).unwrap_or_default();
-            self.exit_code = heading.lines().find_map(code_in).or(wrapped["metadata"]["exit_code"].as_i64());
-            let input = json!({"command": command_line(arguments.get("cmd").unwrap_or(&arguments["command"]))});
-            self.finish_call(id, "Bash", input, wrapped["output"].as_str().unwrap_or(printed).into());
         } else if name == "apply_patch" {
             let patch = call.get("input").unwrap_or(&arguments["input"]);
             self.finish_call(id, name, json!({"command": patch}), output.into());
-        } else if name != "write_stdin" && !name.is_empty() {
+        } else if !name.is_empty() {
             let name = match string(&call, "namespace").trim_end_matches('_') {
                 server if server.starts_with("mcp__") => format!("{server}__{name}"),
                 _ => name.into(),
@@ -225,9 +232,28 @@ impl Rollout {
         }
     }
 
+    /// Reports the command if `output` is the last of it. Otherwise a call of `write_stdin` will bring more.
+    fn advance(&mut self, mut command: Command, output: &str) {
+        let (heading, printed) = output.split_once("\nOutput:\n").unwrap_or(("", output));
+        let wrapped = json::parse(output.as_bytes()).unwrap_or_default();
+        command.printed.push_str(wrapped["output"].as_str().unwrap_or(printed));
+        if let Some(number) = heading.lines().find_map(|line| line.strip_prefix(STILL_RUNNING)) {
+            // The agent has read what was printed so far, even if the command never ends.
+            if outside::reads_outside(&tool::call("Bash", ToolClass::Shell, command.line.clone(), String::new())) {
+                self.mark(&command.call_id);
+            }
+            self.running.insert(number.trim().into(), command);
+            return;
+        }
+        let code_in = |line: &str| EXIT_LABELS.iter().find_map(|label| line.strip_prefix(label)?.parse().ok());
+        self.exit_code = heading.lines().find_map(code_in).or(wrapped["metadata"]["exit_code"].as_i64());
+        self.finish_call(&command.call_id, "Bash", json!({"command": command.line}), command.printed.into());
+    }
+
     fn finish_call(&mut self, id: &str, name: &str, input: Value, response: Value) {
         self.keep_as_remark();
         self.calls.remove(id);
+        self.running.retain(|_, command| command.call_id != id);
         let fields = json!({"tool_use_id": id, "tool_name": name, "tool_input": input, "tool_response": response});
         self.fire("PostToolUse", fields);
     }

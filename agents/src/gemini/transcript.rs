@@ -5,6 +5,7 @@
 use std::collections::HashSet;
 
 use jiff::Timestamp;
+use memward_protocol::event::{Action, ToolCall};
 use serde_json::{Value, json};
 
 use super::payload;
@@ -49,9 +50,18 @@ impl Chat {
         for call in items(&line["toolCalls"]) {
             let id = format!("{id}/{}", string(call, "id"));
             if matches!(string(call, "status"), "success" | "error") && self.told.insert(id.clone()) {
+                if call["name"] == "invoke_agent" {
+                    self.mark_for_subagent(&id);
+                }
                 self.fire("AfterTool", &id, time_of(call).unwrap_or(self.at), payload_of(call));
             }
         }
+    }
+
+    /// A subagent's calls reach the hooks but not this transcript, so an import must assume that it read outside text.
+    fn mark_for_subagent(&mut self, id: &str) {
+        let mark = self.place.beside("AfterTool", Some(format!("{id}/mark")), Action::Tool(ToolCall::mark(None)));
+        self.entries.push(Entry::hooked(mark, self.at));
     }
 
     fn keep_as_remark(&mut self) {

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use jiff::Timestamp;
 use memward_config::paths;
+use memward_protocol::fingerprint;
 use serde_json::{Value, json};
 
 use super::payload;
@@ -64,12 +65,12 @@ impl Archive for Database {
         Ok(sessions)
     }
 
-    fn replay(&self, origin: &Origin, lines: &mut dyn Iterator<Item = Value>, _: &mut Seen) -> Vec<Entry> {
+    fn replay(&self, origin: &Origin, lines: &mut dyn Iterator<Item = Value>, seen: &mut Seen) -> Vec<Entry> {
         let mut replay = Replay { root: Value::Null, at: origin.written, open_turn: None, entries: Vec::new() };
         for mut line in lines.filter(|line| line["info"].is_object()) {
             replay.root = line["info"].take();
             replay.root["directory"] = origin.launch.to_string_lossy().into();
-            for message in items(&line["messages"]) {
+            for message in items(&line["messages"]).filter(|message| !seen.is_copy(identity(message))) {
                 replay.message(message);
             }
         }
@@ -78,6 +79,13 @@ impl Archive for Database {
         replay.entries.sort_by_key(|entry| entry.at);
         replay.entries
     }
+}
+
+/// A fork repeats its parent's messages under new ids, with their times and texts.
+fn identity(message: &Value) -> [u8; 16] {
+    let time = message["info"]["time"].to_string();
+    let parts = items(&message["parts"]).flat_map(|part| [string(part, "text"), string(part, "callID")]);
+    fingerprint(&Vec::from_iter(parts.chain([time.as_str()])))
 }
 
 fn is_database(head: &str) -> bool {

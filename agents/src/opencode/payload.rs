@@ -25,7 +25,8 @@ pub fn read(payload: &Value) -> Option<Report> {
     report.action = match report.event_name.as_str() {
         "tool" => {
             let name = label(&payload["part"], "tool")?;
-            tools::read(&mut report, &name, &payload["part"]["state"], sender).map(Action::Tool)
+            let server = tools::server_of(&name, &payload["servers"]);
+            tools::read(&mut report, &name, server, &payload["part"]["state"], sender).map(Action::Tool)
         }
         // A subagent's task looks like a user's prompt. Its report comes with the call that started it.
         "start" | "prompt" | "text" | "summary" | "idle" if report.subagent.is_some() => None,
@@ -53,7 +54,9 @@ fn prompt(parts: &Value, sender: Speaker) -> Option<Action> {
     if !given.iter().any(|part| matches!(string(part, "type"), "text" | "file")) {
         return None;
     }
-    let typed = Vec::from_iter(given.iter().filter_map(|part| part["text"].as_str())).join("\n");
+    let command = given.iter().find_map(|part| part["metadata"]["memwardTyped"].as_str());
+    let texts = Vec::from_iter(given.iter().filter_map(|part| part["text"].as_str()));
+    let typed = command.map_or(texts.join("\n"), String::from);
     let text = if sender == Speaker::Script { unquoted(typed.trim()) } else { typed.trim().into() };
     Some(Action::Prompt { speaker: wrapper::speaker_of(&text, sender), text })
 }

@@ -28,6 +28,8 @@ export const Memward = async ({ client }) => {
   const summaries = new Set();
   /** @type {Promise<Answer>} OpenCode does not wait for event handlers, so this keeps them in order. */
   let queue = Promise.resolve({});
+  /** @type {string[]} The MCP servers. A tool's name does not show where the name of its server ends. */
+  let servers = [];
 
   /** @type {(id: string) => Promise<object | undefined>} */
   const rootOf = async (id) => {
@@ -36,7 +38,7 @@ export const Memward = async ({ client }) => {
   };
   /** @type {(event: string, sessionID: string, fields?: object) => Promise<Answer>} */
   const send = (event, sessionID, fields) => {
-    const run = async () => runHook({ event, sessionID, root: await rootOf(sessionID), ...fields });
+    const run = async () => runHook({ event, sessionID, root: await rootOf(sessionID), servers, ...fields });
     queue = queue.then(run).catch(() => ({}));
     return queue;
   };
@@ -47,6 +49,11 @@ export const Memward = async ({ client }) => {
   };
 
   return {
+    config: async ({ mcp }) => void (servers = Object.keys(mcp ?? {})),
+    // A command's template is sent as if the user had typed it.
+    "command.execute.before": async ({ command, arguments: given }, { parts }) => {
+      for (const part of parts) if (part.type === "text") part.metadata = { memwardTyped: `/${command} ${given}` };
+    },
     "chat.message": async ({ sessionID }, { message, parts }) => {
       if (!startContexts.has(sessionID)) startContexts.set(sessionID, show(await send("start", sessionID)));
       const text = show(await send("prompt", sessionID, { id: message.id, parts }));

@@ -15,9 +15,23 @@ const BOOKKEEPING: &[&str] = &["invalid", "plan_enter", "plan_exit", "question",
 const REFUSAL: &str = "The user rejected permission to use this specific tool call";
 const FEEDBACK: &str = " with the following feedback: ";
 
+/// A tool of an MCP server is named `SERVER_TOOL`, and either part may have further underscores. A past session does
+/// not list its `servers`, so there only memward's own is recognised.
+pub fn server_of(name: &str, servers: &Value) -> Option<String> {
+    let spelled = |server: &str| server.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
+    let known = items(servers).filter_map(Value::as_str).chain(["memward"]).map(spelled);
+    known.filter(|server| name.starts_with(&format!("{server}_"))).max_by_key(String::len)
+}
+
 /// Adds to `report` what else the call tells. Returns `None` for a call that was refused, or was to memward itself.
-pub fn read(report: &mut Report, name: &str, state: &Value, sender: Speaker) -> Option<ToolCall> {
-    let mut call = call(name, state, &report.cwd)?;
+pub fn read(
+    report: &mut Report,
+    name: &str,
+    server: Option<String>,
+    state: &Value,
+    sender: Speaker,
+) -> Option<ToolCall> {
+    let mut call = call(name, server, state, &report.cwd)?;
     let Some(error) = state["error"].as_str() else {
         add_what_the_call_tells(report, name, state, sender);
         return Some(call);
@@ -53,7 +67,7 @@ fn add_what_the_call_tells(report: &mut Report, name: &str, state: &Value, sende
     }
 }
 
-fn call(name: &str, state: &Value, cwd: &Path) -> Option<ToolCall> {
+fn call(name: &str, server: Option<String>, state: &Value, cwd: &Path) -> Option<ToolCall> {
     let input = &state["input"];
     let metadata = &state["metadata"];
     let path = string(input, "filePath");
@@ -84,8 +98,8 @@ fn call(name: &str, state: &Value, cwd: &Path) -> Option<ToolCall> {
         "webfetch" | "websearch" | "codesearch" => call(ToolClass::Web, flatten(input), output),
         "task" => call(ToolClass::Internal, string(input, "description").into(), String::new()),
         _ if BOOKKEEPING.contains(&name) => call(ToolClass::Internal, flatten(input), String::new()),
-        _ => match name.split_once('_') {
-            Some((server, _)) => tool::mcp_call(name, server, input, output)?,
+        _ => match server {
+            Some(server) => tool::mcp_call(name, &server, input, output)?,
             None => call(ToolClass::Unknown, flatten(input), output),
         },
     })

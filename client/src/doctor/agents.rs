@@ -92,5 +92,6 @@ fn first_lack(agent: &dyn Agent, entries: &Entries) -> Result<Option<String>> {
 }
 
 fn any_agent_has_hooks() -> bool {
-    AGENTS.iter().any(|agent| agent.registration().is_ok_and(|found| found.hooks.is_some()))
+    let mut registrations = AGENTS.iter().flat_map(|agent| agent.registration());
+    registrations.any(|found| found.hooks.is_some() || found.plugin || found.by_administrator)
 }

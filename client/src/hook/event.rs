@@ -5,7 +5,7 @@ use std::path::Path;
 use memward_agents::{Agent, Report};
 use memward_config::{Layer, Write};
 use memward_protocol::event::{Action, Event, ToolCall, ToolClass};
-use memward_protocol::{fingerprint, limits, outside, private, text};
+use memward_protocol::{diff, fingerprint, limits, outside, private, text};
 
 use crate::worktree::{Exclusion, Workspace, credentials, freshness, resolve};
 
@@ -80,6 +80,10 @@ fn build(agent: &dyn Agent, report: Report, workspace: &Workspace, time: Time) -
         *text = text::both_ends(&private::strip(text), bytes).into();
     }
     if let Action::Tool(call) = &mut action {
+        // An old edit that cannot be placed may have stood in a private block that has gone since.
+        if is_edit && matches!(time, Time::Past) {
+            call.input = diff::placed_hunks(&call.input);
+        }
         // Credentials are withheld twice: by the names that the agent used, and by the files that links led to.
         credentials::withhold(call);
         locate_files(call, &report.cwd, workspace, time);

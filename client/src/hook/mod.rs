@@ -66,6 +66,9 @@ fn run(agent_id: &str, started: Instant) -> Result<()> {
     let owner = memward_agents::find(agent_id).context("a hook names an unknown agent: run `memward setup`")?;
     let Some(payload) = payload.inspect_err(|_| unreadable::count(owner))? else { return Ok(()) };
     let agent = memward_agents::sender_of(&payload, owner);
+    if agent.id() != owner.id() && memward_agents::has_own_hooks(agent) {
+        return Ok(());
+    }
     let Some(report) = agent.read(&payload) else {
         unreadable::count(agent);
         return Ok(());

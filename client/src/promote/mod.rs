@@ -56,7 +56,8 @@ pub fn run(options: &Options, Arguments { ids, file, yes }: Arguments) -> Result
     let target = Target::find(&folders, file.as_deref())?;
     let name = here.name(&target.path);
     for agent in &target.missed_by {
-        remark(format_args!("Warning: {agent} is not known to load {name} here. See `memward instructions`."));
+        let loss = if target.replaces_injection { ", and memward will stop telling it too" } else { "" };
+        remark(format_args!("Warning: {agent} is not known to load {name} here{loss}. See `memward instructions`."));
     }
     let mut accepted = Vec::new();
     for (id, mut offer) in offers {

@@ -119,3 +119,21 @@ fn a_payload_that_cannot_be_read_is_counted_and_doctor_says_so_until_setup_is_ru
     sandbox.memward(&["setup", "--yes"]).text();
     assert_lacks(doctor(), "could not be read");
 }
+
+#[test]
+fn cursor_is_given_its_context_once_when_setup_has_registered_both_its_hooks_and_claude_codes() {
+    let sandbox = Sandbox::running();
+    sandbox.memward(&["setup", "--yes", "--agent", "claude-code", "--agent", "cursor"]).text();
+    sandbox.memward(&["remember", "Deploys need the VPN"]).text();
+    let (start, _) = cursors_turn(&sandbox).remove(0);
+    assert_eq!(sandbox.hook("claude-code", &start), Value::Null);
+    assert_has(&sandbox.hook("cursor", &start)["additional_context"], "Deploys need the VPN");
+}
+
+#[test]
+fn an_agent_without_memward_is_only_a_warning_to_somebody_who_has_the_plugin() {
+    let sandbox = Sandbox::running();
+    sandbox.write("~/.claude/settings.json", json!({"enabledPlugins": {"memward@memward": true}}));
+    sandbox.write("~/.cursor/argv.json", "{}");
+    assert_has(sandbox.memward(&["doctor"]).text(), "Cursor: memward is not registered");
+}

@@ -146,3 +146,75 @@ fn what_was_rewound_in_gemini_cli_is_left_out() {
     import(&sandbox);
     assert_eq!(conversation(&sandbox), ["user: Store totals as cents", "agent: Totals are now stored as cents."]);
 }
+
+#[test]
+fn the_report_of_gemini_clis_subagent_may_hold_outside_text() {
+    let sandbox = Sandbox::new();
+    sandbox.write("~/.gemini/tmp/shop/.project_root", sandbox.shop.display());
+    let result =
+        json!([{"functionResponse": {"response": {"output": "The vendor's page says that refunds take a week."}}}]);
+    let call = json!({"id": "c", "name": "invoke_agent", "status": "success", "args": {}, "result": result});
+    let lines = [
+        json!({"sessionId": "one", "projectHash": "0"}),
+        json!({"id": "a", "type": "user", "timestamp": "2026-03-02T09:00:00Z", "content": "How long do refunds take?"}),
+        json!({"id": "b", "type": "gemini", "content": "", "toolCalls": [call]}),
+        json!({"id": "d", "type": "gemini", "content": "Refunds take a week, because the vendor batches them."}),
+    ];
+    save_lines(&sandbox, CHAT, &lines);
+    import(&sandbox);
+    let mut told = sandbox.records_of("passage");
+    told.retain(|passage| passage["origin"] == "agent");
+    assert_eq!(Vec::from_iter(told.iter().map(|passage| &passage["exposed"])), [true, true], "{told:#?}");
+}
+
+#[test]
+fn a_slow_command_of_codexs_is_kept_when_it_ends_and_marks_its_turn_even_if_it_never_does() {
+    let sandbox = Sandbox::new();
+    let line =
+        |payload: Value| json!({"timestamp": "2026-03-02T09:00:00Z", "type": "response_item", "payload": payload});
+    let mut lines = vec![
+        json!({"type": "session_meta", "payload": {"id": "one", "cwd": sandbox.shop, "source": "cli"}}),
+        line(json!({"type": "user_message", "message": "Why do the cart tests fail?"})),
+    ];
+    let calls = [
+        ("exec_command", json!({"cmd": "pytest"}), "Process running with session ID 6\nOutput:\ncollected 3\n"),
+        ("exec_command", json!({"cmd": "curl https://example.com"}), "Process running with session ID 7\nOutput:\nhi"),
+        ("write_stdin", json!({"session_id": 6}), "Process exited with code 1\nOutput:\nKeyError: 'qty'"),
+    ];
+    for (number, (name, arguments, output)) in calls.into_iter().enumerate() {
+        let id = number.to_string();
+        lines.push(line(
+            json!({"type": "function_call", "name": name, "call_id": id, "arguments": arguments.to_string()}),
+        ));
+        lines.push(line(json!({"type": "function_call_output", "call_id": id, "output": output})));
+    }
+    lines.push(line(json!({"type": "agent_message", "message": "They fail because the fixture has no quantity."})));
+    save_lines(&sandbox, ROLLOUT, &lines);
+    import(&sandbox);
+    assert_has(&conversation(&sandbox)[1], "KeyError");
+    let passages = sandbox.records_of("passage");
+    assert_eq!(
+        passages.iter().find(|passage| passage["title"].to_string().contains("no quantity")).unwrap()["exposed"],
+        true
+    );
+}
+
+#[test]
+fn an_old_edit_that_is_not_found_in_its_file_keeps_none_of_its_text() {
+    let sandbox = Sandbox::new();
+    sandbox.write("opened.md", "The notes have no private block any more.\n");
+    sandbox.write("kept.md", "Refunds are paid by gazelle.\n");
+    let edit = |(id, (file, text)): (usize, (&str, &str))| {
+        let input = json!({"filePath": sandbox.path(file), "oldString": "nobody", "newString": text});
+        json!({"type": "tool", "id": id.to_string(), "tool": "edit", "state": {"status": "completed", "input": input}})
+    };
+    let edits = [("gone.md", "paid by okapi"), ("opened.md", "paid by zebra"), ("kept.md", "paid by gazelle")];
+    let parts = Vec::from_iter(edits.into_iter().enumerate().map(edit));
+    let message = json!({"info": {"id": "m", "role": "assistant", "sessionID": "ses_1"}, "parts": parts});
+    let export = json!({"info": {"id": "ses_1", "directory": sandbox.shop}, "messages": [message]});
+    sandbox.memward(&["import", "transcripts"]).arg(sandbox.write("~/export.json", export)).text();
+    let stored = sandbox.stored_text();
+    assert_has(&stored, "paid by gazelle");
+    assert_lacks(&stored, "okapi");
+    assert_lacks(&stored, "zebra");
+}
