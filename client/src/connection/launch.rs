@@ -1,7 +1,7 @@
 //! Starting and stopping the daemon.
 
 use super::{Api, ApiError, Result, client_setting};
-use memward_config::{Home, TABLE, TokenName, host, owned};
+use memward_config::{Home, TABLE, TokenName, host, owned, paths};
 use memward_protocol::{
     status::{Service, Status},
     text, version,
@@ -44,6 +44,12 @@ pub enum Inherit {
 pub fn daemon_program() -> PathBuf {
     let client = std::env::current_exe().unwrap_or_default();
     client.canonicalize().unwrap_or(client).with_file_name("memwardd")
+}
+
+/// One of memward's programs by the link that a package manager keeps through upgrades, if there is one.
+pub fn by_stable_link(program: PathBuf) -> std::io::Result<PathBuf> {
+    let link = memward_agents::environment::stable_program()?.with_file_name(program.file_name().unwrap_or_default());
+    Ok(if paths::is_same_file(&link, &program) { link } else { program })
 }
 
 /// Guards against replacing a daemon with itself, again and again, where only the client was upgraded.

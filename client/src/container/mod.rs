@@ -5,6 +5,7 @@ mod recipe;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
+use memward_agents::environment;
 use memward_config::{Mount, owned};
 use memward_protocol::admin::TokenTerms;
 use memward_protocol::record::Within;
@@ -12,7 +13,7 @@ use memward_protocol::{fingerprint, token::Scope};
 use serde_json::json;
 
 use crate::connection::transport::Transport;
-use crate::connection::{Api, as_admin};
+use crate::connection::{Api, as_admin, launch};
 use crate::options::Options;
 use crate::worktree::{Exclusion, Workspace, resolve};
 use crate::{mcp, pause};
@@ -57,8 +58,10 @@ pub fn run(options: &Options) -> Result<()> {
     } else {
         mount.link_socket(&api.home)?;
     }
-    let client = resolve(&std::env::current_exe().context("cannot find the path of this program")?);
-    for (source, program) in [(client.clone(), "memward"), (mcp::code::program(), "memward-code")] {
+    let client = environment::stable_program().context("cannot find the path of this program")?;
+    for (source, program) in
+        [(client.clone(), "memward"), (launch::by_stable_link(mcp::code::program())?, "memward-code")]
+    {
         binds.push(Bind { source, target: Path::new(PROGRAMS_IN_CONTAINER).join(program) });
     }
 

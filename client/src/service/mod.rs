@@ -7,8 +7,7 @@ use std::time::{Duration, Instant};
 use std::{fs, process};
 
 use anyhow::{Context, Result, ensure};
-use memward_agents::environment;
-use memward_config::{Home, owned, paths};
+use memward_config::{Home, owned};
 use memward_protocol::status::{Service, Status};
 
 use crate::connection::transport::Transport;
@@ -52,7 +51,7 @@ fn install(home: &Home) -> Result<()> {
         "your daemon runs elsewhere, or as the system service, so there is nothing to install: see `memward doctor`"
     );
     let manager = Manager::of_this_system();
-    let files = manager.files(&stable_daemon_program()?, home.root())?;
+    let files = manager.files(&launch::by_stable_link(launch::daemon_program())?, home.root())?;
     run_manager(&manager.probe())
         .context("no service manager answers, so nothing was changed; memward works without one")?;
     home.prepare()?;
@@ -71,13 +70,6 @@ fn install(home: &Home) -> Result<()> {
         say(format_args!("Wrote {}", path.display()))?;
     }
     say(format_args!("The service runs the daemon (pid {}). Its log: {}", status.pid, manager.log(home)))
-}
-
-/// The daemon by the link that a package manager keeps through upgrades, if there is one.
-fn stable_daemon_program() -> Result<PathBuf> {
-    let program = launch::daemon_program();
-    let beside_link = environment::stable_program()?.with_file_name("memwardd");
-    Ok(if paths::is_same_file(&beside_link, &program) { beside_link } else { program })
 }
 
 fn start(manager: Manager, files: &[(PathBuf, String)], home: &Home) -> Result<Status> {
