@@ -65,6 +65,6 @@ fn a_backup_restores_a_personal_note() {
     let (sandbox, _) = with_note();
     let other = Sandbox::new();
     other.memward(&["remember", "Prefer tabs", "--everywhere"]).terminal("").text();
-    other.restore(&sandbox.back_up());
+    assert_has(other.restore(&sandbox.back_up()), "personal/everywhere: every project");
     assert_eq!(other.rules(), ["Prefer tabs", NOTE]);
 }

@@ -117,6 +117,7 @@ pub fn outcome(Imported { added, skipped, changed, forgotten }: &Imported, dry_r
 pub fn whereabouts(Project { name, folders, .. }: &Project) -> String {
     match folders.first() {
         Some(folder) => format!("  {name}: {folder}"),
+        None if name == memward_protocol::project::PERSONAL => format!("  {name}: every project"),
         None => format!("  {name} has no folder yet. In its folder, run `memward project link {}`", quote(name)),
     }
 }

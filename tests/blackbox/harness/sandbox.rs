@@ -203,8 +203,8 @@ impl Sandbox {
         file
     }
 
-    pub fn restore(&self, backup: &Path) {
-        self.memward(&["import", "--own"]).arg(backup).stdin(BACKUP_PASSPHRASE).text();
+    pub fn restore(&self, backup: &Path) -> String {
+        self.memward(&["import", "--own"]).arg(backup).stdin(BACKUP_PASSPHRASE).text()
     }
 
     pub fn import(&self, records: impl IntoIterator<Item = Value>) {
