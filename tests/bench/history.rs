@@ -2,12 +2,14 @@
 //!
 //! The clone is of <https://github.com/entireio/cli>, whose branch `entire/checkpoints/v1` holds six weeks of its
 //! developers' Claude Code sessions. They are imported with no model, and asked the questions of `sets/history.json`.
-//! `--misses` also lists the questions that were not answered both ways. Last, they are imported with
-//! `--compress`, to count what a stand-in for the model is sent.
+//! `--misses` also lists the questions that were not answered both ways. Then they are synced to a second home.
+//! Last, they are imported with `--compress`, to count what a stand-in for the model is sent.
 //! `--embeddings` adds search by meaning.
 
 #[path = "../blackbox/harness/mod.rs"]
 pub mod harness;
+#[path = "../blackbox/sync/machines.rs"]
+pub mod machines;
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -19,6 +21,7 @@ use serde_json::Value;
 
 use harness::provider::{chat, finding};
 use harness::{Sandbox, files_under};
+use machines::{Machine, assert_same_memory};
 
 const LABELS: &str = include_str!("sets/history.json");
 /// The labels are about the branch as it stood at this commit, without the files of this size and more.
@@ -60,6 +63,7 @@ fn main() -> ExitCode {
         Ok(transcripts) => {
             score_questions(&transcripts, &serde_json::from_str(LABELS).unwrap());
             score_last_week(&transcripts);
+            score_sync(&transcripts);
             if score_cost(&transcripts) <= MOST_REQUEST_CHARACTERS { ExitCode::SUCCESS } else { ExitCode::FAILURE }
         }
         Err(why) => {
@@ -190,6 +194,7 @@ fn score_questions(transcripts: &[Transcript], labels: &Value) {
     println!("false rules                {}", items(&labels["rules"]).iter().filter(is_false_rule).count());
     println!("start bytes                {}", start.len());
     println!("most bytes for a question  {most_bytes}");
+    println!("marks of redaction         {}", stored.matches("[redacted]").count());
     println!("sessions                   {}", transcripts.len());
     println!("import, s                  {import_seconds:.1}");
     // A daemon that stops leaves no write-ahead log.
@@ -210,6 +215,37 @@ fn score_last_week(transcripts: &[Transcript]) {
     println!("\nprompts of the last week   {}", given.len());
     println!("given something            {:.3}", share(&given, |text| !text.trim().is_empty()));
     println!("mean bytes                 {:.0}", bytes as f64 / given.len() as f64);
+}
+
+/// One home imports the history and sends it to another. Then it works one turn more.
+fn score_sync(transcripts: &[Transcript]) {
+    let machines = Machine::pair();
+    let [laptop, desktop] = &machines;
+    let folder_bytes = || laptop.files().values().map(Vec::len).sum::<usize>();
+    import(laptop, &unpack(laptop, transcripts), &[]);
+    println!("\nsending it, s              {:.1}", seconds_to_sync(laptop));
+    println!("receiving it, s            {:.1}", seconds_to_sync(desktop));
+    println!("folder, MiB                {:.1}", folder_bytes() as f64 / f64::from(1 << 20));
+    assert_same_memory(&machines);
+    laptop.sync();
+
+    let bytes_before = folder_bytes();
+    let began = Instant::now();
+    laptop.session("further").turn("Why are the totals wrong?", "cart.py", "Because okapi rounding is per line.");
+    laptop.sync();
+    desktop.sync();
+    println!("a further turn, s          {:.2}", began.elapsed().as_secs_f64());
+    println!("a further turn, bytes      {}", folder_bytes() - bytes_before);
+    assert!(!desktop.search("okapi").is_empty(), "the further turn has not arrived");
+}
+
+/// A first sync may take longer than the harness waits for a command.
+fn seconds_to_sync(machine: &Machine) -> f64 {
+    machine.wait_for_background();
+    let began = Instant::now();
+    let output = machine.memward(&["sync"]).into_command().output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    began.elapsed().as_secs_f64()
 }
 
 /// Returns the characters of all requests. Each is answered with one record, whose title is of the usual length.
