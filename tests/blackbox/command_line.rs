@@ -22,7 +22,7 @@ fn a_date_may_count_back_from_now_and_a_type_may_have_any_letter_case() {
         sandbox.admin("GET /v1/search?since=7d&type=Decision").send().json()["results"].as_array().unwrap().len(),
         2
     );
-    assert_has(sandbox.memward(&["search", "--since", "lately"]).fails(), "7d or yesterday");
+    assert_has(sandbox.memward(&["search", "--since", "lately"]).fails(), "yesterday, 7d");
 }
 
 #[test]

@@ -51,6 +51,7 @@ impl Sandbox {
         daemons.iter().for_each(|&pid| kill(pid, signal).unwrap());
         if signal == Signal::SIGKILL {
             eventually("the daemon is gone", || !self.daemons().iter().any(|pid| daemons.contains(pid)));
+            eventually("its socket is closed", || daemons.iter().all(|&pid| have_threads_ended(pid)));
         }
     }
 
@@ -67,6 +68,13 @@ impl Sandbox {
     pub fn processes(&self) -> impl Iterator<Item = (Pid, PathBuf)> {
         executables().into_iter().filter(|(_, program)| program.starts_with(&self.root))
     }
+}
+
+/// On Linux a killed process loses its program's name while its other threads still hold its files.
+fn have_threads_ended(pid: Pid) -> bool {
+    let threads = std::fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
+    let mut states = threads.filter_map(|thread| std::fs::read_to_string(thread.path().join("status")).ok());
+    states.all(|status| status.contains("State:\tZ"))
 }
 
 #[cfg(target_os = "linux")]

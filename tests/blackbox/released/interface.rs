@@ -41,6 +41,10 @@ const PRINTING_COMMANDS: &[&str] = &[
     "audit",
 ];
 
+/// The help of a command shows these only if the command uses them, so each is tried. Its words stand beside its fact.
+const SHARED_FLAGS: [(&str, &str); 3] =
+    [("--all-projects", "--all-projects"), ("--json", "--json"), ("--project=shop", "--project VALUE")];
+
 fn commands() -> Facts {
     let sandbox = Sandbox::new();
     let mut facts = Facts::new();
@@ -51,8 +55,15 @@ fn commands() -> Facts {
 
 /// Reads the short help of `command`, and that of each command below it.
 fn add_command(facts: &mut Facts, sandbox: &Sandbox, command: &[&str]) {
-    let help = sandbox.run(sandbox.bin.join(command[0])).args(&command[1..]).arg("-h").text();
+    let run = || sandbox.run(sandbox.bin.join(command[0])).args(&command[1..]);
+    let help = run().arg("-h").text();
     let subject = command.join(" ");
+    for (words, fact) in SHARED_FLAGS {
+        // An unknown flag is refused before the help is printed.
+        if run().args([words, "-h"]).outcome().code == Some(0) {
+            add(facts, &subject, fact);
+        }
+    }
     let mut heading = "";
     let mut position = 0;
     for line in help.lines() {
