@@ -3,8 +3,6 @@
 use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::Path;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use nix::sys::stat::Mode;
 use serde_json::json;
@@ -92,7 +90,11 @@ fn paths_and_links_that_stay_inside_are_served() {
 /// Calls the tools on `src/a.py` while `name` keeps changing places with `other`.
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 fn assert_swapping_shows_nothing(sandbox: &Sandbox, name: &str, other: &str) {
+    use std::sync::Arc;
+    use std::sync::atomic::{AtomicBool, Ordering};
+
     use nix::fcntl::{AT_FDCWD, RenameFlags, renameat2};
+
     let (name, other, done) = (sandbox.path(name), sandbox.path(other), Arc::new(AtomicBool::new(false)));
     let stop = Arc::clone(&done);
     let swapper = std::thread::spawn(move || {
