@@ -29,6 +29,20 @@ fn the_next_session_is_told_what_the_last_one_learnt() {
 }
 
 #[test]
+fn a_text_goes_on_after_the_sentence_that_is_its_title() {
+    let sandbox = Sandbox::new();
+    let fix = "Fixed the cart total, which left out the okapi levy because it was rounded first";
+    let first = sandbox.session("first");
+    first.turn("Fix the cart total", "src/cart.py", &format!("Done. {fix}. Old invoices keep their amounts."));
+    first.end();
+
+    let context = sandbox.session("second").start().context;
+    let (_, record) = context.split_once("Worth knowing:").unwrap();
+    assert_has(record, &format!(") {fix}\n  Old invoices keep their amounts."));
+    assert_eq!(record.matches("okapi levy").count(), 1, "{context}");
+}
+
+#[test]
 fn an_empty_memory_still_shows_the_user_one_line() {
     let sandbox = Sandbox::running();
     let start = sandbox.session("s").start();

@@ -26,7 +26,8 @@ pub fn opening(content: &Content, bytes: usize) -> String {
     }
     let body = body(content);
     let is_a_closing_message = body.starts_with(extract::ASKED);
-    let said = if is_a_closing_message { without_preamble(extract::answer_in(&body)) } else { &body };
+    let answer = || after_title(without_preamble(extract::answer_in(&body)), &content.title);
+    let said = if is_a_closing_message { answer() } else { &body };
     whole_sentences(said.trim(), bytes).unwrap_or_default().into()
 }
 
@@ -37,6 +38,16 @@ fn without_preamble(answer: &str) -> &str {
     };
     let preamble: usize = answer.split_inclusive('\n').take_while(says_nothing).map(str::len).sum();
     if preamble == answer.len() { answer } else { &answer[preamble..] }
+}
+
+/// The reader has just seen the title, so an answer that opens with that sentence goes on after it.
+fn after_title<'a>(answer: &'a str, title: &str) -> &'a str {
+    let Some((before, after)) = answer.split_once(title) else { return answer };
+    // At most a word such as "Done." may come first.
+    let before = before.trim();
+    let opens_the_answer = before.is_empty() || (before.ends_with(['.', '!']) && !before.contains(char::is_whitespace));
+    let rest = after.strip_prefix(['.', ':']).filter(|rest| rest.is_empty() || rest.starts_with(char::is_whitespace));
+    rest.filter(|_| opens_the_answer).unwrap_or(answer)
 }
 
 /// A part of a note, followed by the corrections that the cut would lose. `part` cuts it to a size.
