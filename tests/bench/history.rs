@@ -159,7 +159,8 @@ fn score_questions(transcripts: &[Transcript], labels: &Value) {
     let import_seconds = began.elapsed().as_secs_f64();
 
     let start = sandbox.memward(&["context"]).text();
-    let stored = Vec::from_iter(sandbox.records().iter().map(|record| plain(&strings_in(record)))).join("\n");
+    let texts = Vec::from_iter(sandbox.records().iter().map(strings_in));
+    let stored = Vec::from_iter(texts.iter().map(|text| plain(text))).join("\n");
     let lists_misses = std::env::args().any(|argument| argument == "--misses");
     let mut by_place = BTreeMap::<&str, Vec<Answer>>::new();
     let mut most_bytes = 0;
@@ -194,7 +195,7 @@ fn score_questions(transcripts: &[Transcript], labels: &Value) {
     println!("false rules                {}", items(&labels["rules"]).iter().filter(is_false_rule).count());
     println!("start bytes                {}", start.len());
     println!("most bytes for a question  {most_bytes}");
-    println!("marks of redaction         {}", stored.matches("[redacted]").count());
+    println!("marks of redaction         {}", texts.concat().matches("[redacted]").count());
     println!("sessions                   {}", transcripts.len());
     println!("import, s                  {import_seconds:.1}");
     // A daemon that stops leaves no write-ahead log.
