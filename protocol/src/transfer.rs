@@ -124,6 +124,9 @@ pub struct Choice {
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct ExportPage {
     pub records: Vec<Portable>,
+    /// The uids of this page's passages whose words also stand in a prompt or an observation.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub repeated: Vec<String>,
     pub next: Option<i64>,
 }
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::harness::{Sandbox, assert_has, column};
+use crate::harness::{Sandbox, assert_has, assert_lacks, column};
 
 /// The records without their origin, which an import changes.
 fn portable(mut records: Vec<Value>) -> Vec<Value> {
@@ -231,11 +231,22 @@ fn unknown_fields_are_named_once_and_half_an_emoji_is_mended() {
 }
 
 #[test]
-fn a_whole_export_marks_the_conversation_so_that_a_script_can_count_records() {
+fn a_whole_export_marks_only_the_passages_that_a_record_repeats() {
     let source = Sandbox::new();
     source.session("a").turn("Cache the price list", "prices.py", "The price list is now cached for an hour.");
-    let lines = source.records();
-    assert_eq!(lines.iter().filter(|line| line.get("backup").is_none()).count(), 3);
+    let unmarked = || Vec::from_iter(source.records().into_iter().filter(|line| line.get("backup").is_none()));
+    assert_eq!(column(&unmarked(), "kind"), ["prompt", "observation", "summary"]);
+
+    let session = source.session("b");
+    session.prompt("Make logins survive a restart");
+    let question = "Where should sessions be kept?";
+    let dialog =
+        json!({"questions": [{"question": question}], "answers": {question: "Postgres, as ops run no Valkey"}});
+    session.tool("AskUserQuestion", dialog.clone(), dialog);
+    let passages = Vec::from_iter(unmarked().into_iter().filter(|line| line["kind"] == "passage"));
+    assert_has(json!(passages).to_string(), "ops run no Valkey");
+    assert_lacks(json!(passages).to_string(), "survive a restart");
+
     let target = Sandbox::new();
     let export = source.memward(&["export", "--all-projects"]).text();
     assert_eq!(target.memward(&["import", "-"]).stdin(export).exits(0).stderr, "");

@@ -1,4 +1,4 @@
-//! The lines of a backup that are not records. All but the conversation come before the records.
+//! The lines of a backup that are not records. All but the repeated passages come before the records.
 
 use crate::{connection::Api, pause, terminal};
 use anyhow::Result;
@@ -10,7 +10,7 @@ use std::io::Write;
 
 /// How each of these lines starts, and no record does.
 pub const MARK: &str = r#"{"backup":"#;
-/// How a passage begins where nobody asked for passages by name, so that a script which counts records can skip it.
+/// How a passage begins if a record of the same export has its words too, so that only a restore needs it.
 pub const CONVERSATION_MARK: &str = r#"{"backup":"conversation","#;
 /// With this many, a line still fits in a request.
 const FINGERPRINTS_PER_LINE: usize = 10_000;

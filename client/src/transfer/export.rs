@@ -172,8 +172,9 @@ impl Job {
                 if let Some(home_paths) = &self.home_paths {
                     home_paths.remove_from(&mut record.content);
                 }
+                let is_repeated = record.uid.as_ref().is_some_and(|uid| page.repeated.contains(uid));
                 match self.format {
-                    Format::Jsonl if self.is_whole && record.content.kind == Kind::Passage => {
+                    Format::Jsonl if self.is_whole && is_repeated => {
                         let line = terminal::json_line(&record)?;
                         writeln!(out, "{}", line.replacen('{', backup::CONVERSATION_MARK, 1))?;
                     }

@@ -25,11 +25,14 @@ pub fn page(db: &Db, mut filter: Filter, choice: &Choice, after: RecordId) -> Re
         filter.ids.is_empty() && (is_unasked_prompt || (head.project == PERSONAL && filter.reach == Reach::All))
     };
 
-    let mut page = ExportPage { records: vec![], next: None };
+    let mut page = ExportPage { records: vec![], repeated: vec![], next: None };
     let mut bytes = 0;
     for (position, head) in db.after_id(&filter, after, PAGE_RECORDS)?.into_iter().enumerate() {
         let id = head.id;
         if !(choice.shared && is_private(&head)) {
+            if head.kind == Kind::Passage && is_repeated(db, &head)? {
+                page.repeated.push(head.uid.clone());
+            }
             let mut record = db.portable(head)?;
             let is_a_backup = filter.kinds.contains(&Kind::Passage) && !choice.shared;
             record.revision = revision::for_backup(&record).filter(|_| is_a_backup);
@@ -48,6 +51,17 @@ pub fn page(db: &Db, mut filter: Filter, choice: &Choice, after: RecordId) -> Re
         }
     }
     Ok(page)
+}
+
+/// Whether a prompt or an observation has the passage's words. It goes by the text, since an import of somebody else's
+/// file keeps no link between the two.
+fn is_repeated(db: &Db, passage: &Head) -> Result<bool> {
+    for record in db.records_at_the_time_of(passage)? {
+        if db.content(record)?.narrative.contains(db.content(passage.id)?.narrative.trim()) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 fn is_from_a_prompt(head: &Head) -> bool {

@@ -63,6 +63,15 @@ impl Db {
         self.record_ids(sql, (&head.session, self.project_of(head.id)?, at, head.id.0, sql_count(limit)))
     }
 
+    /// A prompt or an observation has the time of the message that it quotes, so these are the ones that may quote it.
+    pub fn records_at_the_time_of(&self, passage: &Head) -> Result<Vec<RecordId>> {
+        // An imported session may give all its lines one time, so only so many are looked at.
+        let sql = "SELECT id FROM (SELECT id, kind FROM records INDEXED BY records_by_session
+                       WHERE session = ?1 AND project_id = ?2 AND created_at = ?3 ORDER BY id DESC LIMIT 200)
+                   WHERE kind IN ('prompt', 'observation') LIMIT 4";
+        self.record_ids(sql, (&passage.session, self.project_of(passage.id)?, passage.created_at.as_microsecond()))
+    }
+
     /// The passages that a record quotes whole, in their order.
     pub fn quoted_in(&self, head: &Head) -> Result<Vec<RecordId>> {
         let sql = "SELECT id FROM records WHERE turn_id = ?1 AND quoted_by = ?2 ORDER BY created_at, id";
