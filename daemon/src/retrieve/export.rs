@@ -30,10 +30,11 @@ pub fn page(db: &Db, mut filter: Filter, choice: &Choice, after: RecordId) -> Re
     for (position, head) in db.after_id(&filter, after, PAGE_RECORDS)?.into_iter().enumerate() {
         let id = head.id;
         if !(choice.shared && is_private(&head)) {
-            if head.kind == Kind::Passage && is_repeated(db, &head)? {
-                page.repeated.push(head.uid.clone());
-            }
+            let may_quote_it = if head.kind == Kind::Passage { db.records_at_the_time_of(&head)? } else { vec![] };
             let mut record = db.portable(head)?;
+            if any_repeats(db, &may_quote_it, &record.content.narrative)? {
+                page.repeated.extend(record.uid.clone());
+            }
             let is_a_backup = filter.kinds.contains(&Kind::Passage) && !choice.shared;
             record.revision = revision::for_backup(&record).filter(|_| is_a_backup);
             if !filter.kinds.contains(&Kind::Passage) {
@@ -53,11 +54,11 @@ pub fn page(db: &Db, mut filter: Filter, choice: &Choice, after: RecordId) -> Re
     Ok(page)
 }
 
-/// Whether a prompt or an observation has the passage's words. It goes by the text, since an import of somebody else's
-/// file keeps no link between the two.
-fn is_repeated(db: &Db, passage: &Head) -> Result<bool> {
-    for record in db.records_at_the_time_of(passage)? {
-        if db.content(record)?.narrative.contains(db.content(passage.id)?.narrative.trim()) {
+/// Whether one of the records has the passage's words. It goes by the text, since an import of somebody else's file
+/// keeps no link between the two.
+fn any_repeats(db: &Db, records: &[RecordId], passage: &str) -> Result<bool> {
+    for record in records {
+        if db.content(*record)?.narrative.contains(passage.trim()) {
             return Ok(true);
         }
     }

@@ -26,8 +26,11 @@ pub fn opening(content: &Content, bytes: usize) -> String {
     }
     let body = body(content);
     let is_a_closing_message = body.starts_with(extract::ASKED);
-    let answer = || after_title(without_preamble(extract::answer_in(&body)), &content.title);
-    let said = if is_a_closing_message { answer() } else { &body };
+    let mut said = body.as_str();
+    if is_a_closing_message {
+        said = without_preamble(extract::answer_in(said));
+        said = after_title(said, &content.title);
+    }
     whole_sentences(said.trim(), bytes).unwrap_or_default().into()
 }
 
@@ -46,8 +49,9 @@ fn after_title<'a>(answer: &'a str, title: &str) -> &'a str {
     // At most a word such as "Done." may come first.
     let before = before.trim();
     let opens_the_answer = before.is_empty() || (before.ends_with(['.', '!']) && !before.contains(char::is_whitespace));
-    let rest = after.strip_prefix(['.', ':']).filter(|rest| rest.is_empty() || rest.starts_with(char::is_whitespace));
-    rest.filter(|_| opens_the_answer).unwrap_or(answer)
+    let Some(rest) = after.strip_prefix(['.', ':']) else { return answer };
+    let ends_the_sentence = rest.is_empty() || rest.starts_with(char::is_whitespace);
+    if opens_the_answer && ends_the_sentence { rest } else { answer }
 }
 
 /// A part of a note, followed by the corrections that the cut would lose. `part` cuts it to a size.
